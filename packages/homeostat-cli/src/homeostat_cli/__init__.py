@@ -1,0 +1,1 @@
+"""The homeostat command, with its Claude Code skill and plugin."""

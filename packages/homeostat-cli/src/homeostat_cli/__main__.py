@@ -1,0 +1,3 @@
+from homeostat_cli.main import main
+
+main()

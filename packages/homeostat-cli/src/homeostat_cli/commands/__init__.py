@@ -1,0 +1,1 @@
+"""One module per group of commands. They parse and print, and import the libraries on use."""

@@ -1,0 +1,1 @@
+"""Scores plant scenarios by what their plants do."""

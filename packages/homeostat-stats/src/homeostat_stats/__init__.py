@@ -1,0 +1,1 @@
+"""Says whether a paired before/after difference is real."""

@@ -1,0 +1,169 @@
+"""What a results folder holds, and how to read it without taking its lock."""
+
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic.alias_generators import to_camel
+
+from homeostat_bench._errors import BenchError
+
+ROW_FORMAT = 1
+PLAN_FILE = "plan.json"
+
+Condition = Literal["before", "after"]
+CONDITIONS: tuple[Condition, ...] = get_args(Condition)
+CallKind = Literal["question", "coding", "correction", "judge"]
+Outcome = Literal["solved", "unsolved", "repeated-mistake", "ok", "incomplete"]
+MeasureName = Literal[
+    "question_accuracy",
+    "question_score",
+    "coding_repeated_mistake",
+    "coding_corrections",
+    "coding_solved",
+    "cost_usd",
+    "time_s",
+    "turns",
+]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
+Count = Annotated[int, Field(ge=0, strict=True)]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, frozen=True)
+
+
+class Tokens(_Record):
+    input: Count = 0
+    output: Count = 0
+    cache_read: Count = 0
+    cache_creation: Count = 0
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(**{name: count + getattr(other, name) for name, count in self})
+
+
+class Call(_Record):
+    """What one call was charged."""
+
+    kind: CallKind
+    cost_usd: Amount
+
+
+class Row(_Record):
+    """One repeat of one task in one condition. None means "not known" or "does not apply", never zero."""
+
+    id: str
+    kind: Literal["question", "coding"]
+    repeat: Annotated[int, Field(ge=1, strict=True)]
+    condition: Condition
+    at: datetime | None = None
+    model: str | None = None
+    judge_model: str | None = None
+    score: Annotated[int, Field(ge=0, le=2, strict=True)] | None = None
+    grade: Literal["tests", "judge"] | None = None
+    outcome: Outcome | None = None
+    solved: bool | None = None
+    repeated_mistake: bool | None = None
+    corrections: Count | None = None
+    agent_cost_usd: Amount | None = None
+    judge_cost_usd: Amount | None = None
+    cost_usd: Amount | None = None
+    duration_ms: Amount | None = None
+    turns: Count | None = None
+    tokens: Tokens | None = None
+    session_id: str | None = None
+    error: str | None = None
+    format: int = ROW_FORMAT
+    task_hash: str | None = None
+    calls: tuple[Call, ...] = ()
+    cli_version: str | None = None
+    plugin: str | None = None
+    plugin_version: str | None = None
+
+    @field_validator("at")
+    @classmethod
+    def _in_utc(cls, at: datetime | None) -> datetime | None:
+        return at and (at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC))
+
+    @model_validator(mode="after")
+    def _readable(self) -> Self:
+        if self.format > ROW_FORMAT:
+            raise ValueError(f"format {self.format} is from a later release of homeostat-bench")
+        return self
+
+
+class _Plan(_Record):
+    format: Literal[1] = 1
+    primary: MeasureName | None = None
+
+
+def rows_file(out: Path, condition: Condition) -> Path:
+    return out / f"{condition}.jsonl"
+
+
+def is_torn(tail: bytes) -> bool:
+    """Whether what follows a file's last newline was cut short, rather than saved without one."""
+    try:
+        json.loads(tail)
+    except (ValueError, RecursionError):
+        return True
+    return False
+
+
+def read_rows(out: Path, condition: Condition) -> list[Row]:
+    """The rows of one condition, none if it has not run. A torn last line is left out; other damage raises."""
+    file = rows_file(out, condition)
+    try:
+        lines = file.read_bytes().removeprefix(b"\xef\xbb\xbf").split(b"\n")
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise BenchError(f"{file}: {error.strerror}.") from error
+    if is_torn(lines[-1]):
+        lines.pop()
+    rows = []
+    seen: dict[tuple[str, int], int] = {}
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            row = Row.model_validate_json(line)
+        except ValidationError as error:
+            raise BenchError(
+                f"{file}:{number}: {_reason(error)}. Mend the line, or delete it to redo that run."
+            ) from None
+        if row.condition != condition:
+            raise BenchError(f"{file}:{number}: this row is of `{row.condition}`. Move it to {row.condition}.jsonl.")
+        first = seen.setdefault((row.id, row.repeat), number)
+        if first != number:
+            raise BenchError(f"{file}:{number}: {row.id}, repeat {row.repeat}, is also on line {first}. Delete one.")
+        rows.append(row)
+    return rows
+
+
+def read_primary(out: Path) -> MeasureName | None:
+    """The measure that was chosen before the runs in `out` were made, if any."""
+    file = out / PLAN_FILE
+    try:
+        return _Plan.model_validate_json(file.read_bytes()).primary
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise BenchError(f"{file}: {error.strerror}.") from error
+    except ValidationError as error:
+        raise BenchError(f"{file}: {_reason(error)}. Mend the file, or delete it to have no primary measure.") from None
+
+
+def plan_json(primary: MeasureName | None) -> str:
+    return _Plan(primary=primary).model_dump_json() + "\n"
+
+
+def _reason(error: ValidationError) -> str:
+    first = error.errors()[0]
+    if first["type"] == "json_invalid":
+        return "not valid JSON"
+    where = ".".join(map(str, first["loc"]))
+    return f"{where}: {first['msg']}" if where else first["msg"].removeprefix("Value error, ")

@@ -1,1 +1,7 @@
 """Says whether a paired before/after difference is real."""
+
+from homeostat_stats._compare import compare
+from homeostat_stats._model import Comparison, Measure, Result, Summary
+from homeostat_stats._power import detectable_effect
+
+__all__ = ["Comparison", "Measure", "Result", "Summary", "compare", "detectable_effect"]

@@ -1,0 +1,58 @@
+"""A report as aligned plain text and as Markdown."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+
+from homeostat_stats._layout import Layout, Table, one_line
+
+_WIDTH = 110
+# An underscore inside a word means nothing to Markdown, so measure names stay readable.
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+
+
+def table(layout: Layout) -> str:
+    blocks = [
+        [one_line(layout.title), *_aligned([(f"{name}:", fact) for name, fact in layout.facts.items()], "<<")],
+        [_wrapped(layout.headline, "")],
+        [_wrapped(warning, "warning: ") for warning in layout.warnings],
+        *(_aligned([part.header, *part.rows], part.align) for part in (layout.verdicts, *layout.details)),
+        [_wrapped(note, "- ") for note in layout.notes],
+    ]
+    return _joined(blocks)
+
+
+def markdown(layout: Layout) -> str:
+    blocks = [
+        [f"# {_escaped(layout.title)}"],
+        [f"**{_escaped(layout.headline)}**"],
+        [f"- {_escaped(name)}: {_escaped(fact)}" for name, fact in layout.facts.items()],
+        *([f"> **Warning:** {_escaped(warning)}"] for warning in layout.warnings),
+        *(_markdown_table(part) for part in (layout.verdicts, *layout.details)),
+        ["## How to read this", "", *(f"- {_escaped(note)}" for note in layout.notes)],
+    ]
+    return _joined(blocks)
+
+
+def _joined(blocks: Sequence[Sequence[str]]) -> str:
+    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+
+def _wrapped(text: str, prefix: str) -> str:
+    return textwrap.fill(prefix + one_line(text), _WIDTH, subsequent_indent=" " * len(prefix), break_on_hyphens=False)
+
+
+def _aligned(rows: Sequence[Sequence[str]], align: str) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    line = "  ".join(f"{{:{side}{width}}}" for side, width in zip(align, widths, strict=False))
+    return [line.format(*map(one_line, row)).rstrip() for row in rows]
+
+
+def _markdown_table(part: Table) -> list[str]:
+    header, *rows = ([_escaped(cell) for cell in row] for row in (part.header, *part.rows))
+    rule = ["---:" if side == ">" else "---" for side in part.align]
+    return [f"## {part.title}", "", *(f"| {' | '.join(row)} |" for row in (header, rule, *rows))]
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", one_line(text))

@@ -1,0 +1,152 @@
+"""The report of a results folder whose rows have only the fields that any runner writes."""
+
+import json
+import random
+import re
+
+import pytest
+
+from homeostat_bench import BenchError, report
+
+
+def row(task, condition, repeat=1, **fields):
+    common = {"model": "agent-1", "judgeModel": "judge-1", "at": "2026-11-28T23:30:00.000Z", "error": None}
+    costs = {"agentCostUsd": 0.5, "judgeCostUsd": 9, "costUsd": 9.5, "durationMs": 1500, "turns": 3}
+    kind = "coding" if "grade" in fields else "question"
+    return {"id": task, "kind": kind, "repeat": repeat, "condition": condition, **common, **costs, **fields}
+
+
+def save(folder, rows):
+    folder.mkdir(exist_ok=True)
+    for condition in {row["condition"] for row in rows}:
+        lines = [json.dumps(row) + "\n" for row in rows if row["condition"] == condition]
+        (folder / f"{condition}.jsonl").write_text("".join(lines))
+    return folder
+
+
+ROWS = [
+    row("q1", "before", 1, score=0, error="timeout"),
+    row("q1", "before", 2, score=2),
+    row("q2", "before", 1, score=1),
+    row("q2", "before", 2, score=None, error="judge-unusable"),
+    row("q1", "after", 1, score=2, agentCostUsd=0.1, at="2026-11-29T20:00:00-05:00"),
+    row("q2", "after", 1, score=2, agentCostUsd=0.3),
+    row("t", "before", grade="tests", outcome="unsolved", solved=False, repeatedMistake=True, corrections=3),
+    row("t", "after", grade="tests", outcome="solved", solved=True, repeatedMistake=True, corrections=1),
+    row("j", "before", grade="judge", outcome="ok", solved=True, repeatedMistake=False, corrections=0),
+    row("j", "after", grade="judge", solved=False, repeatedMistake=False, corrections=0, error="judge-unusable"),
+]
+
+
+def test_each_measure_is_taken_over_its_own_tasks_and_unscored_is_not_zero(tmp_path):
+    measures = report(save(tmp_path, ROWS)).to_dict()["measures"]
+    assert [
+        (m["name"], m["unit"], m["before"]["runs"], m["before"]["mean"], m["after"]["mean"], m["delta"], m["better"])
+        for m in measures
+    ] == [
+        ("question_accuracy", "share", 3, 0.25, 1, 0.75, 2),
+        ("question_score", "score", 3, 1, 2, 1, 2),
+        ("coding_repeated_mistake", "share", 2, 0.5, 1, 0, 0),
+        ("coding_corrections", "count", 1, 3, 1, -2, 1),
+        ("coding_solved", "share", 2, 0.5, 1, 1, 1),
+        ("cost_usd", "usd", 6, 0.5, pytest.approx(0.35), pytest.approx(-0.15), 2),
+        ("time_s", "seconds", 6, 1.5, 1.5, 0, 0),
+        ("turns", "count", 6, 3, 3, 0, 0),
+    ]
+    assert {m["verdict"] for m in measures} == {"too few tasks"}
+
+
+def test_the_export_describes_the_study(tmp_path):
+    result = report(save(tmp_path, ROWS))
+    export = result.to_dict()
+    assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", export.pop("generatedAt"))
+    del export["measures"]
+    assert export == {
+        "schema": "homeostat-bench/1",
+        "models": ["agent-1"],
+        "judgeModels": ["judge-1"],
+        "repeats": {"before": 2, "after": 1},
+        "dates": {"first": "2026-11-28", "last": "2026-11-30"},
+        "tasks": {"questions": 2, "coding": 2, "codingTests": 1, "codingJudge": 1},
+        "runs": {"before": 6, "after": 4},
+        "unfinished": {"before": {"judge-unusable": 1, "timeout": 1}, "after": {"judge-unusable": 1}},
+        "primary": None,
+        "warnings": [],
+    }
+    assert "before: 1 judge-unusable, 1 timeout; after: 1 judge-unusable" in result.to_table()
+
+
+def test_the_order_of_rows_does_not_matter(tmp_path):
+    rng = random.Random(1)
+    rows = [
+        row(f"q{task}", condition, repeat, score=rng.randrange(3), agentCostUsd=rng.random())
+        for task in range(40)
+        for condition in ("before", "after")
+        for repeat in (1, 2, 3)
+    ]
+    first = report(save(tmp_path / "a", rows)).to_dict()["measures"]
+    rng.shuffle(rows)
+    assert report(save(tmp_path / "b", rows)).to_dict()["measures"] == first
+
+
+def test_the_recorded_primary_is_tested_alone(tmp_path):
+    save(tmp_path, [row(f"q{n}", name, score=score) for n in range(6) for name, score in (("before", 0), ("after", 2))])
+    assert report(tmp_path).comparison["question_accuracy"].verdict == "too few tasks"
+    (tmp_path / "plan.json").write_text('{"format": 1, "primary": "question_accuracy"}')
+    assert report(tmp_path).comparison["question_accuracy"].verdict == "better"
+
+
+@pytest.mark.parametrize(
+    ("fields", "warning"),
+    [
+        ({"model": "agent-2"}, "differ in model: agent-1 before, agent-2 after"),
+        ({"judgeModel": "judge-2"}, "differ in judge model"),
+        ({"cliVersion": "2.2"}, "differ in CLI version: 2.1 before, 2.2 after"),
+        ({"at": "2026-12-28T23:30:00Z"}, "about 30 days apart"),
+        ({"taskHash": "new"}, "1 of the tasks changed"),
+        ({"id": "other"}, "2 of the tasks ran in one condition only"),
+        ({"condition": "before", "repeat": 2}, "`after` has not run"),
+    ],
+)
+def test_what_else_differs_between_the_conditions_is_a_warning(tmp_path, fields, warning):
+    before = row("q", "before", score=1, cliVersion="2.1", taskHash="old")
+    (only,) = report(save(tmp_path, [before, before | {"condition": "after"} | fields])).warnings
+    assert warning in only
+
+
+def test_pairs_run_together_are_not_far_apart_though_the_study_took_months(tmp_path):
+    rows = [
+        row(
+            f"q{month}",
+            name,
+            score=1,
+            at=f"2026-0{month}-01T00:00:00Z",
+            cliVersion=f"2.{month}",
+            pluginVersion=f"{month}",
+        )
+        for month in (1, 5)
+        for name in ("before", "after")
+    ]
+    assert report(save(tmp_path, rows)).warnings == (
+        "The runs mix more than one CLI version: 2.1, 2.5.",
+        "`after` mixes more than one plugin or version of it.",
+    )
+
+
+def test_no_form_leaks_anything_private(tmp_path):
+    private = {name: f"PLANTED-{name}" for name in ("sessionId", "error", "plugin", "prompt", "answer", "diff", "repo")}
+    rows = [
+        {**one, **private, "id": f"PLANTED-{one['id']}", "taskHash": f"PLANTED-{n}", "pluginVersion": f"PLANTED-{n}"}
+        for n, one in enumerate([*ROWS, row("lone", "before", score=1)])
+    ]
+    result = report(save(tmp_path / "PLANTED-folder", rows))
+    assert len(result.warnings) == 3
+    assert result.to_dict()["unfinished"]["after"] == {"other": 4}
+    for text in (json.dumps(result.to_dict()), result.to_table(), result.to_markdown(), result.to_html()):
+        assert "PLANTED" not in text
+    assert set(re.findall(r"PLANTED-(\w+)", result.to_html(tasks_detail=True))) == {"q1", "q2", "t", "j", "lone"}
+
+
+def test_a_folder_without_rows_is_an_error(tmp_path):
+    with pytest.raises(BenchError, match="no results here"):
+        report(tmp_path / "missing")

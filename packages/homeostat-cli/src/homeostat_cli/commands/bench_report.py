@@ -1,0 +1,113 @@
+"""`homeostat bench report`, and the output options that every before/after report shares.
+
+Register a command that takes `JsonOption` with `cls=ReportCommand`.
+"""
+
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from homeostat_cli.console import Exit, fail, print_json, warn
+
+if TYPE_CHECKING:
+    from homeostat_stats import Report
+
+_STDOUT = "-"
+
+JsonOption = Annotated[
+    str | None, typer.Option("--json", metavar="[FILE]", help="Print the aggregates as JSON, or write them to FILE.")
+]
+MarkdownFlag = Annotated[bool, typer.Option("--markdown", help="Print Markdown instead of a table.")]
+HtmlOption = Annotated[Path | None, typer.Option("--html", metavar="FILE", help="Also write a self-contained page.")]
+DetailFlag = Annotated[
+    bool, typer.Option("--tasks-detail", help="Add rows for each task, with its id. JSON never has them.")
+]
+
+
+class ReportCommand(TyperCommand):
+    """Lets `--json` stand without its file, which Typer's options cannot."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        filled = [
+            f"--json={_STDOUT}" if word == "--json" and following.startswith("--") else word
+            for word, following in zip(args, [*args[1:], "--"], strict=False)
+        ]
+        return super().parse_args(ctx, filled)
+
+
+def report(
+    tasks: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The task file; its results are in results/ beside it.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The results folder.")] = None,
+    json_file: JsonOption = None,
+    markdown: MarkdownFlag = False,
+    html: HtmlOption = None,
+    tasks_detail: DetailFlag = False,
+) -> None:
+    """Compare before with after, and say which differences are more than chance."""
+    import homeostat_bench
+
+    if tasks is not None and not tasks.is_file():
+        fail(f"{tasks}: no such task file. Name a results folder with --out instead.")
+    if out is None:
+        if tasks is None:
+            fail("Say which results to report: --tasks FILE or --out DIR.", Exit.USAGE)
+        out = tasks.parent / "results"
+    try:
+        result = homeostat_bench.report(out)
+    except homeostat_bench.BenchError as error:
+        fail(str(error))
+    inputs = [*out.glob("*.jsonl"), out / "plan.json", *([tasks] if tasks else [])]
+    show(result, json_file=json_file, markdown=markdown, html=html, tasks_detail=tasks_detail, inputs=inputs)
+
+
+def show(
+    result: "Report",
+    *,
+    json_file: str | None,
+    markdown: bool,
+    html: Path | None,
+    tasks_detail: bool,
+    inputs: Sequence[Path] = (),
+) -> None:
+    """Write the files asked for, never over one of `inputs`, and print one form of the report."""
+    if markdown and json_file == _STDOUT:
+        fail("--markdown and --json would both print. Drop one, or give --json a file.", Exit.USAGE)
+    files = []
+    if json_file not in (None, _STDOUT):
+        files.append((Path(json_file), json.dumps(result.to_dict(), indent=2, allow_nan=False) + "\n"))
+    if html is not None:
+        files.append((html, result.to_html(tasks_detail=tasks_detail)))
+    taken = {path.resolve() for path in inputs}
+    for path, _ in files:
+        if path.resolve() in taken:
+            fail(f"{path}: the report already reads or writes this file. Name another.", Exit.USAGE)
+        taken.add(path.resolve())
+    for path, text in files:
+        _write(path, text)
+
+    if json_file == _STDOUT:
+        print_json(result.to_dict())
+    elif markdown:
+        sys.stdout.write(result.to_markdown(tasks_detail=tasks_detail))
+    else:
+        print(replace(result, warnings=()).to_table(tasks_detail=tasks_detail), end="", flush=True)
+    for warning in result.warnings:
+        warn(f"warning: {warning}")
+    for path, _ in files:
+        warn(f"Wrote {path}")
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        fail(f"{path}: cannot write the report here ({error.strerror}). Name another file.")

@@ -1,0 +1,78 @@
+"""`homeostat bench report`, through the command."""
+
+import json
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from homeostat_cli.main import app
+
+
+@pytest.fixture(autouse=True)
+def results(tmp_path, monkeypatch):
+    """Ten questions that go from wrong to right, on two different models."""
+    monkeypatch.chdir(tmp_path)
+    Path("tasks.yaml").write_text("version: 1\n")
+    Path("results").mkdir()
+    for condition, score in (("before", 0), ("after", 2)):
+        row = {"kind": "question", "repeat": 1, "condition": condition, "score": score, "model": f"m-{condition}"}
+        lines = [json.dumps({"id": f"private-{number}", **row}) for number in range(10)]
+        Path(f"results/{condition}.jsonl").write_text("\n".join(lines) + '\n{"id": "torn')
+
+
+def report(arguments):
+    return CliRunner().invoke(app, ["bench", "report", *arguments.split()])
+
+
+@pytest.mark.parametrize("source", ["--tasks tasks.yaml", "--out results"])
+def test_the_table_is_printed_and_warnings_go_to_stderr(source):
+    done = report(source)
+    assert done.exit_code == 0
+    assert "After is better on question_accuracy and question_score." in done.stdout
+    assert "differ in model" in done.stderr
+    assert "differ in model" not in done.stdout
+
+
+@pytest.mark.parametrize("arguments", ["--out results --json", "--json --out results", "--json - --out results"])
+def test_json_alone_prints_nothing_else(arguments):
+    export = json.loads(report(arguments).stdout)
+    assert (export["schema"], export["measures"][0]["p"]) == ("homeostat-bench/1", 2 / 2**10)
+
+
+@pytest.mark.parametrize("flag", ["--json site/r.json", "--json=site/r.json"])
+def test_files_are_written_beside_the_printed_form(flag):
+    done = report(f"{flag} --out results --html site/r.html --markdown")
+    page, export = (Path("site", name).read_text(encoding="utf-8") for name in ("r.html", "r.json"))
+    assert "| question_accuracy | 0% | 100% | +100 pts |" in done.stdout
+    assert json.loads(export)["measures"][0]["verdict"] == "better"
+    assert all("differ in model" in text and "private-" not in text for text in (done.stdout, page, export))
+
+
+def test_tasks_detail_names_tasks_everywhere_but_in_json():
+    done = report("--out results --tasks-detail --html r.html --json r.json")
+    assert "private-7" in done.stdout
+    assert "private-7" in Path("r.html").read_text(encoding="utf-8")
+    assert "private-" not in Path("r.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "message"),
+    [
+        ("", 2, "--tasks FILE or --out DIR"),
+        ("--out results --json --markdown", 2, "would both print"),
+        ("--tasks tasks.yaml --json tasks.yaml", 2, "already reads or writes"),
+        ("--out results --json results/after.jsonl", 2, "already reads or writes"),
+        ("--out results --json r --html r", 2, "already reads or writes"),
+        ("--tasks results", 1, "no such task file"),
+        ("--out elsewhere", 1, "no results here"),
+        ("--out tasks.yaml", 1, "Not a directory"),
+        ("--out results --html results", 1, "cannot write the report here"),
+    ],
+)
+def test_a_mistake_is_named_and_changes_no_file(arguments, code, message):
+    before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+    done = report(arguments)
+    assert (done.exit_code, done.stdout) == (code, "")
+    assert message in done.stderr
+    assert {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()} == before

@@ -158,6 +158,7 @@ def test_elapsed_time_is_in_the_unit_that_the_file_names(read, text, seconds):
         (["1,234", "1,234,567"], [1234, 1234567]),
         (["1\u00a0234,5", "−2", "1,5E-3"], [1234.5, -2, 0.0015]),
         (["1'234.5", "+.5", "'7"], [1234.5, 0.5, 7]),
+        (["\uff15\uff0e\uff12"], [5.2]),
         (["12,5 m3/h", "13 m3/h"], [12.5, 13]),
     ],
 )
@@ -252,7 +253,10 @@ def test_the_fix_for_an_ambiguity_works(read):
         ("Start time,End time,FT-101\n0,2,1\n", {}, 1, "several columns could hold the time"),
         ("TT-1,FT-101\n1,2\n2,3\n", {}, 1, "no column looks like a time"),
         ("T,FT-101\n20.1,2\n20.4,3\n", {}, 1, "no column looks like a time"),
-        (HEAD, {}, 1, "no row has a time"),
+        (timed("45292.25", "45294.5"), {}, 2, "seconds or a spreadsheet's date"),
+        ("Date,Time,FT-101\n45292,08:00,1\n45293,09:00,2\n", {}, 1, "'Date' holds no dates"),
+        (f"{HEAD}\nNo data,\n", {}, 1, "no row has a time"),
+        (HEAD, {}, 1, "no rows under the header"),
         ("\n".join(ROWS), {}, None, "no header row"),
         (" \n", {}, None, "is empty"),
         (b"PK\x03\x04....", {}, None, "a workbook"),
@@ -264,6 +268,11 @@ def test_what_is_wrong_or_ambiguous_is_named_with_its_line(read, content, option
         read(content, **options)
     assert message in str(error.value)
     assert pickle.loads(pickle.dumps(error.value)).line == line
+
+
+def test_too_many_lines_are_refused(read):
+    with pytest.raises(HistoryError, match="over 1,000,000 lines"):
+        read("Time,FT-101\n" + "0,1\n" * 10**6)
 
 
 def test_only_regular_files_within_the_limit_are_read(tmp_path):

@@ -21,6 +21,7 @@ _TIME = re.compile(
     # A bare T is as often a temperature.
     r"|^t[ _/(\[]+(ms|s|sec|min|h|d)[)\]]?$|^(ts|seconds|minutes|hours|days)$"
 )
+_DATE = re.compile(r"date|day|datum|fecha")
 _TAG = re.compile(r"(tag|point|item|signal|variable)[ _]?(name|id|path)?|name")
 _VALUE = re.compile(r"v?value|val|wert|valeur|valor")
 _QUALITY = re.compile(r"quality|status")
@@ -77,7 +78,7 @@ def find_header(text: str, column: str, time: str | None) -> Header:
         with suppress(HistoryError):
             head.extend(islice(rows(text[: 2**21], separator), _HEAD_ROWS))
         for index, (line, names) in enumerate(head):
-            if len(names) < 2 or sum(bool(re.search(r"[^\W\d_]", name)) for name in names) == 0:
+            if len(names) < 2 or not any(map(str.isalpha, "".join(names))):
                 continue
             has_column = bool(_find(names, column)) or _is_long(names)
             has_time = bool(_find(names, time) if time else _like(names, _TIME))
@@ -102,10 +103,16 @@ def find_columns(header: Header, column: str, time: str | None) -> Columns:
     if len(found) > 1:
         fix = "set `column` to one's full name, or rename one in the file"
         raise HistoryError(f"{len(found)} columns match {quote(column)}", fix, header.line)
+    if not header.below:
+        raise HistoryError("there are no rows under the header", "export a period that has values", header.line)
     (value,) = found
     times = _time_columns(header, value, time)
     if value in times:
         raise HistoryError(f"{quote(column)} is the time column", "set `column` to a tag's name", header.line)
+    dates = [index for index in _like(names, _DATE, whole=True) if index not in times]
+    if dates and _kind_below(header, times[0]) == "clock":
+        reason = f"the column {quote(names[dates[0]])} holds no dates that can be read"
+        raise HistoryError(reason, "format it as dates, such as 2024-01-31, before saving", header.line)
     qualities = [index for index in _like(names, _QUALITY) if index == value + 1 or tag is not None]
     return Columns(times, value, tag, qualities[0] if qualities else None)
 

@@ -18,6 +18,8 @@ _TO_PYTHON = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ".
 _WITH_UNIT = re.compile(r"([-+\d.,' ]*\d(?:[eE][+-]?\d+)?) ?((?![eE][-+\d]|[eE]$)(?:[^\W\d_]|[%°]).*)")
 # "Bad", "I/O Timeout", "#DIV/0!", "-", "-inf", "1.#QNAN", "[-11059] No Good Data"
 _STATUS = re.compile(r"\D*|[^\W\d_]{2}.*|[#\[].*|[a-zA-Z]/.*|-?1[.,]#.*", re.DOTALL)
+# Normalising more than these would turn 10² into 102.
+_WIDE_OR_SPACE = re.compile(r"[\s\uff01-\uff5e]")
 _LONGEST = 100
 
 
@@ -97,7 +99,6 @@ def _fits(text: str) -> list[Mark]:
 
 def _tidy(text: str) -> str:
     if not text.isascii():
-        # Only spaces are normalised: the full form would turn 10² into 102.
-        text = "".join(" " if unicodedata.category(char) == "Zs" else char for char in text)
+        text = _WIDE_OR_SPACE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
         text = text.replace("−", "-").replace("–", "-").replace("\u2019", "'")
     return text.strip("'=\"")

@@ -7,6 +7,7 @@ from pathlib import Path
 from homeostat_sim._historian.model import HistoryError
 
 MAX_BYTES = 50 * 2**20
+MAX_LINES = 1_000_000
 _SAVE_AS_CSV = "save it as CSV, in UTF-8"
 
 
@@ -25,7 +26,10 @@ def read_text(path: Path, notes: list[str]) -> str:
         raise HistoryError("this is not a text file", _SAVE_AS_CSV)
     if not text.strip():
         raise HistoryError("the file is empty", "export it again, with a header row and the values")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if text.count("\n") > MAX_LINES:
+        raise HistoryError(f"the file has over {MAX_LINES:,} lines", "export a shorter period or fewer samples")
+    return text
 
 
 def _read_bytes(path: Path) -> bytes:

@@ -50,9 +50,8 @@ def unpacked(cells: Sequence[Cell]) -> list[Cell] | None:
 def from_numbers(numbers: Floats, label: str, line: int, notes: list[str]) -> Times:
     unit, first = unit_in(label), float(numbers.min())
     if unit is None:
-        step = float(np.median(np.abs(np.diff(numbers)))) if len(numbers) > 1 else 0.0
-        if 25_000 < first < 75_000 and (step < 1 or "dat" in label):
-            fix = "format the column as dates before saving, or put the unit in its header, as in `Time (d)`"
+        if 25_000 < first < 75_000:  # spreadsheets count days from 1900
+            fix = "format the column as dates, or put its unit in the header, as in `Time (s)` or `Time (d)`"
             raise HistoryError(f"{first:.10g} could be seconds or a spreadsheet's date", fix, line)
         unit = next((unit for unit in (1e-3, 1e-6, 1e-9) if _is_unix_time(first * unit)), 1.0)
         name = {1.0: "seconds", 1e-3: "milliseconds", 1e-6: "microseconds", 1e-9: "nanoseconds"}[unit]

@@ -147,10 +147,10 @@ def test_a_schema_is_sent_and_its_reply_parsed(ask):
 @pytest.mark.parametrize(
     ("step", "error"),
     [
-        (say("It was a", finish_reason="length"), "error_max_tokens"),
+        (say("It was a", finish_reason="length"), "max_output_tokens"),
         (say("", finish_reason="content_filter"), "refusal"),
         (completion({"refusal": "No."}), "refusal"),
-        (refuse(400, "Too long.", code="context_length_exceeded"), "error_context_length"),
+        (refuse(400, "Too long.", code="context_length_exceeded"), "prompt_too_long"),
     ],
 )
 def test_the_models_own_failures_are_replies(ask, step, error):

@@ -157,7 +157,7 @@ class ChatAssistant:
                 raise Unfinished("refusal")
             if not answered:
                 if choice.get("finish_reason") == "length":
-                    raise Unfinished("error_max_tokens")
+                    raise Unfinished("max_output_tokens")
                 return
         raise Unfinished("error_max_turns")
 

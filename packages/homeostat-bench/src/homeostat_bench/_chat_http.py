@@ -104,7 +104,7 @@ class Endpoint:
         if status in (408, 409, 429) or status >= 500:
             return Transient("limit" if status == 429 else "server", message, _retry_after(response.headers))
         if _TOO_LONG.search(received.decode(errors="replace")):
-            return Unfinished("error_context_length")
+            return Unfinished("prompt_too_long")
         return Stopped("setup", f"{message} Check the endpoint's address and the model's name.")
 
     def _quote(self, body: Json, received: bytes) -> str:

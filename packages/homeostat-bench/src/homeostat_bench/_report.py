@@ -21,6 +21,8 @@ _CAUSES = {
     "timeout",
     "judge-unusable",
     "refusal",
+    "max_output_tokens",
+    "prompt_too_long",
     "error_max_turns",
     "error_max_budget_usd",
     "error_during_execution",

@@ -1,6 +1,7 @@
 """`homeostat bench report`, through the command."""
 
 import json
+import runpy
 from pathlib import Path
 
 import pytest
@@ -76,3 +77,11 @@ def test_a_mistake_is_named_and_changes_no_file(arguments, code, message):
     assert (done.exit_code, done.stdout) == (code, "")
     assert message in done.stderr
     assert {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()} == before
+
+
+def test_the_simulation_behind_the_documented_error_rates_runs_and_holds():
+    script = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "simulate_verdicts.py"))
+    by_interval, by_verdict, with_primary = script["false_claims"](tasks=20, reports=100)
+    assert by_interval > 0.2
+    assert max(by_verdict, with_primary) <= 0.05
+    assert script["power"](tasks=50, lift=2.75, reports=5)[1:] == (1, 1, 1)

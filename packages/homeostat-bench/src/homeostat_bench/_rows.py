@@ -50,6 +50,8 @@ class Call(_Record):
 
     kind: CallKind
     cost_usd: Amount
+    reported_usd: Amount | None = None
+    """Set when a call timed out and was charged its estimate instead of this."""
 
 
 class Row(_Record):
@@ -71,7 +73,7 @@ class Row(_Record):
     agent_cost_usd: Amount | None = None
     judge_cost_usd: Amount | None = None
     cost_usd: Amount | None = None
-    duration_ms: Amount | None = None
+    duration_ms: Count | Amount | None = None
     turns: Count | None = None
     tokens: Tokens | None = None
     session_id: str | None = None
@@ -82,6 +84,14 @@ class Row(_Record):
     cli_version: str | None = None
     plugin: str | None = None
     plugin_version: str | None = None
+
+    @property
+    def summary(self) -> str:
+        """The result in a few words, for people."""
+        parts = [f"score {self.score}" if self.score is not None else self.outcome or "unscored"]
+        if self.corrections:
+            parts.append(f"{self.corrections} correction{'s' * (self.corrections > 1)}")
+        return ", ".join([*parts, self.error] if self.error else parts)
 
     @field_validator("at")
     @classmethod

@@ -1,0 +1,160 @@
+"""Reads what `claude -p --output-format stream-json` prints."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from homeostat_bench._assistant import StopCause, Stopped
+from homeostat_bench._rows import Amount, Tokens
+
+_LIMIT = re.compile(r"limit|credit balance|out of (extra )?usage", re.IGNORECASE)
+_LOGIN = re.compile(r"not logged in|invalid api key|/login", re.IGNORECASE)
+_API_ERRORS: dict[str | None, StopCause] = {
+    "rate_limit": "limit",
+    "billing_error": "limit",
+    "authentication_failed": "auth",
+    "server_error": "server",
+}
+_STATUSES: dict[int | None, StopCause] = {401: "auth", 402: "limit", 403: "auth", 404: "setup", 429: "limit"}
+
+
+class _Event(BaseModel):
+    model_config = ConfigDict(protected_namespaces=())
+
+
+class LoadedPlugin(_Event):
+    name: str
+    source: str | None = None
+    version: str | None = None
+
+
+class Server(_Event):
+    name: str
+    status: str
+
+
+class Init(_Event):
+    session_id: str | None = None
+    claude_code_version: str | None = None
+    plugins: list[LoadedPlugin] = []
+    mcp_servers: list[Server] = []
+    memory_paths: dict[str, Any] | None = None
+
+
+class Result(_Event):
+    subtype: str = "success"
+    is_error: bool = False
+    result: str | None = None
+    errors: list[str] = []
+    structured_output: Any = None
+    api_error_status: int | None = None
+    stop_reason: str | None = None
+    terminal_reason: str | None = None
+    num_turns: int = 0
+    total_cost_usd: Amount
+    usage: dict[str, Any] = {}
+    model_usage: dict[str, dict[str, Any]] = Field({}, alias="modelUsage")
+    permission_denials: list[dict[str, Any]] = []
+
+    @property
+    def text(self) -> str:
+        return self.result or "; ".join(self.errors)
+
+
+@dataclass(frozen=True)
+class Totals:
+    cost_usd: float
+    tokens: Tokens
+
+
+class Stream:
+    """The events of one call. Background subagents give it several inits and several results."""
+
+    def __init__(self, output: str) -> None:
+        self.inits: list[Init] = []
+        self.results: list[Result] = []
+        self._api_error: str | None = None
+        self._retrying: str | None = None
+        self._subagent_error: str | None = None
+        for line in output.split("\n"):  # not splitlines(): JSON text may hold U+2028
+            try:
+                event = json.loads(line)
+            except ValueError:
+                continue
+            if isinstance(event, dict):
+                self._take(event)
+
+    def _take(self, event: dict[str, Any]) -> None:
+        try:
+            match event.get("type"), event.get("subtype"):
+                case "system", "init":
+                    self.inits.append(Init.model_validate(event))
+                case "result", _:
+                    self.results.append(Result.model_validate(event))
+                case "system", "api_retry":
+                    self._retrying = str(event.get("error"))
+                case "assistant", _ if event.get("parent_tool_use_id"):
+                    self._subagent_error = event.get("error") or self._subagent_error
+                    self._retrying = None
+                case "assistant", _:
+                    self._api_error, self._retrying = event.get("error"), None
+        except ValidationError as error:
+            field = ".".join(map(str, error.errors()[0]["loc"]))
+            raise Stopped("setup", f"Claude Code printed a `{field}` that this release cannot read.") from None
+
+    @property
+    def own_tokens(self) -> Tokens:
+        """Always of this call alone, but without subagents and a response that hit the cap."""
+        names = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+        return _tokens([result.usage for result in self.results], names)
+
+    @property
+    def totals(self) -> Totals:
+        """Complete, but on current versions they include the calls that this one resumed."""
+        if not self.results:
+            return Totals(0.0, Tokens())
+        last = self.results[-1]
+        names = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+        tokens = _tokens(list(last.model_usage.values()), names) if last.model_usage else self.own_tokens
+        return Totals(last.total_cost_usd, tokens)
+
+    def own_failure(self) -> str | None:
+        """A word for a failure that is the model's own, and so part of what is measured."""
+        return self._own_failure(self.results[-1])
+
+    def _own_failure(self, result: Result) -> str | None:
+        if result.subtype != "success":
+            return result.subtype
+        if not result.is_error:
+            return None
+        if result.stop_reason == "refusal":
+            return "refusal"
+        if result.terminal_reason == "prompt_too_long" or result.text.startswith("Prompt is too long"):
+            return "prompt_too_long"
+        return self._api_error if self._api_error == "max_output_tokens" else None
+
+    def outside_failure(self, *, timed_out: bool) -> tuple[StopCause, str] | None:
+        """A limit, a refused login or a broken server. The text counts only once the result is marked an error."""
+        for result in self.results:
+            if result.is_error and not self._own_failure(result):
+                cause = _STATUSES.get(result.api_error_status) or _API_ERRORS.get(self._api_error)
+                if not cause:
+                    cause = (
+                        "auth" if _LOGIN.search(result.text) else "limit" if _LIMIT.search(result.text) else "server"
+                    )
+                return cause, f"Claude Code said: {result.text}"
+        if timed_out and self._retrying:
+            return _API_ERRORS.get(
+                self._retrying, "server"
+            ), f"Time ran out while the API was failing ({self._retrying})."
+        if self._subagent_error in _API_ERRORS:
+            return _API_ERRORS[self._subagent_error], f"The API failed a subagent ({self._subagent_error})."
+        return None
+
+
+def _tokens(usages: list[dict[str, Any]], names: tuple[str, ...]) -> Tokens:
+    counts = (sum(int(usage.get(name) or 0) for usage in usages) for name in names)
+    return Tokens(**dict(zip(Tokens.model_fields, counts, strict=True)))

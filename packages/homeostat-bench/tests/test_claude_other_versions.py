@@ -1,0 +1,79 @@
+"""What the bundled CLI cannot be made to print or do, played by a stand-in executable."""
+
+import json
+import os
+
+import pytest
+
+from homeostat_bench import ClaudeCode, Request, Stopped, _process
+from support.bench import eventually, has_ended
+
+INIT = {"type": "system", "subtype": "init", "session_id": "s", "claude_code_version": "2.1.159"}
+
+
+def result(cost, own=0, total=0, **more):
+    usage = {"usage": {"input_tokens": own}, "modelUsage": {"m": {"inputTokens": total}}}
+    return {"type": "result", "subtype": "success", "result": "ok", "total_cost_usd": cost, **usage, **more}
+
+
+@pytest.fixture
+def playing(tmp_path, monkeypatch):
+    """Each call of `claude` prints the next list of events, and then runs `then`."""
+
+    def playing(*calls, then=""):
+        for number, events in enumerate(calls):
+            (tmp_path / f"call{number}").write_text("".join(json.dumps(event) + "\n" for event in events))
+        (tmp_path / "claude").write_text(f'#!/bin/sh\nnext=$(ls call* | head -1); cat "$next"; rm "$next"\n{then}\n')
+        (tmp_path / "claude").chmod(0o755)
+        monkeypatch.setenv("PATH", os.pathsep.join([str(tmp_path), os.defpath]))
+        agent = ClaudeCode()
+        return lambda **request: agent.ask(Request(prompt="Hello.", model="m", cwd=tmp_path, **request))
+
+    return playing
+
+
+@pytest.mark.parametrize(
+    ("second", "probe", "cost"),
+    [
+        (result(0.39, own=30, total=390), None, 0.39),
+        (result(0.39, own=390, total=390), None, 0.75),
+        (result(0.39, own=10, total=390), result(0.39), 0.39),
+        (result(0.39, own=10, total=390), result(0), 0.75),
+        (result(0.03, own=30, total=30), None, 0.39),
+    ],
+    ids=["cumulative", "per-call", "cumulative-subagents", "per-call-subagents", "per-call-cheaper"],
+)
+def test_a_resumed_call_is_charged_right_on_old_and_new_versions(playing, second, probe, cost):
+    ask = playing([INIT, result(0.36, own=360, total=360)], [INIT, second], [INIT, probe])
+    assert ask().cost_usd + ask(resume="s").cost_usd == pytest.approx(cost)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "You've hit your session limit · resets 3pm",
+        "Claude AI usage limit reached|1766000000",
+        "You're out of extra usage",
+    ],
+)
+def test_a_subscriptions_limit_stops(playing, text):
+    with pytest.raises(Stopped) as caught:
+        playing([INIT, result(0.2, is_error=True, result=text)])()
+    assert (caught.value.cause, caught.value.cost_usd) == ("limit", 0.2)
+
+
+@pytest.mark.parametrize(
+    ("events", "words"),
+    [([INIT], "cost is unknown"), ([], "did not start"), ([INIT, result(None)], "total_cost_usd")],
+)
+def test_a_crash_or_an_unreadable_result_is_never_a_free_answer(playing, events, words):
+    with pytest.raises(Stopped, match=words):
+        playing(events, then="exit 9")()
+
+
+def test_one_that_ignores_int_and_term_is_killed_with_its_children(playing, tmp_path, monkeypatch):
+    monkeypatch.setattr(_process, "GRACE_S", 0.1)
+    ask = playing([INIT], then="trap '' INT TERM; env -i /bin/sleep 600 & echo $! > pid; wait")
+    reply = ask(timeout_s=1.5)
+    assert (reply.error, reply.cost_usd, reply.session_id) == ("timeout", 0, "s")
+    assert eventually(lambda: has_ended(tmp_path / "pid"))

@@ -1,0 +1,132 @@
+"""Blocks without inputs: constants, noise and test signals."""
+
+import math
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from homeostat_sim._blocks.block import OPERATORS, SOURCES, Block, register
+from homeostat_sim._blocks.scope import Scope
+from homeostat_sim._problems import Invalid
+from homeostat_sim._program.values import Value, at_most, exp, sin, sqrt, where
+from homeostat_sim._scenario.entry import key
+from homeostat_sim._scenario.scalars import Duration, Number, Text, listed
+
+
+@register("schedule", OPERATORS)
+@register("constant", OPERATORS, SOURCES)
+class Constant(Block):
+    """A value that only events change. They may target the signal by its own name."""
+
+    value: Number = key(0.0, "The value.")
+
+    def step(self, t: Scope) -> Value:
+        return t.param("value")
+
+
+@register("clock", OPERATORS)
+class Elapsed(Block):
+    """Seconds since the start of the run."""
+
+    def step(self, t: Scope) -> Value:
+        return t.time
+
+
+@register("ou", OPERATORS, SOURCES)
+class OrnsteinUhlenbeck(Block):
+    """A random wander around a mean, with correlation exp(−lag/tau). Exact at any step, and stationary from t = 0."""
+
+    mean: Number = key(0.0, "The long-run mean.")
+    std: Number = key(..., "The standard deviation.", ge=0)
+    tau: Duration = key(..., "The correlation time.", gt=0)
+
+    def step(self, t: Scope) -> Value:
+        last, begun = t.state("last"), t.state("begun")
+        keep, kick = exp(-t.h / t.param("tau")), t.noise()
+        last.next = where(begun, keep * last + sqrt(1 - keep * keep) * kick, kick)
+        begun.next = ~t.settling
+        return t.param("mean") + where(t.settling, 0, t.param("std")) * last.next
+
+
+@register("ar", OPERATORS, SOURCES)
+class Autoregression(Block):
+    """x[n] = coef[0]·x[n−1] + coef[1]·x[n−2] + ... + noise, around a mean. Stationary from t = 0."""
+
+    coef: Annotated[list[Number], BeforeValidator(listed)] = key(
+        ..., "The coefficient per step, or a list of them.", min_length=1, max_length=20
+    )
+    mean: Number = key(0.0, "The long-run mean.")
+    std: Number = key(..., "The stationary standard deviation.", ge=0)
+
+    @model_validator(mode="after")
+    def _stationary(self) -> Self:
+        self.reflections()
+        return self
+
+    def reflections(self) -> list[float]:
+        """The partial autocorrelations, by running the Levinson recursion backwards."""
+        coef, found = list(self.coef), []
+        while coef:
+            k = coef.pop()
+            if not abs(k) < 1:
+                fix = "Keep a single coefficient between -1 and 1, and the roots of several inside the unit circle."
+                raise Invalid("out_of_range", "these coefficients have no stationary law", fix, "coef")
+            coef = [(a + k * b) / (1 - k * k) for a, b in zip(coef, reversed(coef), strict=True)]
+            found.append(k)
+        return found[::-1]
+
+    def step(self, t: Scope) -> Value:
+        # A lattice filter that gains one stage per step is stationary from its first sample.
+        age = t.state("age")
+        stages = [where(age > m, t.given(k), 0) for m, k in enumerate(self.reflections())]
+        age.next = where(t.settling, 0, at_most(age + 1, len(stages)))
+        backward = [t.state(f"backward{m}") for m in range(len(stages))]
+        forward = t.noise() * sqrt(math.prod(1 - k * k for k in stages))
+        for m in reversed(range(len(stages))):
+            forward = forward + stages[m] * backward[m]
+            if m + 1 < len(stages):
+                backward[m + 1].next = backward[m] - stages[m] * forward
+        backward[0].next = forward
+        return t.param("mean") + where(t.settling, 0, t.param("std")) * forward
+
+
+@register("sine", OPERATORS, SOURCES)
+class Sine(Block):
+    """mean + amplitude·sin(2π·t/period)."""
+
+    mean: Number = key(0.0, "The middle value.")
+    amplitude: Number = key(..., "The distance from the middle to a peak.")
+    period: Duration = key(..., "The length of one cycle.", gt=0)
+
+    def step(self, t: Scope) -> Value:
+        return t.param("mean") + t.param("amplitude") * sin(t.time * t.given(math.tau / self.period))
+
+
+@register("prbs", OPERATORS, SOURCES)
+class RandomBinary(Block):
+    """Takes `low` or `high` by a fair coin, tossed anew after each `hold`."""
+
+    low: Number = key(..., "One level.")
+    high: Number = key(..., "The other level.")
+    hold: Duration = key(..., "The time between tosses.", gt=0)
+
+    def step(self, t: Scope) -> Value:
+        side, begun = t.state("side"), t.state("begun")
+        side.next = where(t.ticks(self.hold) | ~begun, t.noise() > 0, side)
+        begun.next = ~t.settling
+        low, high = t.param("low"), t.param("high")
+        return where(t.settling, (low + high) / 2, where(side.next, high, low))
+
+
+@register("file", SOURCES)
+class Replay(Block):
+    """Replays a column of a CSV export, with straight lines between its rows. The plant settles at the first value."""
+
+    path: Text = key(..., "The file, relative to the scenario.")
+    column: Text = key(..., "The header of the column to replay.")
+    time: Text | None = key(None, "The header of the time column, where it is not obvious.")
+    date_order: Literal["dmy", "mdy", "ymd"] | None = key(None, "Settles dates such as 01/02/2026.")
+    decimal: Literal[".", ","] | None = key(None, "Settles numbers such as 1.234.")
+
+    def step(self, t: Scope) -> Value:
+        return where(t.settling, t.input("first"), t.input("series"))

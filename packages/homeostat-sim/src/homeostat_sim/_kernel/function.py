@@ -1,0 +1,174 @@
+"""LLVM IR for one straight run of instructions. Each value is a vector with one element per lane."""
+
+import struct
+from collections.abc import Callable, Iterable, Mapping
+
+from homeostat_sim._program.operations import CONDITIONS
+from homeostat_sim._program.program import Loop, Program
+
+ARGUMENTS = "ptr noalias %memory, ptr noalias %heap, ptr noalias %rings, ptr noalias %feeds, i64 %step"
+INTRINSICS = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor"}
+# Called lane by lane: a vector library would round differently from the scalar one.
+LIBM = {"exp": 1, "log": 1, "sin": 1, "cos": 1, "tanh": 1, "pow": 2}
+_ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv"}
+_COMPARISONS = {"lt": "fcmp olt", "le": "fcmp ole", "eq": "fcmp oeq"}
+
+
+class Types:
+    def __init__(self, width: int) -> None:
+        self.width = width
+        self.real, self.flag = (t if width == 1 else f"<{width} x {t}>" for t in ("double", "i1"))
+        self.suffix = "f64" if width == 1 else f"v{width}f64"
+        self.true = self.splat("i1", "true")
+
+    def splat(self, element: str, text: str) -> str:
+        return text if self.width == 1 else f"<{', '.join([f'{element} {text}'] * self.width)}>"
+
+    def number(self, value: float) -> str:
+        return self.splat("double", "0x" + struct.pack(">d", value).hex())
+
+
+class Function:
+    """`shared` gives the slot of each value that is used outside the function that computes it."""
+
+    def __init__(self, program: Program, types: Types, shared: Mapping[int, int], feed_stride: int) -> None:
+        self.instructions, self.types, self.shared, self.feed_stride = program.instructions, types, shared, feed_stride
+        self.lines: list[str] = []
+        self.reals: dict[int, str] = {}
+        self.flags: dict[int, str] = {}
+        self.block = "entry"
+
+    def define(self, name: str, order: Iterable[int]) -> str:
+        for i in order:
+            self.translate(i)
+            if i in self.shared:
+                self.store(self.real(i), self.shared[i])
+        return "\n".join([f"define internal void @{name}({ARGUMENTS}) #0 {{\nentry:", *self.lines, "ret void\n}"])
+
+    def translate(self, i: int) -> None:
+        op, args, info = self.instructions[i]
+        real = self.types.real
+        if op in CONDITIONS:
+            self.flags[i] = self.condition(op, args)
+        elif op in _ARITHMETIC:
+            self.reals[i] = self.let(f"{_ARITHMETIC[op]} {real} {self.real(args[0])}, {self.real(args[1])}")
+        elif op in INTRINSICS:
+            callee = f"@llvm.{INTRINSICS[op]}.{self.types.suffix}"
+            self.reals[i] = self.let(f"call {real} {callee}({real} {self.real(args[0])})")
+        elif op in LIBM:
+            self.reals[i] = self.gather(lambda lane: self.call(op, args, lane))
+        elif op == "where":
+            self.reals[i] = self.select(self.flag(args[0]), self.real(args[1]), self.real(args[2]))
+        elif op == "neg":
+            self.reals[i] = self.let(f"fneg {real} {self.real(args[0])}")
+        elif op == "loop":
+            self.loop(i, info)
+        elif op == "result":
+            self.reals[i] = self.reals[args[1]]
+        elif op == "store":
+            self.store(self.real(args[0]), info)
+        elif op == "write":
+            for lane in range(self.types.width):
+                value, cell = self.element(args[1], lane), self.cell(info, args[0], lane)
+                self.lines.append(f"store double {value}, ptr {cell}")
+        else:
+            self.reals[i] = self.fetch(op, args, info)
+
+    def fetch(self, op: str, args: tuple[int, ...], index: int) -> str:
+        if op == "state":
+            return self.load(index)
+        if op == "step":
+            step = self.let("sitofp i64 %step to double")
+            return self.gather(lambda lane: step)
+
+        def scalar(lane: int) -> str:
+            if op == "read":
+                return self.let(f"load double, ptr {self.cell(index, args[0], lane)}")
+            offset = (index * self.types.width + lane) * self.feed_stride
+            return self.let(f"load double, ptr {self.let(f'getelementptr double, ptr %feeds, i64 {offset}')}")
+
+        return self.gather(scalar)
+
+    def condition(self, op: str, args: tuple[int, ...]) -> str:
+        if op in _COMPARISONS:
+            return self.let(f"{_COMPARISONS[op]} {self.types.real} {self.real(args[0])}, {self.real(args[1])}")
+        if op == "not":
+            return self.let(f"xor {self.types.flag} {self.flag(args[0])}, {self.types.true}")
+        return self.let(f"{op} {self.types.flag} {self.flag(args[0])}, {self.flag(args[1])}")
+
+    def loop(self, i: int, loop: Loop) -> None:
+        """One basic block. Lanes that have finished keep their values while the others go round."""
+        real, flag = self.types.real, self.types.flag
+        starts = [self.real(start) for start in loop.starts]
+        before, body, self.block = self.block, f"loop{i}", f"after{i}"
+        self.lines.append(f"br label %{body}\n{body}:")
+        self.lines.append(f"%active{i} = phi {flag} [{self.types.true}, %{before}], [%again{i}, %{body}]")
+        for carried, start in zip(loop.carried, starts, strict=True):
+            self.reals[carried] = self.let(f"phi {real} [{start}, %{before}], [%next{carried}, %{body}]")
+        for inner in loop.body:
+            self.translate(inner)
+        for carried, updated in zip(loop.carried, loop.updated, strict=True):
+            choice = f"{flag} %active{i}, {real} {self.real(updated)}, {real} {self.reals[carried]}"
+            self.lines.append(f"%next{carried} = select {choice}")
+        self.lines.append(f"%again{i} = and {flag} %active{i}, {self.flag(loop.again)}")
+        bits = self.let(f"bitcast {flag} %again{i} to i{self.types.width}")
+        more = self.let(f"icmp ne i{self.types.width} {bits}, 0")
+        self.lines.append(f"br i1 {more}, label %{body}, label %{self.block}\n{self.block}:")
+        self.reals.update({carried: f"%next{carried}" for carried in loop.carried})
+
+    def real(self, i: int) -> str:
+        if i not in self.reals:
+            op, _, info = self.instructions[i]
+            if op == "const":
+                return self.types.number(float.fromhex(info))
+            if i in self.flags:
+                self.reals[i] = self.select(self.flags[i], self.types.number(1), self.types.number(0))
+            else:
+                self.reals[i] = self.load(info if op == "param" else self.shared[i])
+        return self.reals[i]
+
+    def flag(self, i: int) -> str:
+        if i not in self.flags:
+            self.flags[i] = self.let(f"fcmp une {self.types.real} {self.real(i)}, zeroinitializer")
+        return self.flags[i]
+
+    def cell(self, ring: int, position: int, lane: int) -> str:
+        """The mask keeps any position, even NaN, inside the ring."""
+        start, mask = (
+            self.let(f"load i64, ptr {self.let(f'getelementptr i64, ptr %rings, i64 {2 * ring + k}')}") for k in (0, 1)
+        )
+        index = self.let(f"freeze i64 {self.let(f'fptosi double {self.element(position, lane)} to i64')}")
+        index = self.let(f"add i64 {start}, {self.let(f'and i64 {index}, {mask}')}")
+        return self.let(f"getelementptr [{self.types.width} x double], ptr %heap, i64 {index}, i64 {lane}")
+
+    def call(self, name: str, args: tuple[int, ...], lane: int) -> str:
+        return self.let(f"call double @{name}({', '.join(f'double {self.element(arg, lane)}' for arg in args)}) #1")
+
+    def element(self, i: int, lane: int) -> str:
+        vector = self.real(i)
+        return vector if self.types.width == 1 else self.let(f"extractelement {self.types.real} {vector}, i32 {lane}")
+
+    def gather(self, scalar: Callable[[int], str]) -> str:
+        if self.types.width == 1:
+            return scalar(0)
+        vector = "poison"
+        for lane in range(self.types.width):
+            vector = self.let(f"insertelement {self.types.real} {vector}, double {scalar(lane)}, i32 {lane}")
+        return vector
+
+    def select(self, flag: str, a: str, b: str) -> str:
+        return self.let(f"select {self.types.flag} {flag}, {self.types.real} {a}, {self.types.real} {b}")
+
+    def load(self, slot: int) -> str:
+        return self.let(f"load {self.types.real}, ptr {self.slot(slot)}, align 8")
+
+    def store(self, value: str, slot: int) -> None:
+        self.lines.append(f"store {self.types.real} {value}, ptr {self.slot(slot)}, align 8")
+
+    def slot(self, slot: int) -> str:
+        return self.let(f"getelementptr double, ptr %memory, i64 {slot * self.types.width}")
+
+    def let(self, expression: str) -> str:
+        name = f"%v{len(self.lines)}"
+        self.lines.append(f"{name} = {expression}")
+        return name

@@ -1,0 +1,1 @@
+"""What a run shows: visibility, settling and feasibility."""

@@ -1,0 +1,21 @@
+"""The sizes beyond which input is refused before any work is done."""
+
+FILE_BYTES = 2_000_000
+NESTING = 32
+VALUES = 200_000  # after aliases are expanded
+UNITS = 2_000
+BLOCKS = 20_000
+LANES = 4_096
+EVENTS = 20_000
+LANE_EVENTS = 1_000_000  # events times lanes
+EXPRESSION_CHARACTERS = 2_000
+EXPRESSION_DEPTH = 100
+MODEL_TERMS = 3_000
+PLANT_TERMS = 40_000
+SUB_STEPS = 2_000
+REDRAWS = 20
+LOGGED_ALARMS = 10_000  # per lane
+
+# A caller may raise these two.
+STEPS = 1_000_000_000
+MEMORY = 4_000_000_000

@@ -1,0 +1,1 @@
+"""From entries to a plant: blocks, wiring and a timeline."""

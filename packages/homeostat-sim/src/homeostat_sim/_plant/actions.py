@@ -1,0 +1,113 @@
+"""The timeline as the engine sees it: small actions on knobs and states, each at a step."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Literal
+
+from homeostat_sim._library.ageing import AGEING
+from homeostat_sim._library.maintenance import TASKS
+from homeostat_sim._plant.damage import fault_address
+from homeostat_sim._plant.parts import Change, Event, Fault
+from homeostat_sim._plant.timeline import Timeline
+from homeostat_sim._problems import Place
+from homeostat_sim._program.trace import Knob
+from homeostat_sim._scenario.clock import Clock
+from homeostat_sim._scenario.scalars import MODES
+
+
+@dataclass(frozen=True)
+class Action:
+    """`add` and `remove` handle one fault's contribution. `borrow` sets a knob until `restore` puts it back."""
+
+    step: int
+    op: Literal["set", "shift", "scale", "borrow", "restore", "add", "remove", "reset", "log"]
+    address: str = ""
+    value: float = 0.0
+    over: int = 0
+    lanes: frozenset[int] | None = None
+    fault: int | None = None  # its index in the plant's faults
+    event: Event | None = None  # what to log; the engine fills in the time, the lane and a change's values
+    place: Place = ()
+
+
+def change_action(change: Change, clock: Clock, by: str, place: Place, lanes: frozenset[int] | None = None) -> Action:
+    event = Event(0, 0, "change", change.target, by, over=change.over, id=change.id)
+    step, over = clock.step(change.at), clock.step(change.over)
+    return Action(step, change.action, change.target, change.value, over, lanes, event=event, place=place)
+
+
+def schedule(timeline: Timeline, faults: Sequence[Fault], knobs: Mapping[str, Knob]) -> list[Action]:
+    """Within a step: transitions, then maintenance, then faults, then changes in the order of the file."""
+    clock = timeline.circuit.clock
+
+    def some(lanes: tuple[int, ...]) -> frozenset[int] | None:
+        return None if len(lanes) == len(timeline.lanes) else frozenset(lanes)
+
+    actions = []
+    for place, move in timeline.transitions:
+        event = Event(0, 0, "transition", move.to, move.origin or "", over=move.over, id=move.id)
+        actions.append(Action(clock.step(move.at), "log", event=event))
+        for address, value in move.values.items():
+            over = 0.0 if knobs[address].kind in {"mode", "switch"} else move.over
+            change = Change(move.at, address, value, "set", over, (), move.id)
+            actions.append(change_action(change, clock, "transition", place))
+    actions += _maintenance(timeline, knobs)
+    for i, fault in enumerate(faults):
+        address, lanes = fault_address(fault), some(fault.lanes)
+        level = 1.0 if fault.magnitude is None else fault.magnitude
+        event = Event(0, 0, "fault", fault.part, fault.kind, after=fault.magnitude, over=fault.over, id=fault.id)
+        actions.append(Action(clock.step(fault.at), "add", address, level, clock.step(fault.over), lanes, i, event))
+        if fault.ends is not None:
+            event = Event(0, 0, "fault_end", fault.part, fault.kind, id=fault.id)
+            actions.append(Action(clock.step(fault.ends), "remove", address, lanes=lanes, fault=i, event=event))
+    actions += [change_action(c, clock, "intervention", place, some(c.lanes)) for place, c in timeline.changes]
+    return sorted((action for action in actions if action.step < clock.steps), key=lambda action: action.step)
+
+
+def _maintenance(timeline: Timeline, knobs: Mapping[str, Knob]) -> Iterator[Action]:
+    circuit, clock = timeline.circuit, timeline.circuit.clock
+    spells: dict[tuple[str, str], list[list[int]]] = defaultdict(list)
+
+    def logged(step: int, op: Literal["set", "borrow", "restore"], address: str, value: float) -> Action:
+        return Action(step, op, address, value, event=Event(0, 0, "change", address, "maintenance"))
+
+    for _, job in sorted(timeline.maintenance, key=lambda item: item[1].at):
+        step = clock.step(job.at)
+        yield Action(
+            step, "log", event=Event(0, 0, "maintenance", job.part, job.task, over=job.duration or 0, id=job.id)
+        )
+        for _, ageing in timeline.degradation:
+            if ageing.part == job.part and job.task in AGEING[ageing.kind].repaired_by:
+                yield Action(step, "reset", f"{ageing.signal}:amount")
+        if job.duration is None:
+            yield from (logged(step, "set", f"{job.part}.{key}", value) for key, value in TASKS[job.task].sets.items())
+            continue
+        # Spells that overlap become one, or the end of the first would cut the second short.
+        earlier, end = spells[job.part, job.task], step + clock.step(job.duration)
+        if earlier and step <= earlier[-1][1]:
+            earlier[-1][1] = max(earlier[-1][1], end)
+        else:
+            earlier.append([step, end])
+    for (part, task), periods in spells.items():
+        then = dict(TASKS[task].then)
+        if "mode" in then and f"{part}.rsp" in circuit.drivers and knobs[f"{part}.mode"].value == MODES["CAS"]:
+            then["mode"] = MODES["CAS"]
+        for start, end in periods:
+            for key, value in TASKS[task].sets.items():
+                yield logged(start, "borrow", f"{part}.{key}", value)
+                yield logged(end, "set" if key in then else "restore", f"{part}.{key}", then.get(key, 0.0))
+
+
+def ramps_needed(actions: Sequence[Action], knobs: Mapping[str, Knob]) -> dict[str, int]:
+    """For each knob that changes, how many straight lines it takes to describe it at any one time.
+
+    Ramps that add make one line; ramps that multiply need one each.
+    """
+    edges: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for action in actions:
+        if action.address in knobs:
+            edges[action.address] += [(action.step, 1), (action.step + action.over, -1)] if action.over else []
+    at_once = {address: max(accumulate(d for _, d in sorted(e)), default=0) for address, e in edges.items()}
+    return {address: n if knobs[address].combine == "product" else min(n, 1) for address, n in at_once.items()}

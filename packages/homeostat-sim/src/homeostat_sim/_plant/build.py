@@ -1,0 +1,164 @@
+"""Builds one plant from a scenario whose values have been drawn, reporting every problem on the way."""
+
+from collections import Counter
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import Any
+
+from homeostat_sim import _limits
+from homeostat_sim._plant.actions import change_action, ramps_needed, schedule
+from homeostat_sim._plant.advice import advise
+from homeostat_sim._plant.circuit import Circuit
+from homeostat_sim._plant.damage import add_degradation, add_fault, add_random_faults, effects_on_blocks, with_its_end
+from homeostat_sim._plant.operation import add_alarm, add_change, add_plan
+from homeostat_sim._plant.parts import Fault, Signal
+from homeostat_sim._plant.plant import Machine, Plant
+from homeostat_sim._plant.timeline import Timeline, TooMany
+from homeostat_sim._plant.tracing import trace_circuit
+from homeostat_sim._plant.units import add_units
+from homeostat_sim._plant.wiring import Wiring
+from homeostat_sim._problems import Invalid, Place, ScenarioError
+from homeostat_sim._program.lowering import Lowering
+from homeostat_sim._program.trace import Trace
+from homeostat_sim._program.walk import AlgebraicLoop
+from homeostat_sim._scenario.document import Findings, in_order
+from homeostat_sim._scenario.draws import stream
+from homeostat_sim._scenario.head import read_head
+from homeostat_sim._scenario.sections import FaultEntry, Head, RandomFaultsEntry, TimedChangeEntry
+
+
+def build(data: Any, findings: Findings, member: tuple[int, int], draws: dict[str, Any], confine: bool) -> Plant:
+    head, clock = read_head(data, findings, drawn_duration="duration" in draws)
+    circuit = Circuit(findings, clock)
+    timeline = Timeline(circuit, tuple(range(head.lanes)), partial(stream, head.seed, *member))
+    trace = Trace()
+    try:
+        regimes = _read_sections(head, timeline, trace, confine)
+    except TooMany as stop:
+        findings.error(stop.problem.place, "limit", stop.problem.reason, stop.problem.fix)
+        raise ScenarioError(in_order(findings.errors), in_order(findings.warnings)) from None
+    chosen = _chosen_signals(circuit, head)
+    signals = {n: s for n, s in circuit.signals.items() if n in circuit.used or not _optional(circuit, n)}
+    faults = tuple(sorted((with_its_end(timeline, fault) for _, fault in timeline.faults), key=lambda f: f.at))
+    machine = _machine(timeline, trace, faults, signals)
+
+    def timed(entries: list[tuple[Place, Any]]) -> tuple[Any, ...]:
+        return tuple(sorted((entry for _, entry in entries), key=lambda entry: entry.at))
+
+    return Plant(
+        seed=head.seed,
+        duration=clock.seconds(clock.steps),
+        dt=clock.dt,
+        every=clock.seconds(clock.every),
+        start_time=head.output.start if head.output else None,
+        init="burn_in" if isinstance(head.init, dict) else head.init,
+        burn_in=clock.seconds(clock.burn_in),
+        lanes=head.lanes,
+        noise_keys=tuple(head.noise_keys or range(head.lanes)),
+        signals=signals,
+        recorded=tuple(signals if chosen is None else chosen),
+        units=circuit.units,
+        loops=circuit.loops,
+        instruments=circuit.instruments,
+        sources=tuple(circuit.sources),
+        operators=tuple(circuit.operators),
+        wires=tuple(circuit.wires),
+        alarms=tuple(alarm for _, alarm in timeline.alarms),
+        initial={address: knob.value for address, knob in trace.knobs.items() if ":" not in address},
+        regimes=regimes,
+        start_regime=timeline.start,
+        changes=timed(timeline.changes),
+        faults=faults,
+        transitions=timed(timeline.transitions),
+        maintenance=timed(timeline.maintenance),
+        degradation=tuple(ageing for _, ageing in timeline.degradation),
+        family=(head.family.plants, head.family.histories) if head.family else (1, 1),
+        member=member,
+        draws=draws,
+        warnings=in_order(findings.warnings),
+        document=findings.document,
+        _machine=machine,
+    )
+
+
+def _read_sections(head: Head, timeline: Timeline, trace: Trace, confine: bool) -> dict[str, dict[str, float]]:
+    """Faults come before tracing, since they alter equations; changes after it, since it finds the knobs."""
+    circuit, findings = timeline.circuit, timeline.circuit.findings
+    add_units(circuit, head)
+    wiring = Wiring(circuit, confine)
+    wiring.declare(head)
+    for i, item in enumerate(head.degradation):
+        with findings.at(("degradation", i)):
+            add_degradation(timeline, item, ("degradation", i))
+    wiring.connect()
+    if circuit.terms > _limits.PLANT_TERMS:
+        reason = f"the plant's own equations have more than the limit of {_limits.PLANT_TERMS:,} terms"
+        raise TooMany(Invalid("limit", reason, "Use fewer or smaller models and operators."))
+    changes = []
+    for i, item in enumerate(head.interventions):
+        place = ("interventions", i)
+        if not (isinstance(item, dict) and {"fault", "magnitude"} & {key.lower() for key in item}):
+            changes.append((place, findings.parse(TimedChangeEntry, item, place)))
+        elif fault := findings.parse(FaultEntry, item, place):
+            with findings.at(place):
+                add_fault(timeline, fault, place)
+    seen: Counter[str] = Counter()
+    for where, random_faults in circuit.entries(RandomFaultsEntry, head.faults, "faults"):
+        with findings.at(where):
+            add_random_faults(timeline, random_faults, where, seen)
+
+    trace_circuit(circuit, effects_on_blocks(timeline, trace), trace)
+
+    for place, change in changes:
+        if change:
+            with findings.at(place):
+                add_change(timeline, trace.knobs, change, place)
+    for where, alarm in wiring.alarms:
+        add_alarm(timeline, trace.knobs, alarm, where)
+    regimes = add_plan(timeline, trace.knobs, head)
+    trace.knobs |= {address: replace(trace.knobs[address], value=x) for address, x in timeline.initial.items()}
+    if not circuit.signals and not findings.errors:
+        findings.error(
+            (), "empty", "there is nothing to simulate", "Add `units: [{id: FIC-101, template: flow_loop}]`."
+        )
+    return regimes
+
+
+def _optional(circuit: Circuit, name: str) -> bool:
+    return name in circuit.ports and circuit.ports[name].optional
+
+
+def _chosen_signals(circuit: Circuit, head: Head) -> list[str] | None:
+    if head.output is None or head.output.signals is None:
+        return None
+    chosen = []
+    for i, pattern in enumerate(head.output.signals):
+        with circuit.findings.at(("output", "signals", i)):
+            names = (n for n in circuit.signals if n in circuit.used or not _optional(circuit, n))
+            matches = [name for name in names if fnmatchcase(name, pattern)] if "*" in pattern else []
+            chosen += [circuit.signal(name) for name in matches or [pattern]]
+    return list(dict.fromkeys(chosen))
+
+
+def _machine(timeline: Timeline, trace: Trace, faults: tuple[Fault, ...], signals: dict[str, Signal]) -> Machine:
+    circuit, findings = timeline.circuit, timeline.circuit.findings
+    actions = schedule(timeline, faults, trace.knobs)
+    interlocks = {
+        alarm.id: [change_action(c, circuit.clock, "interlock", (*place, "then", i)) for i, c in enumerate(alarm.then)]
+        for place, alarm in timeline.alarms
+    }
+    possible = [*actions, *(action for then in interlocks.values() for action in then)]
+    if not findings.errors:  # with entries missing, advice would be about a plant that nobody wrote
+        advise(circuit, trace.knobs, possible)
+    findings.raise_errors()
+    lowered = Lowering(trace, ramps_needed(possible, trace.knobs))
+    try:
+        program, layout = lowered.finish([*signals, *trace.bookkeeping])
+    except AlgebraicLoop as loop:
+        names = [name for name in loop.signals if ":" not in name]
+        reason = f"these signals need each other within one step: {' -> '.join([*names, names[0]])}"
+        fix = "Put a block with memory in the circle, such as a `lag` or a `delay` under `custom`."
+        findings.error(max((circuit.places[name] for name in names), key=str), "algebraic_loop", reason, fix)
+        raise ScenarioError(in_order(findings.errors), in_order(findings.warnings)) from None
+    return Machine(circuit.clock, lowered, program, layout, actions, interlocks, circuit.places)

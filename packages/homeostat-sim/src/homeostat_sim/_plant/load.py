@@ -1,0 +1,46 @@
+"""From a scenario to one member of its family."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeAlias
+
+from homeostat_sim import _limits
+from homeostat_sim._plant.build import build
+from homeostat_sim._plant.plant import Plant
+from homeostat_sim._problems import Invalid, Problem, ScenarioError
+from homeostat_sim._scenario.document import Document, Findings
+from homeostat_sim._scenario.draws import draw_values, stream
+from homeostat_sim._scenario.scalars import parse_integer
+
+Scenario: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | Document"
+
+
+def load(scenario: Scenario, *, plant: int = 0, history: int = 0, confine: bool = False) -> Plant:
+    """Check a scenario and build its plant, without running it. Raises ScenarioError with every problem.
+
+    `plant` and `history` pick a member of its family. With `confine`, it may read no file outside its own folder.
+    """
+    document = scenario if isinstance(scenario, Document) else Document.read(scenario)
+    member, seed = (int(plant), int(history)), 0
+    with suppress(Invalid):  # reported by the build
+        seed = parse_integer(document.section("seed") or 0)
+    first: ScenarioError | None = None
+    for attempt in range(_limits.REDRAWS + 1):
+        findings = Findings(document)
+        data, draws = draw_values(document.data, findings, partial(stream, seed, "draw", member[0], attempt))
+        if len(findings.errors) > len(document._errors):
+            findings.raise_errors()
+        if first:
+            cause = first.errors[0]
+            reason = f"plant {plant} was drawn again, because at first {cause.reason}"
+            findings.warnings.append(Problem("redrawn", cause.location, cause.line, reason, cause.fix))
+        try:
+            return build(data, findings, member, draws, confine)
+        except ScenarioError as error:
+            first = first or error
+            if not draws or document._errors or any(problem.code == "limit" for problem in error.errors):
+                break
+    assert first is not None
+    raise first

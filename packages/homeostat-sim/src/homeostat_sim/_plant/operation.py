@@ -1,0 +1,168 @@
+"""How the plant is run: changes, interlocks, regimes, production and maintenance."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from homeostat_sim._library.maintenance import TASKS
+from homeostat_sim._plant.chance import campaigns, occurrences, sample
+from homeostat_sim._plant.circuit import lookup
+from homeostat_sim._plant.parts import Alarm, Change, Maintenance, Transition
+from homeostat_sim._plant.targets import find_knob, find_part, read_value
+from homeostat_sim._plant.timeline import Timeline
+from homeostat_sim._problems import AlreadyReported, Invalid, Place, quote, suggest
+from homeostat_sim._program.trace import Knob
+from homeostat_sim._scenario.sections import (
+    AlarmEntry,
+    CampaignsEntry,
+    ChangeEntry,
+    Head,
+    MaintenanceEntry,
+    PlanEntry,
+    TimedChangeEntry,
+    TransitionEntry,
+)
+
+Knobs = Mapping[str, Knob]
+Regimes = dict[str, dict[str, float]]
+
+
+def _change(timeline: Timeline, knobs: Knobs, entry: ChangeEntry, place: Place) -> Change:
+    at = timeline.circuit.findings.at
+    over, value = 0.0, None
+    with at(place):
+        over = timeline.ramp(entry.profile, entry.over, None)
+    knob = find_knob(timeline.circuit, knobs, entry.target, "target")
+    with at((*place, "value")):
+        value = read_value(knob, entry.value, entry.action)
+    if knob.kind in {"mode", "switch"} and (over or entry.action != "set"):
+        raise Invalid("conflict", f"{knob.address} can only be set, at once", "Remove `over`, `profile` and `action`.")
+    if value is None:
+        raise AlreadyReported
+    return Change(0.0, knob.address, value, entry.action, over, timeline.lanes)
+
+
+def add_change(timeline: Timeline, knobs: Knobs, entry: TimedChangeEntry, place: Place) -> None:
+    lanes = timeline.lanes
+    with timeline.circuit.findings.at(place):
+        lanes = timeline.chosen_lanes(entry.lanes)
+    change = _change(timeline, knobs, entry, place)
+    if timeline.happens(entry.at, place):
+        at = timeline.circuit.clock.on_grid(entry.at)
+        timeline.changes.append((place, replace(change, at=at, lanes=lanes, id=entry.id)))
+
+
+def add_alarm(timeline: Timeline, knobs: Knobs, entry: AlarmEntry, place: Place) -> None:
+    then = []
+    for i, change in enumerate(entry.then):
+        with timeline.circuit.findings.at((*place, "then", i)):
+            then.append(replace(_change(timeline, knobs, change, (*place, "then", i)), id=entry.id))
+    alarm = Alarm(entry.id, entry.signal, entry.above, entry.below, entry.deadband, entry.delay, tuple(then))
+    timeline.alarms.append((place, alarm))
+
+
+def add_plan(timeline: Timeline, knobs: Knobs, head: Head) -> Regimes:
+    circuit, findings = timeline.circuit, timeline.circuit.findings
+    regimes = {name: _regime(timeline, knobs, name, values or {}) for name, values in head.regimes.items()}
+    plan = findings.parse(PlanEntry, head.plan, ("plan",)) or PlanEntry()
+    used: set[str] = set()
+
+    def known(name: str, *place: str | int) -> str:
+        if name not in regimes:
+            fix = suggest(name, regimes, "Define it under `regimes`.")
+            raise Invalid("unknown_regime", f"there is no regime {quote(name)}", fix, *place)
+        used.add(name)
+        return name
+
+    with findings.at(("plan",)):
+        timeline.start = None if plan.start is None else known(plan.start, "start")
+    moves: list[tuple[Place, TransitionEntry]] = []
+    place: Place = ("plan", "production")
+    if isinstance(plan.production, dict):
+        if entry := findings.parse(CampaignsEntry, plan.production, place):
+            with findings.at(place):
+                moves = [(place, move) for move in _campaigns(timeline, entry, known)]
+    elif isinstance(plan.production, list):
+        moves = list(circuit.entries(TransitionEntry, plan.production, "plan", "production"))
+    elif plan.production is not None:
+        findings.error(place, "wrong_type", "a list belongs here", "Write [{at: 5d, to: REGIME, over: 4h}].")
+    current = timeline.start
+    timeline.initial = regimes[current] if current is not None else {}
+    for place, move in sorted(moves, key=lambda item: item[1].at):
+        with findings.at(place):
+            values = regimes[known(move.to, "to")]
+            if timeline.happens(move.at, place, len(values)):
+                at, over = circuit.clock.on_grid(move.at), circuit.clock.on_grid(move.over)
+                timeline.transitions.append((place, Transition(at, current, move.to, over, values, move.id)))
+                current = move.to
+    for name in [name for name in regimes if name not in used]:
+        fix = "Name it in `plan.start` or `plan.production`, or remove it."
+        findings.warn(("regimes", name), "no_effect", f"the plan never uses regime {quote(name)}", fix)
+
+    seen: Counter[str] = Counter()
+    for place, task in circuit.entries(MaintenanceEntry, plan.maintenance, "plan", "maintenance"):
+        with findings.at(place):
+            _add_maintenance(timeline, knobs, task, place, seen)
+    return regimes
+
+
+def _regime(timeline: Timeline, knobs: Knobs, name: str, values: dict[str, Any]) -> dict[str, float]:
+    regime = {}
+    for address, value in values.items():
+        with timeline.circuit.findings.at(("regimes", name, address)):
+            knob = find_knob(timeline.circuit, knobs, address)
+            if knob.address in regime:
+                raise Invalid("duplicate_key", f"{knob.address} is set twice", "Keep one.")
+            regime[knob.address] = read_value(knob, value)
+    return regime
+
+
+def _campaigns(timeline: Timeline, entry: CampaignsEntry, known: Any) -> list[TransitionEntry]:
+    if (entry.cycle is None) == (not entry.next):
+        raise Invalid("conflict", "exactly one of `cycle` and `next` is needed", "Write `cycle: [A, B]`, for example.")
+    names = [known(name, "cycle", i) for i, name in enumerate(entry.cycle or ())]
+    for origin, weights in (entry.next or {}).items():
+        names += [known(name, "next", origin) for name in (origin, *weights)]
+    timeline.start = start = timeline.start or names[0]
+    if isinstance(entry.campaign, dict):
+        for name in entry.campaign:
+            known(name, "campaign", name)
+        for name in sorted({start, *names} - entry.campaign.keys()):
+            raise Invalid("missing_key", f"regime {quote(name)} has no length", "Add it to `campaign`.", "campaign")
+    moves = campaigns(entry, start, timeline.end, timeline.rng("production"))
+    return [TransitionEntry(at=at, to=to, over=over) for at, to, over in moves]
+
+
+def _add_maintenance(
+    timeline: Timeline, knobs: Knobs, entry: MaintenanceEntry, place: Place, seen: Counter[str]
+) -> None:
+    circuit = timeline.circuit
+    name, kind = lookup(entry.task, TASKS, "task", "task")
+    parts = list(dict.fromkeys(find_part(circuit, target, kind.part, name, "target") for target in entry.target))
+    for address in (f"{part.name}.{key}" for part in parts for key in kind.sets):
+        find_knob(circuit, knobs, address, "target")
+    if (entry.at is None) == (entry.every is None):
+        raise Invalid(
+            "conflict", "exactly one of `at` and `every` is needed", "Give `at` for a task that is done once."
+        )
+    if entry.every is None and (entry.first, entry.jitter) != (None, None):
+        raise Invalid("conflict", "`first` and `jitter` belong to `every`", "Remove them, or use `every` for `at`.")
+    if kind.lasts == "always" and not entry.duration:
+        raise Invalid("missing_key", f"a {name} needs a length", "Add `duration`, such as 4h.")
+    if kind.lasts == "never" and entry.duration:
+        fix = "Remove it. To take the unit down meanwhile, add a `stop`."
+        circuit.findings.warn((*place, "duration"), "no_effect", f"{name} takes no time", fix)
+    if isinstance(entry.jitter, float) and entry.jitter:
+        fix = "For scatter, give a distribution: {uniform: [-1d, 1d]}."
+        circuit.findings.warn((*place, "jitter"), "fixed_jitter", "this moves every time by the same amount", fix)
+    label = entry.id or f"{name} {','.join(entry.target)}"
+    seen[label] += 1
+    rng = timeline.rng("maintenance", label, seen[label])
+    for at in occurrences(entry, timeline.end, rng):
+        lasts = sample(entry.duration, rng, "duration") if entry.duration and kind.lasts != "never" else None
+        if timeline.happens(at, place, len(parts)):
+            start, length = circuit.clock.on_grid(at), None if lasts is None else circuit.clock.on_grid(lasts)
+            timeline.maintenance += [
+                (place, Maintenance(start, name, p.owner, p.name, length, entry.id)) for p in parts
+            ]

@@ -1,0 +1,69 @@
+"""What the entries of a scenario say will happen, gathered as they are read."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from homeostat_sim import _limits
+from homeostat_sim._plant.circuit import Circuit
+from homeostat_sim._plant.parts import Alarm, Change, Degradation, Fault, Maintenance, Transition
+from homeostat_sim._problems import Invalid, Place
+from homeostat_sim._scenario.scalars import format_duration
+
+
+@dataclass
+class Timeline:
+    circuit: Circuit
+    lanes: tuple[int, ...]
+    rng: Callable[..., np.random.Generator]  # a stream for this history, by name
+    start: str | None = None
+    initial: dict[str, float] = field(default_factory=dict)
+    changes: list[tuple[Place, Change]] = field(default_factory=list)
+    faults: list[tuple[Place, Fault]] = field(default_factory=list)
+    transitions: list[tuple[Place, Transition]] = field(default_factory=list)
+    maintenance: list[tuple[Place, Maintenance]] = field(default_factory=list)
+    degradation: list[tuple[Place, Degradation]] = field(default_factory=list)
+    alarms: list[tuple[Place, Alarm]] = field(default_factory=list)
+    count: int = 0
+
+    @property
+    def end(self) -> float:
+        """Just past the last step: a random event before this still takes effect."""
+        clock = self.circuit.clock
+        return clock.seconds(clock.steps - 1) + 1e-10 * clock.dt
+
+    def happens(self, at: float, place: Place, effects: int = 1) -> bool:
+        """Whether an event falls inside the run. One that does not is dropped with a warning."""
+        clock = self.circuit.clock
+        if clock.step(at) >= clock.steps:
+            reason = f"{format_duration(at)} is not before the end, {format_duration(clock.seconds(clock.steps))}"
+            self.circuit.findings.warn((*place, "at"), "after_end", reason, "Move it earlier, or lengthen `duration`.")
+            return False
+        self.count += max(effects, 1)
+        if self.count > _limits.EVENTS or self.count * len(self.lanes) > _limits.LANE_EVENTS:
+            reason = f"the run is past the limit of {_limits.EVENTS:,} events, or {_limits.LANE_EVENTS:,} in all lanes"
+            raise TooMany(Invalid("limit", reason, "Use fewer events or lanes.", *place))
+        return True
+
+    def chosen_lanes(self, lanes: Sequence[int] | None) -> tuple[int, ...]:
+        for lane in lanes or ():
+            if not 0 <= lane < len(self.lanes):
+                fix = f"Lanes count from 0. Use at most {len(self.lanes) - 1}, or set `lanes: {abs(lane) + 1}` at the top."
+                raise Invalid("out_of_range", f"there is no lane {lane}", fix, "lanes")
+        return self.lanes if lanes is None else tuple(sorted(set(lanes)))
+
+    def ramp(self, profile: str | None, over: float | None, default: float | None) -> float:
+        """The length of a change: `over` alone means a ramp, and `over: 0` a step."""
+        if profile == "step" and over:
+            raise Invalid("conflict", "a step takes no time", "Remove `over`, or make the profile a ramp.", "over")
+        if profile == "ramp" and over is None and not default:
+            raise Invalid("missing_key", "a ramp needs a length", "Add `over`, such as 30min.", "profile")
+        return self.circuit.clock.on_grid(0 if profile == "step" else (default or 0) if over is None else over)
+
+
+class TooMany(Exception):
+    """Ends the build at once, where an `Invalid` would be reported and passed over."""
+
+    def __init__(self, problem: Invalid) -> None:
+        self.problem = problem

@@ -1,0 +1,46 @@
+"""The first value of each state, which may depend on the block's inputs at t = 0."""
+
+from homeostat_sim._program.operations import OPERATIONS
+from homeostat_sim._program.trace import State, Trace
+from homeostat_sim._program.values import Value
+from homeostat_sim._program.walk import Visit, Walk
+
+
+class InitialValues(Walk[float]):
+    """Evaluates the graph before the first step, without noise. States that depend on themselves start at 0."""
+
+    def __init__(self, trace: Trace) -> None:
+        super().__init__()
+        self.trace = trace
+
+    def can_fall_back(self, value: Value) -> bool:
+        return value.op in {"state", "read", "prefer"}
+
+    def visit(self, value: Value) -> Visit[float]:
+        circular = value in self.fallen_back
+        if isinstance(value, State):
+            return 0.0 if circular else (yield value.initial)
+        match value.op:
+            case "const" | "given":
+                return float(value.info)
+            case "knob":
+                return self.trace.knobs[value.info].value
+            case "step" | "feed":
+                return 0.0
+            case "settling":
+                return 1.0
+            case "wire":
+                return (yield self.trace.signals[value.info])
+            case "read":
+                return 0.0 if circular else (yield value.info.fill)
+            case "prefer" | "caused":
+                return (yield value.args[circular])
+            case "result":
+                loop, index = value.args[1].info
+                return (yield loop.starts[index])
+            case "where":
+                return (yield value.args[1 if (yield value.args[0]) != 0 else 2])
+        args = []
+        for arg in value.args:
+            args.append((yield arg))
+        return OPERATIONS[value.op](*args)

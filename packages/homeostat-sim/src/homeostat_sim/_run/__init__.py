@@ -1,0 +1,1 @@
+"""From a plant to arrays, events and files."""

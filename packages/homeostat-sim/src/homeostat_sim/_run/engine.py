@@ -1,0 +1,166 @@
+"""Drives a plant's lanes through time, a chunk at a time."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from homeostat_sim import _limits
+from homeostat_sim._kernel.compiled import compiled
+from homeostat_sim._kernel.kernel import Floats, Kernel, Recorder, chunk_steps
+from homeostat_sim._plant.parts import Event
+from homeostat_sim._plant.plant import Plant
+from homeostat_sim._problems import Invalid, Problem
+from homeostat_sim._program.program import Program
+from homeostat_sim._run.group import Group, Lane
+from homeostat_sim._run.noise import feed_buffer
+from homeostat_sim._run.start import starting_point
+
+_WIDEST = 4
+_STREAMED_VALUES = 2**20
+
+
+@dataclass(frozen=True)
+class Options:
+    """How a run is carried out. None of this changes its numbers.
+
+    `progress(done, total)` is called often, on the calling thread; an exception from it ends the run.
+    """
+
+    max_steps: int = _limits.STEPS
+    max_memory: int = _limits.MEMORY
+    threads: int | None = None
+    progress: Callable[[int, int], None] | None = None
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def check_limits(plant: Plant, options: Options, lanes: int, at_once: int, values: int) -> None:
+    """`at_once` lanes are in memory together, each with `values` recorded numbers."""
+    clock, layout = plant._machine.clock, plant._machine.layout
+    # A quiet run of the longest delay comes first, and the kernel counts steps in floats.
+    lead_in = plant._machine.lowered.trace.horizon if plant.init != "none" else 0
+    steps = max((clock.steps + clock.burn_in) * lanes, lead_in)
+    if steps > (limit := min(options.max_steps, 2**52)):
+        reason = f"the run needs {steps:,} steps, past the limit of {limit:,}"
+        fix = "Shorten `duration`, use a larger `dt` or fewer lanes, or raise the limit (--max-steps)."
+        raise plant._failure(Invalid("limit", reason, fix), ("duration",))
+    working = len(layout.memory) + sum(length for length, _ in layout.rings) + 100 * len(layout.feeds)
+    needed = 8 * (working * (at_once + 2 * min(at_once, _WIDEST)) + values * at_once)
+    if needed > options.max_memory:
+        reason = f"the run needs {needed / 1e6:,.0f} MB, past the limit of {options.max_memory / 1e6:,.0f} MB"
+        fix = "Record less (`output.every`, `output.signals`), shorten long delays, or raise the limit (--max-memory)."
+        raise plant._failure(Invalid("limit", reason, fix), ("output",))
+
+
+class Engine:
+    def __init__(
+        self,
+        plant: Plant,
+        lanes: Sequence[Lane],
+        signals: Sequence[str],
+        options: Options,
+        backend: Callable[[Program, int], Kernel] = compiled,
+    ) -> None:
+        machine = plant._machine
+        self.clock, self.options, self.lanes = machine.clock, options, len(lanes)
+        self.slots = np.array([machine.layout.signals[name] for name in signals], np.int64)
+        self.width = len(lanes) if len(lanes) <= 2 else _WIDEST
+        kernel = backend(machine.program, self.width)
+        memory, self.start = starting_point(plant, kernel, self.width, partial(self.report, -self.clock.burn_in))
+        self.groups = [
+            Group(plant, kernel, memory, lanes[i : i + self.width]) for i in range(0, len(lanes), self.width)
+        ]
+        self.chunk = chunk_steps(machine.program.feeds, self.width)
+        self.new_buffer = partial(feed_buffer, machine.program.feeds, self.width, self.chunk)
+
+    def run(self) -> Floats:
+        """Every row, as [lane, signal, row]."""
+        out = np.empty((self.lanes, len(self.slots), self.clock.rows))
+        for _ in self.advance(self.chunk, lambda first, last: out[:, :, first:last]):
+            pass
+        return out
+
+    def stream(self) -> Iterator[tuple[int, Floats]]:
+        """The same rows in pieces of bounded size, each with the number of its first row."""
+        rows = max(_STREAMED_VALUES // max(self.lanes * len(self.slots), 1), 16)
+        pieces = self.advance(
+            min(self.chunk, rows * self.clock.every),
+            lambda first, last: np.empty((self.lanes, len(self.slots), last - first)),
+        )
+        return ((first, piece) for first, piece in pieces if piece.shape[2])
+
+    def advance(self, length: int, space: Callable[[int, int], Floats]) -> Iterator[tuple[int, Floats]]:
+        clock = self.clock
+        starts = range(-clock.burn_in, clock.steps, length)
+        threads = 1 if len(starts) == len(self.groups) == 1 else self.options.threads or available_cores()
+        with ThreadPoolExecutor(threads) as pool:
+            spans = ((start, min(start + length, clock.steps)) for start in starts)
+            work = self.overlapped if len(self.groups) == 1 and threads > 1 else self.side_by_side
+            for stop, first, piece in work(pool, threads, spans, space):
+                self.report(stop)
+                yield first, piece
+
+    def overlapped(
+        self,
+        pool: ThreadPoolExecutor,
+        threads: int,
+        spans: Iterator[tuple[int, int]],
+        space: Callable[[int, int], Floats],
+    ) -> Iterator[tuple[int, int, Floats]]:
+        """One group: another thread draws the next chunk's noise while this one runs the kernel."""
+        (group,), buffers = self.groups, [self.new_buffer(), self.new_buffer()]
+        drawn = None
+        for (start, stop), following in pairwise([*spans, None]):  # type: ignore[misc]
+            feeds = drawn.result() if drawn else group.noise.fill(buffers[0], start, stop)
+            buffers.reverse()
+            drawn = following and pool.submit(group.noise.fill, buffers[0], *following)
+            first = self.clock.rows_before(start)
+            piece = space(first, self.clock.rows_before(stop))
+            group.advance(feeds, start, stop, Recorder(self.slots, piece, self.clock.every, first))
+            yield stop, first, piece
+
+    def side_by_side(
+        self,
+        pool: ThreadPoolExecutor,
+        threads: int,
+        spans: Iterator[tuple[int, int]],
+        space: Callable[[int, int], Floats],
+    ) -> Iterator[tuple[int, int, Floats]]:
+        """Each thread takes its share of the groups, and draws their noise itself."""
+        buffers = [self.new_buffer() for _ in range(min(threads, len(self.groups)))]
+
+        def run_share(start: int, stop: int, first: int, piece: Floats, share: int) -> None:
+            for i in range(share, len(self.groups), len(buffers)):
+                group, rows = self.groups[i], piece[i * self.width : (i + 1) * self.width]
+                feeds = group.noise.fill(buffers[share], start, stop)
+                group.advance(feeds, start, stop, Recorder(self.slots, rows, self.clock.every, first))
+
+        for start, stop in spans:
+            first = self.clock.rows_before(start)
+            piece = space(first, self.clock.rows_before(stop))
+            list(
+                (pool.map if len(buffers) > 1 else map)(
+                    partial(run_share, start, stop, first, piece), range(len(buffers))
+                )
+            )
+            yield stop, first, piece
+
+    def report(self, step: int) -> None:
+        if self.options.progress:
+            self.options.progress(step + self.clock.burn_in, self.clock.steps + self.clock.burn_in)
+
+    def events(self) -> list[list[Event]]:
+        return [running.log for group in self.groups for running in group.lanes[: group.size]]
+
+    def warnings(self) -> list[Problem]:
+        if all(running.alarm_edges <= _limits.LOGGED_ALARMS for group in self.groups for running in group.lanes):
+            return []
+        reason = f"alarms changed more than {_limits.LOGGED_ALARMS:,} times; later changes acted but are not in the log"
+        return [Problem("alarm_flood", "alarms", None, reason, "Give them a `deadband` or a `delay`.")]

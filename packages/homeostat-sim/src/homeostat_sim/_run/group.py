@@ -1,0 +1,133 @@
+"""A few lanes that run as one SIMD vector, each with its own events."""
+
+import heapq
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from homeostat_sim import _limits
+from homeostat_sim._kernel.kernel import Floats, Kernel, Memory, Recorder
+from homeostat_sim._plant.actions import Action
+from homeostat_sim._plant.parts import Event
+from homeostat_sim._plant.plant import Plant
+from homeostat_sim._plant.targets import check_range
+from homeostat_sim._problems import Invalid
+from homeostat_sim._program.program import INTERRUPT_SLOT
+from homeostat_sim._run.dial import Dial, Ramp
+from homeostat_sim._run.failure import raise_if_failed
+from homeostat_sim._run.noise import Noise
+from homeostat_sim._scenario.scalars import format_duration
+
+
+@dataclass(frozen=True)
+class Lane:
+    """One of the scenario's lanes, or its twin `without` some faults."""
+
+    index: int
+    without: frozenset[int] = frozenset()
+
+
+@dataclass
+class _Running:
+    lane: Lane
+    memory: Floats
+    dials: dict[str, Dial] = field(default_factory=dict)
+    raised: set[str] = field(default_factory=set)
+    log: list[Event] = field(default_factory=list)
+    alarm_edges: int = 0
+
+
+class Group:
+    def __init__(self, plant: Plant, kernel: Kernel, start: Memory, lanes: Sequence[Lane]) -> None:
+        self.plant, self.machine, self.kernel, self.size = plant, plant._machine, kernel, len(lanes)
+        self.memory = Memory(start.slots.copy(), start.heap.copy(), start.rings)
+        # Spare elements of the vector repeat the last lane, so they cannot fail in a way of their own.
+        padded = [*lanes, *[lanes[-1]] * (start.slots.shape[1] - len(lanes))]
+        self.lanes = [_Running(lane, self.memory.slots[:, i]) for i, lane in enumerate(padded)]
+        self.noise = Noise(plant, [plant.noise_keys[lane.index] for lane in padded])
+        self.order = itertools.count()
+        self.agenda: list[tuple[int, int, Action, Sequence[_Running]]] = [
+            (action.step, next(self.order), action, self.lanes) for action in self.machine.actions
+        ]
+
+    def advance(self, feeds: Floats, start: int, stop: int, recorder: Recorder) -> None:
+        step = start
+        while step < stop:
+            while self.agenda and self.agenda[0][0] <= step:
+                _, _, action, lanes = heapq.heappop(self.agenda)
+                for running in lanes:
+                    lane = running.lane
+                    if (action.lanes is None or lane.index in action.lanes) and action.fault not in lane.without:
+                        self.apply(action, running, step)
+            until = min(stop, self.agenda[0][0]) if self.agenda else stop
+            step = self.kernel(self.memory, feeds, start, step, until, recorder)
+            for running in self.lanes:
+                if running.memory[INTERRUPT_SLOT]:
+                    self.interrupted(running, step - 1)
+
+    def apply(self, action: Action, running: _Running, step: int) -> None:
+        event, layout = action.event, self.machine.layout
+        if action.op == "reset":
+            running.memory[layout.states[action.address]] = 0
+        elif action.address:
+            dial = running.dials.setdefault(action.address, Dial(self.machine.lowered.trace.knobs[action.address]))
+            if action.op == "add":
+                dial.terms[action.fault] = Ramp(dial.knob.value, action.value, step, action.over)
+            elif action.op == "remove":
+                del dial.terms[action.fault]
+            elif action.op != "log":
+                dial.terms[None] = ramp = self.change(action, dial, running, step)
+                event = event and replace(event, before=_or_none(ramp.start), after=_or_none(ramp.end))
+            if action.address in layout.knobs:
+                dial.write(running.memory, layout.knobs[action.address], step)
+            if action.over:  # come back to level the line off
+                self.plan(step + action.over, Action(step + action.over, "log", action.address), running)
+        if event:
+            self.log(running, event, step)
+
+    def change(self, action: Action, dial: Dial, running: _Running, step: int) -> Ramp:
+        current = dial.terms[None].at(step)
+        if action.op == "borrow":
+            dial.saved = dial.terms[None].end
+        if action.op == "restore":
+            return Ramp(current, dial.saved, step)
+        if math.isnan(current) and dial.knob.while_unset:
+            current = float(running.memory[self.machine.layout.signals[dial.knob.while_unset]])
+        target = {"shift": current + action.value, "scale": current * action.value}.get(action.op, action.value)
+        try:
+            check_range(dial.knob, target)
+        except Invalid as bad:
+            bad.reason += f" {self.when(running, step)}"
+            raise self.plant._failure(bad, action.place) from None
+        return Ramp(current, target, step, action.over)
+
+    def interrupted(self, running: _Running, step: int) -> None:
+        raise_if_failed(self.plant, running.memory, self.when(running, step))
+        for alarm in self.plant.alarms:
+            raised = bool(running.memory[self.machine.layout.signals[alarm.id]])
+            if raised == (alarm.id in running.raised):
+                continue
+            running.raised ^= {alarm.id}
+            running.alarm_edges += 1
+            logged = running.alarm_edges <= _limits.LOGGED_ALARMS
+            kind: Literal["alarm", "alarm_end"] = "alarm" if raised else "alarm_end"
+            if logged:
+                self.log(running, Event(0, 0, kind, alarm.id, alarm.signal), step)
+            for action in self.machine.interlocks[alarm.id] if raised else ():
+                self.plan(step + 1, action if logged else replace(action, event=None), running)
+
+    def plan(self, step: int, action: Action, running: _Running) -> None:
+        heapq.heappush(self.agenda, (step, next(self.order), action, [running]))
+
+    def log(self, running: _Running, event: Event, step: int) -> None:
+        running.log.append(replace(event, time=self.machine.clock.seconds(step), lane=running.lane.index))
+
+    def when(self, running: _Running, step: int) -> str:
+        time = f"at {format_duration(self.machine.clock.seconds(step))}" if step >= 0 else "during the burn-in"
+        return time + (f" in lane {running.lane.index}" if self.plant.lanes > 1 else "")
+
+
+def _or_none(value: float) -> float | None:
+    return None if math.isnan(value) else value

@@ -1,0 +1,39 @@
+"""Fills a group's feeds, a chunk at a time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from homeostat_sim._kernel.kernel import Floats
+from homeostat_sim._plant.plant import Plant
+from homeostat_sim._scenario.draws import stream
+
+
+class Noise:
+    """One stream per block and noise key, drawn in order, so that neither chunks nor other blocks affect it."""
+
+    def __init__(self, plant: Plant, keys: Sequence[int]) -> None:
+        self.clock, self.feeds = plant._machine.clock, plant._machine.layout.feeds
+        self.twins = [(lane, keys.index(key)) for lane, key in enumerate(keys) if keys.index(key) != lane]
+        self.streams = [
+            (i, keys.index(key), rng.standard_normal if feed.kind == "normal" else rng.random)
+            for i, feed in enumerate(self.feeds)
+            if feed.series is None
+            for key in dict.fromkeys(keys)
+            for rng in [stream(plant.seed, "noise", *plant.member, feed.name, key)]
+        ]
+
+    def fill(self, buffer: Floats, start: int, stop: int) -> Floats:
+        count = stop - start
+        for i, lane, draw in self.streams:
+            draw(out=buffer[i, lane, :count])
+        for lane, original in self.twins:
+            buffer[:, lane, :count] = buffer[:, original, :count]
+        for i, feed in enumerate(self.feeds):
+            if feed.series is not None:
+                buffer[i, :, :count] = feed.series(self.clock.times(start, count, 1))
+        return buffer
+
+
+def feed_buffer(feeds: int, width: int, steps: int) -> Floats:
+    return np.zeros((feeds, width, steps))

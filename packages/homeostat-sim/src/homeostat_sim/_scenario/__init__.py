@@ -1,0 +1,1 @@
+"""From text to typed entries, with a line for every problem."""

@@ -1,0 +1,54 @@
+"""Time as a whole number of steps."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def whole(ratio: float) -> int | None:
+    """The integer that `ratio` is but for rounding error, as 0.07 / 0.01 is 7."""
+    nearest = round(ratio)
+    return nearest if abs(ratio - nearest) <= 1e-9 + 1e-14 * abs(ratio) else None
+
+
+def steps_up(seconds: float, dt: float) -> int:
+    """The first step at or after a time."""
+    exact = whole(seconds / dt)
+    return math.ceil(seconds / dt) if exact is None else exact
+
+
+@dataclass(frozen=True)
+class Clock:
+    dt: float
+    steps: int
+    every: int
+    burn_in: int
+
+    @property
+    def rows(self) -> int:
+        return self.rows_before(self.steps)
+
+    def rows_before(self, step: int) -> int:
+        return max(0, -(-step // self.every))
+
+    def step(self, seconds: float) -> int:
+        return steps_up(seconds, self.dt)
+
+    def seconds(self, step: int) -> float:
+        return float(step * self._dt)
+
+    def on_grid(self, seconds: float) -> float:
+        return self.seconds(self.step(seconds))
+
+    def times(self, first: int, count: int, stride: int) -> NDArray[np.float64]:
+        """The times of steps first·stride, (first + 1)·stride, ..., each the nearest float to the true value."""
+        interval = stride * self._dt
+        return np.arange(first, first + count, dtype=float) * float(interval.numerator) / float(interval.denominator)
+
+    @cached_property
+    def _dt(self) -> Fraction:
+        return Fraction(repr(self.dt))

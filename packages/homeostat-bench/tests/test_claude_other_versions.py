@@ -48,6 +48,12 @@ def test_a_resumed_call_is_charged_right_on_old_and_new_versions(playing, second
     assert ask().cost_usd + ask(resume="s").cost_usd == pytest.approx(cost)
 
 
+def test_a_subagent_that_used_as_many_tokens_as_the_first_call_is_not_taken_for_it(playing):
+    second = [INIT, {"type": "user", "parent_tool_use_id": "t"}, result(0.39, own=30, total=390)]
+    ask = playing([INIT, result(0.36, own=360, total=360)], second, [INIT, result(0)])
+    assert [ask().cost_usd, ask(resume="s").cost_usd] == [0.36, 0.39]
+
+
 @pytest.mark.parametrize(
     "text",
     [

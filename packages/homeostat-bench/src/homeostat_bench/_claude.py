@@ -169,8 +169,9 @@ class ClaudeCode:
             return Totals(round(now.cost_usd, 10), now.tokens)
         added = {name: count - getattr(earlier.tokens, name) for name, count in now.tokens}
         hidden = [added[name] - count for name, count in stream.own_tokens]
-        # The counts settle it, unless subagents have used tokens that `own_tokens` leaves out.
-        if min(hidden) < 0 or (max(hidden) > 0 and not self._carries_cost_over(request)):
+        # The counts settle it, unless there may be tokens that `own_tokens` leaves out.
+        unsure = max(hidden) > 0 or not stream.is_plain
+        if min(hidden) < 0 or (unsure and not self._carries_cost_over(request)):
             return Totals(round(now.cost_usd, 10), now.tokens)
         return Totals(round(now.cost_usd - earlier.cost_usd, 10), Tokens(**added))
 

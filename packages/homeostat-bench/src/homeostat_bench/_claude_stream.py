@@ -76,6 +76,8 @@ class Stream:
     def __init__(self, output: str) -> None:
         self.inits: list[Init] = []
         self.results: list[Result] = []
+        self.is_plain = True
+        """No subagent ran and nothing failed."""
         self._api_error: str | None = None
         self._retrying: str | None = None
         self._subagent_error: str | None = None
@@ -88,6 +90,8 @@ class Stream:
                 self._take(event)
 
     def _take(self, event: dict[str, Any]) -> None:
+        if event.get("parent_tool_use_id") or event.get("is_error") or event.get("subtype") == "task_started":
+            self.is_plain = False
         try:
             match event.get("type"), event.get("subtype"):
                 case "system", "init":

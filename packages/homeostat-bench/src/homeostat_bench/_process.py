@@ -70,17 +70,15 @@ def execute(
     """
     _janitor_pipe()
     marker = f"{_MARKER}_{uuid.uuid4().hex[:8]}"
-    # Files rather than pipes: a child that holds a pipe open would hold us too.
-    with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-        source.write(stdin.encode(errors="replace"))
-        source.seek(0)
+    # Output goes to files: a child that holds a pipe open would hold us too.
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         start = time.monotonic()
         try:
             process = subprocess.Popen(
                 command,
                 cwd=cwd,
                 env={**env, "PWD": str(cwd), marker: "1"},
-                stdin=source,
+                stdin=subprocess.PIPE,  # old versions of Claude Code lose streamed input from a file
                 stdout=out,
                 stderr=err,
                 start_new_session=True,
@@ -94,6 +92,7 @@ def execute(
             exited.set()
 
         threading.Thread(target=wait, daemon=True).start()
+        threading.Thread(target=_feed, args=(process.stdin, stdin), daemon=True).start()
         try:
             try:
                 ending = _watch(exited, start + timeout_s, out, err, accept)
@@ -106,6 +105,11 @@ def execute(
             _signal_group(process.pid, signal.SIGKILL)
             _janitor.end_marked(marker)
         return Finished(ending, process.wait(), _tail(out, tail_bytes), _tail(err, tail_bytes), seconds)
+
+
+def _feed(pipe: IO[bytes], text: str) -> None:
+    with suppress(BrokenPipeError), pipe:
+        pipe.write(text.encode(errors="replace"))
 
 
 def _watch(

@@ -1,15 +1,20 @@
 """Printing and exit codes shared by every command."""
 
 import json
+import re
 import sys
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from enum import IntEnum
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_BAR_AFTER = 0.5  # seconds
 
 
 class Exit(IntEnum):
@@ -24,8 +29,13 @@ def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
 
 
+def printable(text: str) -> str:
+    """Spell out control characters, so that a file's text cannot steer the terminal."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
 def warn(message: str) -> None:
-    print(message, file=sys.stderr)
+    print(printable(message), file=sys.stderr)
 
 
 def fail(message: str, code: Exit = Exit.INVALID) -> NoReturn:
@@ -34,15 +44,31 @@ def fail(message: str, code: Exit = Exit.INVALID) -> NoReturn:
 
 
 @contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
-    """Yield a `(done, total)` callback that draws a bar on a terminal and nothing elsewhere."""
-    if not sys.stderr.isatty():
-        yield lambda done, total: None
-        return
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
+def progress_bar(label: str, log_every: float | None = None) -> Iterator[Callable[[int, int], None]]:
+    """Yield a `(done, total)` callback. Once the work proves long, it draws a bar on a terminal.
 
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(escape(label), total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+    Elsewhere it is silent, or prints a line every `log_every` seconds.
+    """
+    terminal, last = sys.stderr.isatty(), time.monotonic()
+    bar: Any = None
+
+    def draw(done: int, total: int) -> None:
+        nonlocal bar
+        if bar is None and time.monotonic() - last >= _BAR_AFTER:
+            from rich.console import Console
+            from rich.markup import escape
+            from rich.progress import Progress
+
+            bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
+            bar.add_task(escape(printable(label)))
+        if bar is not None:
+            bar.update(bar.task_ids[0], completed=done, total=total)
+
+    def log(done: int, total: int) -> None:
+        nonlocal last
+        if log_every is not None and time.monotonic() - last >= log_every:
+            last = time.monotonic()
+            warn(f"{label}: {100 * done // max(total, 1)} %")
+
+    with ExitStack() as stack:
+        yield draw if terminal else log

@@ -1,17 +1,52 @@
 """The entry point: assembles the commands and ends cleanly on a closed pipe."""
 
+import io
+import os
+import sys
+from typing import Annotated
+
 import typer
 
-from homeostat_cli.commands import bench
+from homeostat_cli.commands import bench, run
 
 app = typer.Typer(
     name="homeostat",
     help="Simulate process plants, score scenarios, and measure what helps an AI assistant.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # plain help starts faster, and no text is read as markup
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
+app.command()(run.run)
 app.add_typer(bench.app, name="bench")
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"homeostat {version('homeostat-cli')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
-    app(prog_name="homeostat")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a narrow encoding must not end the command
+    try:
+        try:
+            app(prog_name="homeostat")
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Trends of a run, drawn with matplotlib."""

@@ -55,7 +55,7 @@ def schedule(timeline: Timeline, faults: Sequence[Fault], knobs: Mapping[str, Kn
             actions.append(change_action(change, clock, "transition", place))
     actions += _maintenance(timeline, knobs)
     for i, fault in enumerate(faults):
-        address, lanes = fault_address(fault), some(fault.lanes)
+        address, lanes = fault_address(fault.part, fault.kind), some(fault.lanes)
         level = 1.0 if fault.magnitude is None else fault.magnitude
         event = Event(0, 0, "fault", fault.part, fault.kind, after=fault.magnitude, over=fault.over, id=fault.id)
         actions.append(Action(clock.step(fault.at), "add", address, level, clock.step(fault.over), lanes, i, event))

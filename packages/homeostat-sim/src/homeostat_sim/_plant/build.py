@@ -7,10 +7,18 @@ from functools import partial
 from typing import Any
 
 from homeostat_sim import _limits
+from homeostat_sim._library.faults import FAULTS
 from homeostat_sim._plant.actions import change_action, ramps_needed, schedule
 from homeostat_sim._plant.advice import advise
 from homeostat_sim._plant.circuit import Circuit
-from homeostat_sim._plant.damage import add_degradation, add_fault, add_random_faults, effects_on_blocks, with_its_end
+from homeostat_sim._plant.damage import (
+    add_degradation,
+    add_fault,
+    add_random_faults,
+    effects_on_blocks,
+    fault_address,
+    with_its_end,
+)
 from homeostat_sim._plant.operation import add_alarm, add_change, add_plan
 from homeostat_sim._plant.parts import Fault, Signal
 from homeostat_sim._plant.plant import Machine, Plant
@@ -152,7 +160,11 @@ def _machine(timeline: Timeline, trace: Trace, faults: tuple[Fault, ...], signal
     if not findings.errors:  # with entries missing, advice would be about a plant that nobody wrote
         advise(circuit, trace.knobs, possible)
     findings.raise_errors()
-    lowered = Lowering(trace, ramps_needed(possible, trace.knobs))
+    ramps = ramps_needed(possible, trace.knobs)
+    for part, kind in timeline.possible_faults:  # so that members of a family share a kernel, whatever they draw
+        address = fault_address(part, kind)
+        ramps[address] = max(ramps.get(address, 0), int(FAULTS[kind].over > 0))
+    lowered = Lowering(trace, ramps)
     try:
         program, layout = lowered.finish([*signals, *trace.bookkeeping])
     except AlgebraicLoop as loop:
@@ -161,4 +173,6 @@ def _machine(timeline: Timeline, trace: Trace, faults: tuple[Fault, ...], signal
         fix = "Put a block with memory in the circle, such as a `lag` or a `delay` under `custom`."
         findings.error(max((circuit.places[name] for name in names), key=str), "algebraic_loop", reason, fix)
         raise ScenarioError(in_order(findings.errors), in_order(findings.warnings)) from None
-    return Machine(circuit.clock, lowered, program, layout, actions, interlocks, circuit.places)
+    return Machine(
+        circuit.clock, lowered, program, layout, actions, interlocks, circuit.places, tuple(timeline.possible_faults)
+    )

@@ -42,6 +42,7 @@ def add_fault(timeline: Timeline, entry: FaultEntry, place: Place) -> None:
     if timeline.happens(entry.at, place):
         fault = Fault(at, part.owner, part.name, name, magnitude, over, until, None, lanes, entry.id)
         timeline.faults.append((place, fault))
+        timeline.possible_faults[part.name, name] = None
 
 
 def _part(timeline: Timeline, target: str, fault: str) -> Part:
@@ -60,7 +61,7 @@ def add_random_faults(timeline: Timeline, entry: RandomFaultsEntry, place: Place
     # Checked for every pair, so that a mistake does not depend on what is drawn.
     for target in entry.target:
         for name in kinds.values():
-            _part(timeline, target, name)
+            timeline.possible_faults[_part(timeline, target, name).name, name] = None
     label = ",".join(entry.target)
     seen[label] += 1
     times, sizes = (timeline.rng("faults", label, seen[label], what) for what in ("times", "sizes"))
@@ -91,19 +92,18 @@ def add_degradation(timeline: Timeline, item: Any, place: Place) -> None:
         timeline.degradation.append((place, Degradation(part.owner, part.name, name, signal, block.model_dump())))
 
 
-def fault_address(fault: Fault) -> str:
-    return f"{fault.part}:{fault.kind}"
+def fault_address(part: str, kind: str) -> str:
+    return f"{part}:{kind}"
 
 
 def effects_on_blocks(timeline: Timeline, trace: Trace) -> dict[tuple[str, str], list[Effect]]:
-    """Faults of one kind on one part share a knob, so that their number does not change the kernel."""
+    """Faults of one kind on one part share a knob, so that their number, even 0, does not change the kernel."""
     effects: dict[tuple[str, str], list[Effect]] = {}
     parts = timeline.circuit.parts
-    faulty = {fault_address(fault): fault for _, fault in timeline.faults}
-    for address, fault in sorted(faulty.items(), key=lambda item: list(FAULTS).index(item[1].kind)):
-        kind = FAULTS[fault.kind]
+    for part, name in sorted(timeline.possible_faults, key=lambda pair: list(FAULTS).index(pair[1])):
+        address, kind = fault_address(part, name), FAULTS[name]
         trace.knobs[address] = Knob(address, float(kind.combine == "product"), combine=kind.combine)
-        site = parts[fault.part][kind.part].block, kind.site
+        site = parts[part][kind.part].block, kind.site
         effects.setdefault(site, []).append(Effect(kind.act, Value("knob", (), address)))
     for _, ageing in timeline.degradation:
         law = AGEING[ageing.kind]

@@ -24,6 +24,7 @@ class Machine:
     actions: list[Action]
     interlocks: Mapping[str, list[Action]]  # by alarm
     places: Mapping[str, Place]
+    possible_faults: tuple[tuple[str, str], ...]  # (part, kind), whether or not this history has one
 
 
 @dataclass(frozen=True, eq=False)

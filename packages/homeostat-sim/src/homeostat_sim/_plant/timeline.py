@@ -21,6 +21,7 @@ class Timeline:
     initial: dict[str, float] = field(default_factory=dict)
     changes: list[tuple[Place, Change]] = field(default_factory=list)
     faults: list[tuple[Place, Fault]] = field(default_factory=list)
+    possible_faults: dict[tuple[str, str], None] = field(default_factory=dict)  # (part, kind), drawn or not
     transitions: list[tuple[Place, Transition]] = field(default_factory=list)
     maintenance: list[tuple[Place, Maintenance]] = field(default_factory=list)
     degradation: list[tuple[Place, Degradation]] = field(default_factory=list)
@@ -49,7 +50,7 @@ class Timeline:
     def chosen_lanes(self, lanes: Sequence[int] | None) -> tuple[int, ...]:
         for lane in lanes or ():
             if not 0 <= lane < len(self.lanes):
-                fix = f"Lanes count from 0. Use at most {len(self.lanes) - 1}, or set `lanes: {abs(lane) + 1}` at the top."
+                fix = f"Set `lanes: {abs(lane) + 1}` at the top, or use a lane from 0 to {len(self.lanes) - 1}."
                 raise Invalid("out_of_range", f"there is no lane {lane}", fix, "lanes")
         return self.lanes if lanes is None else tuple(sorted(set(lanes)))
 

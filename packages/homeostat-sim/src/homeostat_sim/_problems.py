@@ -1,6 +1,7 @@
 """What can go wrong, and how it is told to the user."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -57,6 +58,7 @@ class AlreadyReported(Exception):
 def closest(word: str, options: Iterable[str]) -> str | None:
     folded = {option.lower(): option for option in options}
     found = difflib.get_close_matches(word.lower()[:100], folded, n=1, cutoff=0.6)
+    found = found or [option for option in folded if word.lower() in re.split(r"[_.]", option)]
     return folded[found[0]] if found else None
 
 

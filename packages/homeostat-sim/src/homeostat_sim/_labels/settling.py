@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._labels.feasibility import default_band
@@ -36,7 +37,7 @@ def settling(run: Run, *, loop: str | None = None, band: float | None = None, ho
             setpoint = transition.values.get(each.setpoint)
             if setpoint is None:
                 ramp_end = min(transition.at + transition.over, end - plant.every)
-                setpoint = float(run[each.setpoint][min(np.searchsorted(run.seconds, ramp_end), len(run.seconds) - 1)])
+                setpoint = float(run[each.setpoint][np.searchsorted(run.seconds[:-1], ramp_end)])
             width = default_band(setpoint, each.span) if band is None else band
             inside = np.abs(run[each.true_value][rows] - setpoint) <= width
             entered = first_lasting(inside, run.seconds[rows], hold)
@@ -45,7 +46,7 @@ def settling(run: Run, *, loop: str | None = None, band: float | None = None, ho
     return labels
 
 
-def first_lasting(holds: "np.typing.NDArray[np.bool_]", seconds: Floats, length: float) -> float | None:
+def first_lasting(holds: NDArray[np.bool_], seconds: Floats, length: float) -> float | None:
     """The start of the first unbroken stretch of rows that spans at least `length` seconds."""
     edges = np.flatnonzero(np.diff(holds, prepend=False, append=False))
     starts, lasts = seconds[edges[::2]], seconds[edges[1::2] - 1]

@@ -81,8 +81,8 @@ def _shows(x: Floats, twin: Floats, window: int, hold: float) -> NDArray[np.bool
         faulty, sound = _Moments(x, window, floor), _Moments(twin, window, floor)
         independent = np.clip(sound.n * (1 - sound.rho) / (1 + sound.rho), 1, np.maximum(sound.n / hold, 1))
         shifted = np.abs(faulty.mean - sound.mean) > _STANDARD_ERRORS * np.sqrt(sound.variance / independent)
-        steps = (_Moments(np.diff(values, prepend=np.nan), window, floor) for values in (x, twin))
-        spread = _variance_differs(faulty, sound, hold) | _variance_differs(*steps, hold=hold)
+        jumps = [_Moments(np.diff(values, prepend=np.nan), window, floor) for values in (x, twin)]
+        spread = _variance_differs(faulty, sound, hold) | _variance_differs(jumps[0], jumps[1], hold)
     return gaps | ((shifted | spread) & (sound.n >= min(_FEWEST_SAMPLES, window)))  # type: ignore[no-any-return]
 
 

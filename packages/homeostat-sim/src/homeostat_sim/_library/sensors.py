@@ -1,7 +1,7 @@
 """The kinds of sensor."""
 
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, WithJsonSchema
 
@@ -46,10 +46,10 @@ SensorName = Annotated[str, BeforeValidator(sensor_name), WithJsonSchema({"enum"
 
 
 def instrument(
-    tag: str, measures: str, owner: str, sensor: str, span: tuple[float, float], **differences: float
+    tag: str, measures: str, owner: str, sensor: str, span: tuple[float, float], **differences: Any
 ) -> Instrument:
     """`differences` override the sensor's noise (in % of span), period or delay."""
-    kind = Sensor(**(vars(SENSORS[sensor]) | differences))
+    kind = replace(SENSORS[sensor], **differences)
     percent = (span[1] - span[0]) / 100
     noise, step = kind.noise * percent, float(f"{kind.step * percent:.15g}")
     return Instrument(tag, measures, owner, sensor, span, kind.lag, noise, step, kind.period, kind.delay)

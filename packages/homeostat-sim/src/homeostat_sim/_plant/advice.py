@@ -30,12 +30,13 @@ def advise(circuit: Circuit, knobs: Mapping[str, Knob], actions: Sequence[Action
             _modes(circuit, node, knobs, by_address)
             _setpoints(circuit, node, node.block, knobs, by_address[f"{node.name}.sp"])
             _step_size(circuit, node, node.block)
-    for signal in [source.id for source in circuit.sources if source.id not in circuit.used]:
+    for name in [source.id for source in circuit.sources if source.id not in circuit.used]:
         fix = "Target a unit's port, wire it in with `from`, or add `measured`."
-        warn(circuit.nodes[signal].place[:2], "no_effect", f"nothing reads the new signal `{signal}`", fix)
+        warn(circuit.nodes[name].place[:2], "no_effect", f"nothing reads the new signal `{name}`", fix)
     for operator in circuit.operators:
-        for port, signal in operator.inputs.items():
-            if signal == f"{operator.id}.{port}" and signal not in circuit.used and not circuit.ports[signal].optional:
+        for port, fed_by in operator.inputs.items():
+            signal = f"{operator.id}.{port}"
+            if fed_by == signal and signal not in circuit.used and not circuit.ports[signal].optional:
                 reason = f"nothing feeds port `{port}`, so it stays at {circuit.ports[signal].default:g}"
                 warn(circuit.places[operator.id], "unwired", reason, f"Add `inputs: {{{port}: SIGNAL}}`.")
 

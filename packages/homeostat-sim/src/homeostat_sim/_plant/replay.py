@@ -1,6 +1,6 @@
 """Connects a `file` source to its data."""
 
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,7 +30,9 @@ def replay_inputs(circuit: Circuit, name: str, block: Replay, place: Place, conf
         history = _read(path, status.st_mtime_ns, status.st_size, block)
     except HistoryError as bad:
         where = f"{block.path}, line {bad.line}" if bad.line else block.path
-        raise Invalid("bad_history", f"{where}: {bad.reason}", bad.fix, "path") from None
+        raise Invalid(
+            "bad_history", f"{where}: {bad.reason}", f"{bad.fix[:1].upper()}{bad.fix[1:].rstrip('.')}.", "path"
+        ) from None
     except Invalid:
         raise
     except (OSError, ValueError, RuntimeError) as error:
@@ -41,7 +43,7 @@ def replay_inputs(circuit: Circuit, name: str, block: Replay, place: Place, conf
     if (last := float(history.seconds[-1])) < circuit.clock.seconds((circuit.clock.rows - 1) * circuit.clock.every):
         reason = f"{block.path} ends at {format_duration(last)}, and its last value holds from then on"
         circuit.findings.warn(place, "history", reason, "Shorten `duration`, or export a longer period.")
-    feed = Feed(name, "series", partial(np.interp, xp=history.seconds, fp=history.values))
+    feed = Feed(name, "series", lambda seconds: np.interp(seconds, history.seconds, history.values))
     return {"series": Value("feed", (), feed), "first": Value("given", (), float(history.values[0]))}
 
 

@@ -23,7 +23,7 @@ def add_units(circuit: Circuit, head: Head) -> None:
         if name.lower() in TEMPLATES:
             findings.error(("models", name), "duplicate_name", f"the library has a `{name}`", "Rename your model.")
         entry = findings.parse(ModelEntry, data, ("models", name))
-        models[name] = entry and check_model(entry, ("models", name), findings)
+        models[name] = check_model(entry, ("models", name), findings) if entry else None
     circuit.models.update(models)
 
     parsed = []

@@ -43,7 +43,7 @@ class Run:
     def __getitem__(self, signal: str) -> Floats:
         if signal not in self._columns:
             raise KeyError(_unknown(signal, self.signals, "recorded"))
-        return self._data[self._shown, self._columns[signal]]
+        return self._data[self._shown, self._columns[signal], :]
 
     def __contains__(self, signal: object) -> bool:
         return signal in self._columns

@@ -58,7 +58,7 @@ class _QuietRun:
         watched = {name: layout.signals[name] for name in self.plant.signals}
         watched |= {name: layout.states[name] for name in layout.settling_states}
         slots = np.array(list(watched.values()), np.int64)
-        patience = max(_PATIENCE / len(machine.program.step), 4e5, 8 * horizon)
+        patience = max(_PATIENCE / len(machine.program.instructions), 4e5, 8 * horizon)
         stride, was_still = max(horizon // (_SAMPLES - 2) + 1, 16) | 1, False
         size, before = np.zeros(len(slots)), np.full(len(slots), np.inf)
         while True:

@@ -13,6 +13,7 @@ import psutil
 import pytest
 from typer.testing import CliRunner
 
+from homeostat_bench import ClaudeCode
 from homeostat_cli.main import app
 from support.bench import FIX, Shop, eventually, has_ended, snapshot
 from support.claude import MARKERS, PLUGIN, isolated_claude
@@ -280,3 +281,26 @@ def test_init_writes_drafts_beside_the_repository(claude, shop, monkeypatch):
     planned = bench(claude, "run", "--tasks", shop.folder / "shop-bench" / "tasks.yaml", "--dry-run")
     assert "4 of 4 runs left" in planned.stdout
     assert "still drafts" in planned.stderr
+
+
+def test_the_flags_reach_the_calls(claude, shop, tmp_path, monkeypatch):
+    timeouts = []
+    ask = ClaudeCode.ask
+    monkeypatch.setattr(
+        ClaudeCode, "ask", lambda self, request: timeouts.append(request.timeout_s) or ask(self, request)
+    )
+    claude.api.load(model)
+    shop.out = tmp_path / "elsewhere"
+    flags = ("--call-cap", 2.25, "--timeout", 7, "--judge-model", "claude-sonnet-5-5", "--out", shop.out)
+    done = run_one(claude, shop, PRICES, *flags)
+    agent, judge = claude.api.requests
+    assert ("$2.25" in text_of(agent), timeouts[0], judge["model"]) == (True, 420, "claude-sonnet-5-5")
+    assert shop.rows()[0]["judgeModel"] == "claude-sonnet-5-5"
+    assert "may favour it" in done.stderr
+
+
+def test_a_command_with_an_accent_runs_in_an_ascii_locale(claude, shop):
+    shop.tests["cmd"] += " && test $(printf é | wc -c) = 2"
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = claude.homeostat("bench", "check", "--tasks", shop.save(), "--only", CART, "--tasks-only", env=ascii_only)
+    assert done.returncode == 0, done.stdout + done.stderr

@@ -24,9 +24,13 @@ _SETTINGS = (
 
 
 def git_bytes(
-    cwd: Path, *arguments: str | Path, check: bool = True, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    cwd: Path,
+    *arguments: str | Path,
+    codes: tuple[int, ...] | None = (0,),
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
 ) -> bytes:
-    """What git prints. Without `check`, a failure is not an error."""
+    """What git prints. An exit code outside `codes` is an error; None allows any."""
     command = ["git", *(part for setting in _SETTINGS for part in ("-c", setting)), *map(str, arguments)]
     try:
         done = subprocess.run(
@@ -38,16 +42,14 @@ def git_bytes(
         )
     except OSError as error:
         raise BenchError(f"Cannot run git in {cwd}: {error.strerror}. Is git installed?") from error
-    if check and done.returncode:
+    if codes and done.returncode not in codes:
         raise BenchError(f"`git {arguments[0]}` failed in {cwd}: {done.stderr.decode(errors='replace').strip()}")
     return done.stdout
 
 
-def git(
-    cwd: Path, *arguments: str | Path, check: bool = True, stdin: bytes = b"", env: Mapping[str, str] | None = None
-) -> str:
+def git(cwd: Path, *arguments: str | Path, check: bool = True, env: Mapping[str, str] | None = None) -> str:
     """What git prints, decoded as file names are, without the last newline."""
-    return os.fsdecode(git_bytes(cwd, *arguments, check=check, stdin=stdin, env=env)).removesuffix("\n")
+    return os.fsdecode(git_bytes(cwd, *arguments, codes=(0,) if check else None, env=env)).removesuffix("\n")
 
 
 def names(listing: str) -> list[str]:

@@ -75,7 +75,7 @@ def execute(
         start = time.monotonic()
         try:
             process = subprocess.Popen(
-                command,
+                [part.encode(errors="surrogateescape") for part in command],  # UTF-8 in any locale
                 cwd=cwd,
                 env={**env, "PWD": str(cwd), marker: "1"},
                 stdin=subprocess.PIPE,  # old versions of Claude Code lose streamed input from a file

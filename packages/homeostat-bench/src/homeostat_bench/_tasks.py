@@ -45,7 +45,8 @@ class Fixture:
 def did_you_mean(word: str, choices: list[str]) -> str:
     close = get_close_matches(word.lower(), [choice.lower() for choice in choices], n=1)
     named = [choice for choice in choices if choice.lower() in close]
-    return f"Did you mean `{named[0]}`?" if named else f"Use one of: {', '.join(choices)}."
+    listed = ", ".join(choices[:20]) + (", .." if len(choices) > 20 else "")
+    return f"Did you mean `{named[0]}`?" if named else f"Use one of: {listed}."
 
 
 def _text(value: str) -> str:

@@ -88,22 +88,13 @@ class Watch:
         return Change(self._folder, tuple(sorted(paths)), diff)
 
     def _snapshot(self) -> str:
-        # It fails on a nested repository that has no commit, after adding all the rest.
-        git(self._folder, "add", "--all", "--ignore-errors", check=False, env=self._env)
+        # Exit code 1 is for a nested repository that has no commit, after all the rest was added.
+        git_bytes(self._folder, "add", "--all", "--ignore-errors", codes=(0, 1), env=self._env)
         # Files that match .gitignore count once they were added by force.
-        forced = git_bytes(self._folder, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard", check=False)
+        forced = git_bytes(self._folder, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard", codes=None)
         if forced:
-            git(
-                self._folder,
-                "update-index",
-                "--add",
-                "--remove",
-                "-z",
-                "--stdin",
-                check=False,
-                stdin=forced,
-                env=self._env,
-            )
+            add = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+            git_bytes(self._folder, *add, codes=None, stdin=forced, env=self._env)
         return git(self._folder, "write-tree", env=self._env)
 
     def _nested(self) -> set[str]:

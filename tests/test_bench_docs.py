@@ -1,0 +1,55 @@
+"""The bench's pages, followed as written."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.claude import isolated_claude
+from support.mock_api import is_judge
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+
+
+def model(body):
+    return {"structured": {"score": 2, "reason": "Right."}} if is_judge(body) else {"text": "They are cents."}
+
+
+@pytest.fixture
+def follow(tmp_path):
+    with isolated_claude(tmp_path) as claude:
+        claude.api.load(model)
+
+        def follow(*command):
+            done = subprocess.run(command, cwd=claude.home, env=claude.env, capture_output=True, text=True)
+            assert done.returncode == 0, done.stdout + done.stderr
+            return done.stdout
+
+        follow.home = claude.home
+        yield follow
+
+
+def test_the_walk_through_ends_in_a_report(follow):
+    first, *rest = blocks("docs/bench.md", "sh")
+    follow("sh", "-ec", first)
+    (tasks,) = blocks("docs/bench.md", "yaml")
+    # The scripted model never fixes anything, so corrections would only take time.
+    (follow.home / "demo/tasks.yaml").write_text(tasks.replace("    grade:", "    max_feedback: 0\n    grade:"))
+    output = follow("sh", "-ec", "".join(rest))
+    (shown,) = blocks("docs/bench.md", "text")
+    assert all(line in output for line in shown.splitlines()[:-1])
+    assert "6 before and 6 after" in output
+    assert (follow.home / "demo/shop-bench/tasks.yaml").exists()
+
+
+def test_the_python_examples_run(follow):
+    examples = [*blocks("packages/homeostat-bench/README.md", "python"), *blocks("docs/bench-reference.md", "python")]
+    output = follow(sys.executable, "-c", "".join(examples))
+    assert "\n47.6\n0.018 0 None\n" in output
+    assert output.endswith("They are cents. 0.003\n")

@@ -1,0 +1,1 @@
+"""The reference, generated from the definitions: names, JSON Schema, guide and examples."""

@@ -1,0 +1,7 @@
+"""Help for those who write scenarios: a plant in words, two plants compared, a file respelt."""
+
+from homeostat_sim._authoring.convert import convert
+from homeostat_sim._authoring.diff import Difference, diff
+from homeostat_sim._authoring.explain import explain
+
+__all__ = ["Difference", "convert", "diff", "explain"]

@@ -1,0 +1,6 @@
+"""What a scenario may hold, generated from the simulator's own definitions."""
+
+from homeostat_sim._reference.catalogue import Definition, Key
+from homeostat_sim._reference.reference import Page, Reference
+
+__all__ = ["Definition", "Key", "Page", "Reference"]

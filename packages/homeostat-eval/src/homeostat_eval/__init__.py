@@ -1,1 +1,24 @@
 """Scores plant scenarios by what their plants do."""
+
+from homeostat_eval._checks import CHECKS
+from homeostat_eval._checks.check import Check
+from homeostat_eval._expect import Validation, validate
+from homeostat_eval._judge import Verdict, judge
+from homeostat_eval._score import Result, Score, score, score_folder
+from homeostat_eval._tasks import Task, TaskError, load_tasks
+
+__all__ = [
+    "CHECKS",
+    "Check",
+    "Result",
+    "Score",
+    "Task",
+    "TaskError",
+    "Validation",
+    "Verdict",
+    "judge",
+    "load_tasks",
+    "score",
+    "score_folder",
+    "validate",
+]

@@ -1,0 +1,107 @@
+"""Scores as text and as JSON."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from textwrap import indent
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from homeostat_eval import Result, Score, Verdict
+
+
+def plain(text: str) -> str:
+    """A candidate's words may end up in evidence, and must not steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def score_json(score: "Score") -> dict[str, Any]:
+    fields = ("task", "valid", "as_written", "success", "passed", "total", "not_run")
+    return {name: getattr(score, name) for name in fields} | {
+        "errors": [asdict(problem) for problem in score.errors],
+        "checks": [asdict(verdict) for verdict in score.checks],
+    }
+
+
+def _state(score: "Score") -> str:
+    if not score.valid:
+        return "missing" if score.errors[0].code == "missing" else f"invalid ({counted(len(score.errors), 'error')})"
+    return "not run" if score.not_run else "ok" if score.success else "fails"
+
+
+def _cell(score: "Score | None") -> str:
+    if score is None:
+        return "-"
+    held = f" ({score.passed}/{score.total} checks)" if score.checks and not score.success else ""
+    return _state(score) + held + (f", {len(score.errors)} err as written" if score.valid and score.errors else "")
+
+
+def _verdict_lines(verdict: "Verdict") -> Iterator[str]:
+    yield f"{verdict.status:<5} {verdict.id}: {verdict.evidence}"
+    if verdict.note and not verdict.holds:
+        yield f"      note: {verdict.note}"
+
+
+def score_text(score: "Score", *, failures_only: bool = False) -> str:
+    head = f"{score.task}: {_state(score)}"
+    if score.valid:
+        head += f": {score.not_run}" if score.not_run else f", {score.passed} of {score.total} checks hold"
+    lines = [line for v in score.checks if not (failures_only and v.holds) for line in _verdict_lines(v)]
+    if not score.valid:
+        lines += map(str, score.errors)
+    elif score.errors and not failures_only:
+        lines += [f"its own `expect` has {counted(len(score.errors), 'error')}, which the score ignores:"]
+        lines += map(str, score.errors)
+    return plain("\n".join([head, *(indent(line, "  ") for line in lines)]))
+
+
+def _totals(scores: "Sequence[Score]") -> dict[str, int]:
+    counts = ("success", "valid", "as_written", "passed", "total")
+    return {"tasks": len(scores)} | {name: sum(getattr(score, name) for score in scores) for name in counts}
+
+
+def summary(results: "Sequence[Result]") -> dict[str, Any]:
+    drafts = [result.first for result in results if result.first]
+    repaired = sum(r.first is not None and not r.first.success and r.final.success for r in results)
+    levels = sorted({result.task.level for result in results})
+    return {
+        "first": _totals(drafts) | {"repaired": repaired} if drafts else None,
+        "final": _totals([result.final for result in results]),
+        "by_level": {str(n): _totals([r.final for r in results if r.task.level == n]) for n in levels},
+    }
+
+
+def results_json(results: "Sequence[Result]") -> dict[str, Any]:
+    tasks = [
+        {
+            "task": r.task.id,
+            "level": r.task.level,
+            "first": r.first and score_json(r.first),
+            "final": score_json(r.final),
+        }
+        for r in results
+    ]
+    return {"version": 1, "tasks": tasks, "summary": summary(results)}
+
+
+def results_text(results: "Sequence[Result]") -> str:
+    rows = [[r.task.id, str(r.task.level), _cell(r.first), _cell(r.final)] for r in results]
+    totals, lines = summary(results), []
+    if first := totals["first"]:
+        lines.append(
+            "first draft: {success} of {tasks} tasks succeed ({valid} valid), "
+            "{as_written} of {tasks} validate exactly as written, {repaired} repaired afterwards".format(**first)
+        )
+    final = "final:       {success} of {tasks} tasks succeed ({valid} valid), {passed} of {total} checks hold"
+    levels = (f"L{level} {count['success']}/{count['tasks']}" for level, count in totals["by_level"].items())
+    lines += [final.format(**totals["final"]), f"by level:    {', '.join(levels)}"]
+    failures = [score_text(result.final, failures_only=True) for result in results if not result.final.success]
+    return "\n\n".join([table([["task", "L", "first draft", "final"], *rows]), "\n".join(lines), *failures])

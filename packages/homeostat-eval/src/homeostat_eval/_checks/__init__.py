@@ -1,0 +1,9 @@
+"""The kinds of check. Importing a module registers its kinds."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+
+from homeostat_eval._checks import labels, windows  # noqa: F401
+from homeostat_eval._checks.check import REGISTRY, Check
+
+CHECKS: Mapping[str, type[Check]] = MappingProxyType(REGISTRY)

@@ -1,0 +1,128 @@
+"""Scores candidates, which are untrusted: whatever one does costs only its own task."""
+
+import os
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from homeostat_eval._expect import Scenario, validate
+from homeostat_eval._judge import Verdict, judge
+from homeostat_eval._tasks import SUFFIXES, Task, TaskError
+from homeostat_sim import Options, Plant, Problem, RunError, simulate
+
+MAX_STEPS = 5_000_000
+MAX_SIGNALS = 5_000
+MAX_MEMORY = 1_000_000_000
+MAX_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Score:
+    """How one candidate did on one task.
+
+    `errors` are those of the scenario as written, so a valid one may have some in its own `expect`.
+    `not_run` says why a valid one was not simulated. `checks` is empty unless it was.
+    """
+
+    task: str
+    total: int
+    valid: bool
+    errors: tuple[Problem, ...] = ()
+    not_run: str | None = None
+    checks: tuple[Verdict, ...] = ()
+
+    @property
+    def as_written(self) -> bool:
+        return self.valid and not self.errors
+
+    @property
+    def passed(self) -> int:
+        return sum(verdict.holds for verdict in self.checks)
+
+    @property
+    def success(self) -> bool:
+        return self.valid and self.not_run is None and self.passed == self.total
+
+
+@dataclass(frozen=True)
+class Result:
+    """A task's answers in a folder. `first` is None where no first draft was kept."""
+
+    task: Task
+    first: Score | None
+    final: Score
+
+
+class _NotRun(Exception):
+    pass
+
+
+def score(task: Task, candidate: Scenario) -> Score:
+    """Score a scenario by the task's checks. Its own `expect` bears only on `as_written`. Never raises for it."""
+    result = Score(task.id, len(task.checks), valid=False)
+    try:
+        found = validate(candidate, confine=True)
+        result = replace(result, valid=found.plant is not None, errors=found.errors)
+        return replace(result, checks=_verdicts(task, found.plant)) if found.plant else result
+    except _NotRun as why:
+        return replace(result, not_run=str(why))
+    except RunError as failure:
+        return replace(result, not_run=failure.problem.reason)
+    except Exception as crash:  # a candidate that trips the simulator must not stop the other tasks
+        reason = f"the simulator failed on this file with {type(crash).__name__}: {crash}"
+        if result.valid:
+            return replace(result, not_run=reason)
+        return replace(result, errors=(Problem("internal", "", None, reason, "Please report it, with the file."),))
+
+
+def _verdicts(task: Task, plant: Plant) -> tuple[Verdict, ...]:
+    twins = len(plant.faults) + 1 if any(check.needs_twins for check in task.checks) else 0
+    steps = round((plant.duration + plant.burn_in) / plant.dt) * (plant.lanes + twins)
+    if steps > MAX_STEPS:
+        raise _NotRun(f"it needs {steps:,} steps, past the limit of {MAX_STEPS:,}")
+    if len(plant.signals) > MAX_SIGNALS:
+        raise _NotRun(f"it has {len(plant.signals):,} signals, past the limit of {MAX_SIGNALS:,}")
+    deadline = time.monotonic() + MAX_SECONDS
+
+    def watch(done: int, total: int) -> None:
+        if time.monotonic() > deadline:
+            raise _NotRun(f"it was still running after the limit of {MAX_SECONDS} s")
+
+    options = Options(max_steps=MAX_STEPS, max_memory=MAX_MEMORY, progress=watch)
+    return judge(simulate(plant, signals=plant.signals, options=options), task.checks)
+
+
+def score_folder(
+    folder: str | os.PathLike[str], tasks: Iterable[Task], *, progress: Callable[[int, int], None] | None = None
+) -> tuple[Result, ...]:
+    """Score `<task>.yaml`, and `<task>.first.yaml` where there is one. Raises TaskError if there is no such folder."""
+    folder, tasks = Path(folder), list(tasks)
+    if not folder.is_dir():
+        raise TaskError(f"{folder} is not a folder. Give the folder that holds a <task>.yaml for each task.")
+    results = []
+    for task in tasks:
+        first, final = find_file(folder, f"{task.id}.first"), find_file(folder, task.id)
+        draft = _score_in(task, first) if first else None
+        results.append(Result(task, draft, _score_in(task, final or folder / f"{task.id}.yaml")))
+        if progress:
+            progress(len(results), len(tasks))
+    return tuple(results)
+
+
+def find_file(folder: Path, stem: str) -> Path | None:
+    return next(filter(os.path.lexists, (folder / f"{stem}{suffix}" for suffix in SUFFIXES)), None)
+
+
+def _score_in(task: Task, path: Path) -> Score:
+    """Whoever wrote the folder chose what its names stand for: a pipe would block, and a link could lead anywhere."""
+    if not os.path.lexists(path):
+        code, reason = "missing", f"there is no file {path.name}"
+    elif not Path(os.path.realpath(path)).is_relative_to(path.parent.resolve()):
+        code, reason = "forbidden_path", f"{path.name} is a link that leads out of its folder"
+    elif not os.path.isfile(path):  # noqa: PTH113  (Path.is_file may raise)
+        code, reason = "unreadable", f"{path.name} is not an ordinary file"
+    else:
+        return score(task, path)
+    problem = Problem(code, "", None, reason, f"Save the scenario as {path.name} in this folder.")
+    return Score(task.id, len(task.checks), valid=False, errors=(problem,))

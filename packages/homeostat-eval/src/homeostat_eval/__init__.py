@@ -2,6 +2,8 @@
 
 from homeostat_eval._checks import CHECKS
 from homeostat_eval._checks.check import Check
+from homeostat_eval._diagnose import Diagnosis, diagnose
+from homeostat_eval._diagnose_symptoms import Symptom
 from homeostat_eval._expect import Validation, validate
 from homeostat_eval._judge import Verdict, judge
 from homeostat_eval._score import Result, Score, score, score_folder
@@ -10,12 +12,15 @@ from homeostat_eval._tasks import Task, TaskError, load_tasks
 __all__ = [
     "CHECKS",
     "Check",
+    "Diagnosis",
     "Result",
     "Score",
+    "Symptom",
     "Task",
     "TaskError",
     "Validation",
     "Verdict",
+    "diagnose",
     "judge",
     "load_tasks",
     "score",

@@ -39,6 +39,17 @@ def _size(text: str) -> int:
     return size
 
 
+MaxSteps = Annotated[int | None, typer.Option(metavar="N", parser=_size, help="Allow this many steps, such as 5e9.")]
+MaxMemory = Annotated[
+    int | None, typer.Option(metavar="SIZE", parser=_size, help="Allow this much memory, such as 8GB.")
+]
+
+
+def limits(max_steps: int | None, max_memory: int | None) -> dict[str, Any]:
+    """The simulator's options for the flags that were given."""
+    return {name: size for name, size in (("max_steps", max_steps), ("max_memory", max_memory)) if size}
+
+
 def run(
     file: ScenarioFile,
     out: Annotated[
@@ -48,20 +59,16 @@ def run(
         Format | None, typer.Option("--format", case_sensitive=False, help="The tables' format; csv by default.")
     ] = None,
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the trends as .png, .svg or .pdf.")] = None,
-    max_steps: Annotated[
-        int | None, typer.Option(metavar="N", parser=_size, help="Allow this many steps in all, such as 5e9.")
-    ] = None,
-    max_memory: Annotated[
-        int | None, typer.Option(metavar="SIZE", parser=_size, help="Allow this much memory, such as 8GB.")
-    ] = None,
+    max_steps: MaxSteps = None,
+    max_memory: MaxMemory = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Simulate a scenario and summarise its signals."""
     from homeostat_cli.workflows import running
 
-    limits: dict[str, Any] = {name: n for name, n in (("max_steps", max_steps), ("max_memory", max_memory)) if n}
+    given = limits(max_steps, max_memory)
     with _terminable(), progress_bar("Simulating", _LOG_EVERY) as progress:
-        outcome = running.run(file, out, table_format and table_format.value, plot, progress=progress, **limits)
+        outcome = running.run(file, out, table_format and table_format.value, plot, progress=progress, **given)
     if as_json:
         print_json(outcome.data)
     else:

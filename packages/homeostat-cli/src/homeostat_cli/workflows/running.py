@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from homeostat_cli.workflows.wording import count, headline, outline, problem_data, problem_lines
+from homeostat_cli.workflows.wording import count, headline, outline, problem_data, problem_lines, table
 from homeostat_sim import Options, Plant, Problem, RunError, ScenarioError, Summary, export, load, summarize
 from homeostat_sim.parts import Event
 from homeostat_sim.reading import format_duration
@@ -122,7 +122,7 @@ def _sections(name: str, summary: Summary) -> Iterator[list[str]]:
             role = plant.signals[signal].role
             gaps = f"{summary.rows - each.count:,} missing" if role == "reading" and each.count < summary.rows else ""
             rows.append([signal, plant.signals[signal].unit, *numbers, gaps])
-        yield _table(rows) + _more(len(statistics) - _SHOWN_SIGNALS, "signal")
+        yield table(rows, "<<>>>><") + _more(len(statistics) - _SHOWN_SIGNALS, "signal")
     yield _more(plant.lanes - _SHOWN_LANES, "lane")
     events = [event for event in summary.events if event.lane < _SHOWN_LANES]
     shown = [(format_duration(event.time), _event(plant, event)) for event in events[:_SHOWN_EVENTS]]
@@ -132,14 +132,6 @@ def _sections(name: str, summary: Summary) -> Iterator[list[str]]:
 
 def _more(number: int, noun: str) -> list[str]:
     return [f"... and {count(number, f'more {noun}')}; --json has them all"] if number > 0 else []
-
-
-def _table(rows: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, "<<>>>><", widths, strict=True)).rstrip()
-        for row in rows
-    ]
 
 
 def _event(plant: Plant, event: Event) -> str:

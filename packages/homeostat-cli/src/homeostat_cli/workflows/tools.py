@@ -8,8 +8,9 @@ from dataclasses import asdict, dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import homeostat_eval
 from homeostat_cli.workflows.wording import count, headline, outline, problem_data, problem_lines
-from homeostat_sim import Problem, ScenarioError, load
+from homeostat_sim import Options, Problem, ScenarioError, load
 from homeostat_sim.reading import Document, Invalid
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 Source: TypeAlias = "str | os.PathLike[str] | Document"
 
 _MOST_SENTENCES = 60
+_CONFINED = Options(max_steps=50_000_000, max_memory=1_000_000_000)
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Result:
 def reference() -> "Reference":
     from homeostat_sim.reference import Reference
 
-    return Reference()
+    return Reference(homeostat_eval.CHECKS)
 
 
 def describe(name: str | None = None) -> Result:
@@ -53,14 +55,14 @@ def describe(name: str | None = None) -> Result:
 
 def validate(source: Source, confine: bool = False) -> Result:
     """Every problem at once, without running anything."""
-    try:
-        plant = load(source, confine=confine)
-    except ScenarioError as error:
-        return invalid(source, error)
-    file = _file(source)
-    verdict = f"valid, with {count(len(plant.warnings), 'warning')}" if plant.warnings else "valid"
-    lines = [*problem_lines(_label(source), (), plant.warnings), f"{_label(source)}: {verdict}; {headline(plant)}"]
-    return Result("\n".join(lines), problem_data(file, (), plant.warnings) | {"summary": outline(plant)})
+    found = homeostat_eval.validate(source, confine=confine)
+    if found.errors or found.plant is None:
+        return invalid(source, ScenarioError(found.errors, found.warnings))
+    verdict = f"valid, with {count(len(found.warnings), 'warning')}" if found.warnings else "valid"
+    size = headline(found.plant) + f", {count(len(found.checks), 'check')}" * bool(found.checks)
+    lines = [*problem_lines(_label(source), (), found.warnings), f"{_label(source)}: {verdict}; {size}"]
+    summary = outline(found.plant) | {"checks": len(found.checks)}
+    return Result("\n".join(lines), problem_data(_file(source), (), found.warnings) | {"summary": summary})
 
 
 def explain(source: Source, confine: bool = False) -> Result:
@@ -80,6 +82,35 @@ def explain(source: Source, confine: bool = False) -> Result:
     parts += ["\n".join(problem_lines(_label(source), (), plant.warnings))] * bool(plant.warnings)
     data = problem_data(_file(source), (), plant.warnings) | {"summary": outline(plant), "sections": sections}
     return Result("\n\n".join(parts), data)
+
+
+def diagnose(source: Source, confine: bool = False, options: Options | None = None) -> Result:
+    """The scenario's own checks with their evidence, and what looks wrong. `confine` also lowers the run's limits."""
+    found = homeostat_eval.diagnose(source, confine=confine, options=options or (_CONFINED if confine else None))
+    passed, label = sum(check.holds for check in found.checks), _label(source)
+    data = problem_data(_file(source), found.errors, found.warnings) | {
+        "ok": found.ok,
+        "summary": found.plant and outline(found.plant),
+        "passed": passed,
+        "total": len(found.checks),
+        "checks": [*map(asdict, found.checks)],
+        "symptoms": [*map(asdict, found.symptoms)],
+        "skipped": list(found.skipped),
+    }
+    lines = problem_lines(label, found.errors, found.warnings)
+    if found.errors or found.plant is None:
+        return Result("\n".join([*lines, f"{label}: not run"]), data)
+    verdict = f"{'ok' if found.ok else 'FAILED'}, {passed} of {len(found.checks)} checks hold"
+    lines.append(f"{label}: {verdict if found.checks else 'it runs, and has no checks under `expect`'}")
+    for check in found.checks:
+        lines.append(f"  {check.status:<5} {check.id}: {check.evidence}")
+        lines += [f"        note: {check.note}"] * bool(check.note and not check.holds)
+    if found.symptoms or found.plant.loops:
+        lines += ["", "Worth a look:" if found.symptoms else "Nothing else stands out in its loops."]
+    for each in found.symptoms:
+        lane = f" (lane {each.lane})" * (found.plant.lanes > 1)
+        lines += [f"  {each.reason}{lane} [{each.code}]", f"    {each.hint}"]
+    return Result("\n".join([*lines, *found.skipped]), data)
 
 
 def invalid(source: Source, error: ScenarioError) -> Result:

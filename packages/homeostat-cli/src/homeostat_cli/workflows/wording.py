@@ -12,6 +12,15 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def table(rows: Sequence[Sequence[str]], sides: str) -> list[str]:
+    """`sides` has a < or a > for each column."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True)).rstrip()
+        for row in rows
+    ]
+
+
 def outline(plant: Plant) -> dict[str, Any]:
     sized = ("units", "loops", "signals", "changes", "faults", "transitions", "maintenance")
     clock = {"duration_s": plant.duration, "dt_s": plant.dt, "every_s": plant.every, "lanes": plant.lanes}

@@ -164,7 +164,7 @@ def _tidy(expression: str) -> str:
 def _bare(plant: Plant, entry: Any) -> Any:
     """An event without its labels. "All lanes" is the same however many there are."""
     if isinstance(entry, Transition):
-        return replace(entry, id=None, origin=None, to="")
+        return entry.at, entry.over, tuple(sorted(entry.values.items()))
     if isinstance(entry, Change | Fault):
         entry = replace(entry, lanes=() if len(entry.lanes) == plant.lanes else tuple(sorted(entry.lanes)))
     return replace(entry, id=None, until=None) if isinstance(entry, Fault) else replace(entry, id=None)
@@ -176,13 +176,11 @@ def _timeline(a: Plant, b: Plant) -> Iterator[Difference]:
     for side, plant in enumerate((a, b)):
         for entry in phrases.timeline(plant):
             words = f"at {format_duration(entry.at)}, {phrases.happening(plant, entry)}"
-            bare = _bare(plant, entry)
-            value = replace(bare, values=tuple(sorted(bare.values.items()))) if isinstance(bare, Transition) else bare
-            sides[_subject(entry)][side].append(_Fact(value, words))
+            sides[_subject(entry)][side].append(_Fact(_bare(plant, entry), words))
     for subject, (first, second) in sides.items():
         ours, theirs = _unmatched(first, second), _unmatched(second, first)
         if not ours and not theirs:  # the same events, but two on one step may act in another order
-            swapped = [(x, y) for x, y in zip(first, second, strict=True) if isinstance(x.value, Change | Transition)]
+            swapped = [(x, y) for x, y in zip(first, second, strict=True) if isinstance(x.value, Change | tuple)]
             yield from (_difference("timeline", subject, x, y) for x, y in swapped if x.value != y.value)
         for i in range(max(len(ours), len(theirs))):
             yield _difference("timeline", subject, *(each[i] if i < len(each) else None for each in (ours, theirs)))

@@ -1,0 +1,95 @@
+"""`homeostat diff`: how two plants are built differently, and what that does to their signals."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from homeostat_cli.workflows.tools import Result
+from homeostat_cli.workflows.wording import count, problem_lines, table
+from homeostat_sim import Options, Plant, RunError, ScenarioError, Summary, load, summarize
+from homeostat_sim.authoring import Difference, diff
+from homeostat_sim.parts import Statistics
+
+_MOST_STEPS = 50_000_000
+_SHOWN_DIFFERENCES, _SHOWN_SIGNALS = 100, 12
+
+
+def compare_scenarios(a: Path, b: Path, progress: Callable[[int, int], None]) -> Result:
+    plants, errors, lines = [], [], []
+    for file in (a, b):
+        try:
+            plants.append(load(file))
+        except ScenarioError as error:
+            errors += [{"file": str(file), **asdict(problem)} for problem in error.errors]
+            lines += problem_lines(str(file), error.errors)
+    data: dict[str, Any] = {"ok": not errors, "a": str(a), "b": str(b), "errors": errors}
+    if errors:
+        return Result("\n".join(lines), data)
+
+    differences = diff(*plants)
+    signals, not_run = _run_both(plants, Options(max_steps=_MOST_STEPS, progress=progress))
+    same = not differences and not signals
+    data |= {"same": same, "differences": [*map(asdict, differences)], "signals": signals, "not_run": not_run}
+    if same:
+        return Result(f"{a} and {b} build the same plant." + (f" {not_run}" if not_run else ""), data)
+    effects = [not_run] if not_run else _signal_lines(signals, plants[0].lanes > 1)
+    return Result("\n".join([f"A: {a}", f"B: {b}", *_difference_lines(differences), "", *effects]), data)
+
+
+def _run_both(plants: list[Plant], options: Options) -> tuple[list[dict[str, Any]], str | None]:
+    """The signals whose statistics differ, the largest change first; or why there was no run."""
+    summaries: list[Summary] = []
+    for side, plant in zip("AB", plants, strict=True):
+        try:
+            summaries.append(summarize(plant, options=options))
+        except RunError as error:
+            return [], f"Their signals were not compared. In {side}, {error.problem.reason}."
+    if not set(plants[0].recorded) & set(plants[1].recorded):
+        return [], "They record no signal in common."
+    changed = [
+        (_distance(first[name], second[name]), {"signal": name, "lane": lane}, first[name], second[name])
+        for lane, (first, second) in enumerate(zip(*(each.statistics for each in summaries), strict=False))
+        for name in first
+        if name in second
+    ]
+    changed.sort(key=lambda item: -item[0])
+    return [which | {"a": asdict(x), "b": asdict(y)} for distance, which, x, y in changed if distance > 0], None
+
+
+def _distance(a: Statistics, b: Statistics) -> float:
+    """The largest change of a statistic, as a share of the range that the signal covers. Rounding counts as none."""
+    if a.mean is None or b.mean is None:
+        return float(a.count != b.count and not (a.count and b.count))
+    pairs = [(x or 0, y or 0) for x, y in ((a.mean, b.mean), (a.std, b.std), (a.min, b.min), (a.max, b.max))]
+    low, high = min(pairs[2]), max(pairs[3])
+    change = max(abs(x - y) for x, y in pairs)
+    return change / (high - low) if high > low and change > 1e-9 * max(abs(low), abs(high)) else 0.0
+
+
+def _difference_lines(differences: list[Difference]) -> Iterator[str]:
+    for section, members in groupby(differences[:_SHOWN_DIFFERENCES], lambda each: each.section):
+        yield from ("", section.capitalize())
+        for each in members:
+            if section == "timeline":
+                yield from (f"  {side}: {words}" for side, words in (("A", each.a), ("B", each.b)) if words)
+            elif each.a is None or each.b is None:
+                yield f"  {each.subject}: {each.a or each.b}, only in {'B' if each.a is None else 'A'}"
+            else:
+                yield f"  {each.subject}: {each.a} -> {each.b}"
+    if len(differences) > _SHOWN_DIFFERENCES:
+        yield f"  ... and {count(len(differences) - _SHOWN_DIFFERENCES, 'more difference')}; --json has them all"
+
+
+def _signal_lines(signals: list[dict[str, Any]], lanes: bool) -> list[str]:
+    if not signals:
+        return ["In a run of each, the signals that both record have the same mean, spread and range."]
+    measures = [(name, side) for name in ("mean", "std", "min", "max") for side in "ab"]
+    rows = [["signal", *(f"{name} {side.upper()}" for name, side in measures)]]
+    for each in signals[:_SHOWN_SIGNALS]:
+        cells = ["-" if each[side][name] is None else f"{each[side][name]:.5g}" for name, side in measures]
+        rows.append([each["signal"] + f", lane {each['lane']}" * lanes, *cells])
+    more = len(signals) - _SHOWN_SIGNALS
+    lines = table(rows, "<" + ">" * len(measures)) + [f"... and {more:,} more; --json has them all"] * (more > 0)
+    return ["Signals that differ in a run of each", *(f"  {line}" for line in lines)]

@@ -1,0 +1,62 @@
+"""Runs a scenario's own checks, and looks for what nobody asked about."""
+
+from dataclasses import dataclass, replace
+
+from homeostat_eval._diagnose_symptoms import Symptom, symptoms
+from homeostat_eval._expect import Scenario, validate
+from homeostat_eval._judge import Verdict, judge
+from homeostat_sim import Options, Plant, Problem, Run, RunError, simulate
+
+# Looking unasked must stay cheap next to the run itself.
+_LANES, _TWINS, _TWIN_STEPS = 4, 20, 50_000_000
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """With `errors`, the scenario is invalid or did not run. `skipped` says where no symptom was looked for."""
+
+    plant: Plant | None
+    errors: tuple[Problem, ...]
+    warnings: tuple[Problem, ...]
+    checks: tuple[Verdict, ...] = ()
+    symptoms: tuple[Symptom, ...] = ()
+    skipped: tuple[str, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        """Whether it ran and every check holds. Symptoms do not count."""
+        return not self.errors and all(check.holds for check in self.checks)
+
+
+def diagnose(scenario: Scenario, *, confine: bool = False, options: Options | None = None) -> Diagnosis:
+    """Validate a scenario, run it, judge its `expect`, and point out what looks wrong. Never raises for it."""
+    found = validate(scenario, confine=confine)
+    result = Diagnosis(found.plant, found.errors, found.warnings)
+    if found.errors or found.plant is None:
+        return result
+    try:
+        run = simulate(found.plant, signals=found.plant.signals, options=options)
+    except RunError as failure:
+        return replace(result, errors=(failure.problem,))
+    warnings = tuple(dict.fromkeys([*found.warnings, *run.warnings]))
+    return Diagnosis(found.plant, (), warnings, judge(run, found.checks), *_examine(run))
+
+
+def _examine(run: Run) -> tuple[tuple[Symptom, ...], tuple[str, ...]]:
+    plant = run.plant
+    twins = max(min(_TWINS, int(_TWIN_STEPS * plant.dt / (plant.duration + plant.burn_in))), 1)
+    found: list[Symptom] = []
+    skipped, unseen = [], 0
+    for lane in range(min(plant.lanes, _LANES)):
+        faults = [fault for fault in plant.faults if lane in fault.lanes]
+        try:
+            for symptom in symptoms(run.lane(lane), faults[:twins]):
+                found.append(symptom)
+        except RunError as failure:
+            skipped.append(f"Without one of its faults, lane {lane} does not run: {failure.problem.reason}.")
+        unseen, twins = unseen + len(faults[twins:]), max(twins - len(faults), 0)
+    if unseen:
+        skipped.append(f"{unseen:,} of the faults were not tested for visibility; a `visible` check tests any.")
+    if plant.lanes > _LANES:
+        skipped.append(f"Only the first {_LANES} lanes were examined.")
+    return tuple(found), tuple(skipped)

@@ -1,0 +1,49 @@
+"""Finds a sustained oscillation: a stretch whose autocorrelation swings back strongly, twice."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+_FEWEST_ROWS, _FEWEST_CYCLES = 48, 6
+_STRETCHES = (1, 2, 4, 8)
+_TROUGH, _PEAK, _SECOND_PEAK = -0.45, 0.55, 0.4
+
+
+@dataclass(frozen=True)
+class Cycle:
+    """`first` and `period` are in rows."""
+
+    first: int
+    period: float
+    amplitude: float
+
+
+def find_cycle(values: Floats, least_amplitude: float) -> Cycle | None:
+    """Looks at the whole run and at its parts, since a cycle may begin with a fault. The finest hit dates it."""
+    found = None
+    for count in _STRETCHES:
+        size = len(values) // count
+        cycles = (_cycle(values, first, size) for first in range(0, count * size, size or 1) if size >= _FEWEST_ROWS)
+        found = next((cycle for cycle in cycles if cycle and cycle.amplitude >= least_amplitude), found)
+    return found
+
+
+def _cycle(values: Floats, first: int, size: int) -> Cycle | None:
+    x = values[first : first + size] - values[first : first + size].mean()
+    if not (largest := np.abs(x).max()) > 0:
+        return None
+    correlation = np.fft.irfft(np.abs(np.fft.rfft(x / largest, 2 << size.bit_length())) ** 2)[: size // 2]
+    correlation /= correlation[0]
+    crossings = np.flatnonzero(np.diff(correlation > 0))[:5] + 1
+    if len(crossings) < 5:
+        return None
+    trough, peak, _, second = np.split(correlation, crossings)[1:5]
+    period = (crossings[3] + second.argmax()) / 2
+    strong = trough.min() <= _TROUGH and peak.max() >= _PEAK and second.max() >= _SECOND_PEAK
+    if not strong or period * _FEWEST_CYCLES > size:
+        return None
+    low, high = np.percentile(x, [2, 98])
+    return Cycle(first, float(period), float(high - low) / 2)

@@ -1,5 +1,6 @@
 """Turns a YAML scenario into a process plant's data with full ground truth."""
 
+from homeostat_sim._dataset import Dataset, DatasetError, FailedMember, write_dataset
 from homeostat_sim._labels.feasibility import Feasibility, feasibility
 from homeostat_sim._labels.settling import Settling, settling
 from homeostat_sim._labels.visibility import Visibility, visibility
@@ -11,6 +12,9 @@ from homeostat_sim._run.export import Summary, export, summarize
 from homeostat_sim._run.run import Run, simulate
 
 __all__ = [
+    "Dataset",
+    "DatasetError",
+    "FailedMember",
     "Feasibility",
     "Options",
     "Plant",
@@ -28,4 +32,5 @@ __all__ = [
     "simulate",
     "summarize",
     "visibility",
+    "write_dataset",
 ]

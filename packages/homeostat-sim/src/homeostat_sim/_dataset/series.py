@@ -1,0 +1,88 @@
+"""A lane's rows, as pieces of the tables that have one row per time."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from homeostat_sim._dataset.onsets import Onset
+from homeostat_sim._dataset.samples import Steps, sample_steps, sampled_instruments
+from homeostat_sim._kernel.kernel import Floats
+from homeostat_sim._plant.damage import fault_address
+from homeostat_sim._plant.plant import Plant
+from homeostat_sim._run.tables import columns_of, is_utc, time_column
+
+KEYS = ("plant", "history", "lane")
+
+
+class Series:
+    def __init__(self, plant: Plant, lane: int, onsets: Sequence[Onset]) -> None:
+        self.plant, self.clock, self.onsets = plant, plant._machine.clock, onsets
+        self.keys = dict(zip(KEYS, (*plant.member, lane), strict=True))
+        self.sampled = sampled_instruments(plant)
+        self.signals = [*plant.recorded, *(f"{device.tag}:material_age" for device in self.sampled)]
+        self.observed, self.truth = (columns_of(plant, plant.recorded, table) for table in ("observed", "truth"))
+
+        regimes, moves = list(plant.regimes), plant.transitions
+        self.regimes = pa.array(regimes, pa.string())
+        in_turn = [plant.start_regime, *(move.to for move in moves)]
+        self.regime_codes = np.array([-1 if name is None else regimes.index(name) for name in in_turn], np.int32)
+        self.moves = np.array([self.clock.step(move.at) for move in moves], np.int64)
+        ramp_ends = [min(self.clock.step(move.at) + self.clock.step(move.over), self.clock.steps) for move in moves]
+        self.moving_until = np.maximum.accumulate(np.array([0, *ramp_ends], np.int64))
+
+    def pieces(self, first_row: int, piece: Floats) -> Iterator[tuple[str, pa.Table]]:
+        """`piece` is [run or twin, signal, row]."""
+        count = piece.shape[2]
+        steps = np.arange(first_row, first_row + count, dtype=np.int64) * self.clock.every
+        index = self._index(self.clock.times(first_row, count, self.clock.every))
+        taken = {device.tag: sample_steps(self.plant, device, steps) for device in self.sampled}
+        before = np.maximum(steps - self.clock.every, -1)
+        fresh = {device.tag: taken[device.tag] != sample_steps(self.plant, device, before) for device in self.sampled}
+        for prefix, rows in zip(("", "twin_"), piece, strict=False):
+            values = dict(zip(self.signals, rows, strict=True))
+            flags = {f"{tag}:new_sample": new & ~np.isnan(values[tag]) for tag, new in fresh.items()}
+            yield f"{prefix}observed", pa.table(index | {name: values[name] for name in self.observed} | flags)
+            yield f"{prefix}truth", pa.table(index | {name: values[name] for name in self.truth})
+            if not prefix:
+                yield "labels", pa.table(index | self._regime(steps) | self._faults(steps) | self._ages(taken, values))
+
+    def _index(self, seconds: Floats) -> dict[str, Any]:
+        index: dict[str, Any] = {key: np.full(len(seconds), value, np.int32) for key, value in self.keys.items()}
+        index["time_s"] = seconds
+        if self.plant.start_time:
+            kind = pa.timestamp("us", "UTC" if is_utc(self.plant) else None)
+            index["timestamp"] = pa.array(time_column(self.plant, seconds)[1], kind)
+        return index
+
+    def _regime(self, steps: Steps) -> dict[str, Any]:
+        begun = np.searchsorted(self.moves, steps, side="right")
+        codes = self.regime_codes[begun]
+        regime = pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), self.regimes)
+        return {"regime": regime, "in_transition": steps < self.moving_until[begun]}
+
+    def _faults(self, steps: Steps) -> dict[str, Any]:
+        """A column for every fault that could be drawn, so that all histories have the same columns."""
+        names = ["faulty", "visible", *sorted(fault_address(*pair) for pair in self.plant._machine.possible_faults)]
+        columns: dict[str, NDArray[np.bool_]] = {name: np.zeros(len(steps), bool) for name in names}
+
+        def row(seconds: float | None) -> int:
+            return len(steps) if seconds is None else int(np.searchsorted(steps, self.clock.step(seconds)))
+
+        for onset in self.onsets:
+            fault = onset.fault
+            start, end = row(fault.at), row(fault.ends)
+            columns["faulty"][start:end] = columns[fault_address(fault.part, fault.kind)][start:end] = True
+            columns["visible"][max(start, row(onset.first[0])) : end] = True
+        return columns
+
+    def _ages(self, taken: Mapping[str, Steps], values: Mapping[str, Floats]) -> dict[str, Any]:
+        columns = {}
+        for tag, steps in taken.items():
+            distinct, position = np.unique(steps, return_inverse=True)
+            seconds = np.array([self.clock.seconds(step) for step in distinct.tolist()])[position]
+            columns[f"{tag}:sampled_s"] = sampled = np.where(np.isnan(values[tag]), np.nan, seconds)
+            columns[f"{tag}:made_s"] = sampled - values[f"{tag}:material_age"]
+        return columns

@@ -12,6 +12,7 @@ from homeostat_sim import Options, RunError, load, simulate, summarize
 from homeostat_sim._blocks import OPERATORS
 from homeostat_sim._kernel.compiled import compiled
 from homeostat_sim._kernel.interpreter import Interpreter
+from homeostat_sim._kernel.module import module_text
 from homeostat_sim._library import TEMPLATES
 from homeostat_sim._library.ageing import AGEING
 from homeostat_sim._library.faults import FAULTS
@@ -229,3 +230,12 @@ def test_progress_ends_at_the_total_and_can_stop_a_run():
     assert calls[-1][0] == calls[-1][1]
     with pytest.raises(ValueError, match="domain"):
         simulate(loop(duration="2d"), options=Options(progress=lambda done, total: math.sqrt(-done)))
+
+
+@pytest.mark.parametrize("lanes", [1, 3])
+def test_units_that_share_compiled_code_keep_their_own_numbers(lanes):
+    units = [{"id": f"R{i}", "template": "reactor", "sp": 70 + i, "volume": 0.01 * i, "theta": i} for i in range(1, 9)]
+    chain = [{"target": f"R{i + 1}.ratio", "from": f"R{i}.q_product"} for i in range(1, 8)]
+    scenario = {"duration": 60, "init": "none", "lanes": lanes, "units": units, "exogenous": chain}
+    assert "_table" in module_text(load(scenario)._machine.program, lanes)[0]
+    np.testing.assert_array_equal(*both_back_ends(scenario))

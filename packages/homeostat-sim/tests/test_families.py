@@ -43,6 +43,13 @@ def test_an_invalid_plant_is_drawn_again_a_limited_number_of_times():
     assert errors(loop(unit={"K": {"uniform": [-2, -1]}}))[0].location == "units[0].K"
 
 
+def test_the_letter_case_of_a_key_changes_no_draw():
+    law = {"uniform": [0.5, 1]}
+    assert (
+        load(loop(unit={"Kc": law})).initial["FIC-101.pid.Kc"] == load(loop(unit={"KC": law})).initial["FIC-101.pid.Kc"]
+    )
+
+
 def test_a_drawn_duration_lands_on_the_grid():
     assert load(loop(duration={"uniform": ["1h", "2h"]}, dt=2)).duration % 2 == 0
 

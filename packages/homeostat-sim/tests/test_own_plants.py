@@ -165,7 +165,7 @@ def test_a_cascade_sets_the_inner_setpoint_across_its_span():
     assert "TV-1" not in run
     assert run["FIC-2.sp"] == pytest.approx(1.25 * run["TIC-1.out"])
     assert (run["TIC-1.out"][0], run["FIC-2.cv"][0]) == pytest.approx((50, 62.5))
-    assert np.abs(run["TIC-1.cv"] - 55).max() < 0.15  # without the inner loop, the step moves it by 1.3
+    assert np.abs(run["TIC-1.cv"] - 55).max() < 0.15
 
 
 def test_the_outer_loop_does_not_wind_up_on_a_saturated_inner_one():

@@ -148,6 +148,12 @@ def test_mistakes(old, new, code, line):
     assert [(p.code, p.line) for p in errors(CLEAN.replace(old, new))] == [(code, line)]
 
 
+def test_a_bad_duration_causes_no_other_complaint():
+    with pytest.raises(ScenarioError) as caught:
+        load(Document.parse(CLEAN.replace("2h", "soon\ndt: 7s")))
+    assert ([problem.location for problem in caught.value.errors], caught.value.warnings) == (["duration"], ())
+
+
 @pytest.mark.parametrize(
     ("extra", "location"),
     [

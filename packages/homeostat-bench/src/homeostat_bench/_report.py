@@ -20,6 +20,7 @@ _FAR_APART = timedelta(days=2)
 _CAUSES = {
     "timeout",
     "judge-unusable",
+    "no-answer",
     "refusal",
     "max_output_tokens",
     "prompt_too_long",

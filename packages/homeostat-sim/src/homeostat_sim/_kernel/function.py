@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Callable, Iterable, Mapping
 
+from homeostat_sim._kernel.kernel import chunk_steps
 from homeostat_sim._program.operations import CONDITIONS
 from homeostat_sim._program.program import Loop, Program
 
@@ -29,21 +30,28 @@ class Types:
 
 
 class Function:
-    """`shared` gives the slot of each value that is used outside the function that computes it."""
+    """`shared` gives the slot of each value that is used outside the function that computes it.
 
-    def __init__(self, program: Program, types: Types, shared: Mapping[int, int], feed_stride: int) -> None:
-        self.instructions, self.types, self.shared, self.feed_stride = program.instructions, types, shared, feed_stride
+    A `relocatable` function reads its addresses from `table`, so that units of one structure get the same text.
+    """
+
+    def __init__(self, program: Program, types: Types, shared: Mapping[int, int], relocatable: bool) -> None:
+        self.instructions, self.types, self.shared = program.instructions, types, shared
+        self.feed_stride = chunk_steps(program.feeds, types.width)
+        self.relocatable = relocatable
+        self.table: list[int] = []
+        self.addresses: dict[tuple[str, int], str] = {}
         self.lines: list[str] = []
         self.reals: dict[int, str] = {}
         self.flags: dict[int, str] = {}
         self.block = "entry"
 
-    def define(self, name: str, order: Iterable[int]) -> str:
+    def body(self, order: Iterable[int]) -> str:
         for i in order:
             self.translate(i)
             if i in self.shared:
                 self.store(self.real(i), self.shared[i])
-        return "\n".join([f"define internal void @{name}({ARGUMENTS}) #0 {{\nentry:", *self.lines, "ret void\n}"])
+        return "\n".join([f"({ARGUMENTS}, ptr noalias %table) #0 {{\nentry:", *self.lines, "ret void\n}"])
 
     def translate(self, i: int) -> None:
         op, args, info = self.instructions[i]
@@ -62,7 +70,7 @@ class Function:
         elif op == "neg":
             self.reals[i] = self.let(f"fneg {real} {self.real(args[0])}")
         elif op == "loop":
-            self.loop(i, info)
+            self.loop(info)
         elif op == "result":
             self.reals[i] = self.reals[args[1]]
         elif op == "store":
@@ -85,7 +93,7 @@ class Function:
             if op == "read":
                 return self.let(f"load double, ptr {self.cell(index, args[0], lane)}")
             offset = (index * self.types.width + lane) * self.feed_stride
-            return self.let(f"load double, ptr {self.let(f'getelementptr double, ptr %feeds, i64 {offset}')}")
+            return self.let(f"load double, ptr {self.address('%feeds', offset)}")
 
         return self.gather(scalar)
 
@@ -96,25 +104,27 @@ class Function:
             return self.let(f"xor {self.types.flag} {self.flag(args[0])}, {self.types.true}")
         return self.let(f"{op} {self.types.flag} {self.flag(args[0])}, {self.flag(args[1])}")
 
-    def loop(self, i: int, loop: Loop) -> None:
+    def loop(self, loop: Loop) -> None:
         """One basic block. Lanes that have finished keep their values while the others go round."""
         real, flag = self.types.real, self.types.flag
         starts = [self.real(start) for start in loop.starts]
+        i = len(self.lines)
+        nexts = {carried: f"%next{i}_{n}" for n, carried in enumerate(loop.carried)}
         before, body, self.block = self.block, f"loop{i}", f"after{i}"
         self.lines.append(f"br label %{body}\n{body}:")
         self.lines.append(f"%active{i} = phi {flag} [{self.types.true}, %{before}], [%again{i}, %{body}]")
         for carried, start in zip(loop.carried, starts, strict=True):
-            self.reals[carried] = self.let(f"phi {real} [{start}, %{before}], [%next{carried}, %{body}]")
+            self.reals[carried] = self.let(f"phi {real} [{start}, %{before}], [{nexts[carried]}, %{body}]")
         for inner in loop.body:
             self.translate(inner)
         for carried, updated in zip(loop.carried, loop.updated, strict=True):
             choice = f"{flag} %active{i}, {real} {self.real(updated)}, {real} {self.reals[carried]}"
-            self.lines.append(f"%next{carried} = select {choice}")
+            self.lines.append(f"{nexts[carried]} = select {choice}")
         self.lines.append(f"%again{i} = and {flag} %active{i}, {self.flag(loop.again)}")
         bits = self.let(f"bitcast {flag} %again{i} to i{self.types.width}")
         more = self.let(f"icmp ne i{self.types.width} {bits}, 0")
         self.lines.append(f"br i1 {more}, label %{body}, label %{self.block}\n{self.block}:")
-        self.reals.update({carried: f"%next{carried}" for carried in loop.carried})
+        self.reals.update(nexts)
 
     def real(self, i: int) -> str:
         if i not in self.reals:
@@ -134,9 +144,7 @@ class Function:
 
     def cell(self, ring: int, position: int, lane: int) -> str:
         """The mask keeps any position, even NaN, inside the ring."""
-        start, mask = (
-            self.let(f"load i64, ptr {self.let(f'getelementptr i64, ptr %rings, i64 {2 * ring + k}')}") for k in (0, 1)
-        )
+        start, mask = (self.let(f"load i64, ptr {self.address('%rings', 2 * ring + k)}") for k in (0, 1))
         index = self.let(f"freeze i64 {self.let(f'fptosi double {self.element(position, lane)} to i64')}")
         index = self.let(f"add i64 {start}, {self.let(f'and i64 {index}, {mask}')}")
         return self.let(f"getelementptr [{self.types.width} x double], ptr %heap, i64 {index}, i64 {lane}")
@@ -166,7 +174,18 @@ class Function:
         self.lines.append(f"store {self.types.real} {value}, ptr {self.slot(slot)}, align 8")
 
     def slot(self, slot: int) -> str:
-        return self.let(f"getelementptr double, ptr %memory, i64 {slot * self.types.width}")
+        return self.address("%memory", slot * self.types.width)
+
+    def address(self, base: str, offset: int) -> str:
+        """`offset` counts eight-byte words."""
+        if (base, offset) not in self.addresses:
+            index = str(offset)
+            if self.relocatable:
+                entry = self.let(f"getelementptr i64, ptr %table, i64 {len(self.table)}")
+                index = self.let(f"load i64, ptr {entry}")
+                self.table.append(offset)
+            self.addresses[base, offset] = self.let(f"getelementptr double, ptr {base}, i64 {index}")
+        return self.addresses[base, offset]
 
     def let(self, expression: str) -> str:
         name = f"%v{len(self.lines)}"

@@ -1,13 +1,14 @@
 """LLVM IR for a whole program: its instructions in small functions, and the loop that calls them."""
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
 
 from homeostat_sim._kernel.function import ARGUMENTS, INTRINSICS, LIBM, Function, Types
-from homeostat_sim._kernel.kernel import chunk_steps
 from homeostat_sim._program.program import INTERRUPT_SLOT, Program
 
 # LLVM's time per instruction grows with the size of the function.
 _FUNCTION_SIZE = 250
+_SMALLEST = 12
 
 _DRIVER = """
 define i64 @run(ptr %memory, ptr %heap, ptr %rings, ptr %first_feeds, i64 %start, i64 %stop,
@@ -91,10 +92,11 @@ def module_text(program: Program, width: int) -> tuple[str, int]:
     home = {i: name for name, order in parts.items() for i in order}
     crossing = (arg for name, order in parts.items() for arg in _uses(program, order) if home.get(arg, name) != name)
     shared = {i: program.slots + n for n, i in enumerate(dict.fromkeys(crossing))}
-    stride = chunk_steps(program.feeds, width)
+    definitions, callees = _functions(program, types, shared, parts)
 
     def calls(phase: str, arguments: str) -> str:
-        return "\n".join(f"call void @{name}({arguments})" for name in parts if name.startswith(phase))
+        mine = (callee for name, callee in callees.items() if name.startswith(phase))
+        return "\n".join(f"call void {function}({arguments}, ptr {table})" for function, table in mine)
 
     driver = _DRIVER.format(
         setup=calls("setup", ARGUMENTS.replace("%feeds", "%first_feeds").replace("%step", "%start")),
@@ -108,25 +110,56 @@ def module_text(program: Program, width: int) -> tuple[str, int]:
         [
             *(f"declare {types.real} @llvm.{name}.{types.suffix}({types.real})" for name in INTRINSICS.values()),
             *(f"declare double @{name}({', '.join(['double'] * count)})" for name, count in LIBM.items()),
-            *(Function(program, types, shared, stride).define(name, order) for name, order in parts.items()),
+            *definitions,
             driver,
         ]
     ), program.slots + len(shared)
 
 
+def _functions(
+    program: Program, types: Types, shared: Mapping[int, int], parts: Mapping[str, list[int]]
+) -> tuple[list[str], dict[str, tuple[str, str]]]:
+    """The definitions, and for each part the function and table to call. Parts that repeat are compiled once."""
+    definitions: list[str] = []
+    callees: dict[str, tuple[str, str]] = {}
+    alike: dict[str, dict[str, list[int]]] = {}
+    for name, order in parts.items() if _is_large(program) else ():
+        function = Function(program, types, shared, relocatable=True)
+        alike.setdefault(function.body(order), {})[name] = function.table
+    for body, tables in alike.items():
+        if len(tables) > 1:
+            first = next(iter(tables))
+            definitions.append(f"define internal void @{first}{body}")
+            for name, table in tables.items():
+                entries = ", ".join(f"i64 {offset}" for offset in table)
+                definitions.append(f"@{name}_table = private constant [{len(table)} x i64] [{entries}]")
+                callees[name] = f"@{first}", f"@{name}_table"
+    for name in [name for name in parts if name not in callees]:
+        body = Function(program, types, shared, relocatable=False).body(parts[name])
+        definitions.append(f"define internal void @{name}{body}")
+        callees[name] = f"@{name}", "null"
+    return definitions, {name: callees[name] for name in parts}
+
+
+def _is_large(program: Program) -> bool:
+    return len(program.step) > 3 * _FUNCTION_SIZE
+
+
 def _split(program: Program, order: Sequence[int]) -> list[list[int]]:
-    """Cut `order` into functions. A loop's results go right after it, in the same one."""
+    """Cut `order` into functions, in a large program between units. A loop's results go right after it."""
     results: dict[int, list[int]] = {}
     for i in order:
         if program.instructions[i].op == "result":
             results.setdefault(program.instructions[i].args[0], []).append(i)
     parts: list[list[int]] = []
-    size = _FUNCTION_SIZE
+    size, unit = _FUNCTION_SIZE, 0
+    seams = program.seams if _is_large(program) else ()
     for i in order:
         op, _, info = program.instructions[i]
         if op == "result":
             continue
-        if size >= _FUNCTION_SIZE:
+        previous, unit = unit, bisect_right(seams, i)
+        if size >= _FUNCTION_SIZE or (unit != previous and size >= _SMALLEST):
             parts.append([])
             size = 0
         parts[-1] += [i, *results.get(i, ())]

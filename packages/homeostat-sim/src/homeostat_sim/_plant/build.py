@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 from homeostat_sim import _limits
@@ -164,14 +165,16 @@ def _machine(timeline: Timeline, trace: Trace, faults: tuple[Fault, ...], signal
     for part, kind in timeline.possible_faults:  # so that members of a family share a kernel, whatever they draw
         address = fault_address(part, kind)
         ramps[address] = max(ramps.get(address, 0), int(FAULTS[kind].over > 0))
+    by_entry = [list(names) for _, names in groupby(signals, circuit.places.get)]
     lowered = Lowering(trace, ramps)
     try:
-        program, layout = lowered.finish([*signals, *trace.bookkeeping])
+        program, layout = lowered.finish([*by_entry, *([name] for name in trace.bookkeeping)])
     except AlgebraicLoop as loop:
         names = [name for name in loop.signals if ":" not in name]
         reason = f"these signals need each other within one step: {' -> '.join([*names, names[0]])}"
         fix = "Put a block with memory in the circle, such as a `lag` or a `delay` under `custom`."
-        findings.error(max((circuit.places[name] for name in names), key=str), "algebraic_loop", reason, fix)
+        place = next((circuit.wired_at[name] for name in names if name in circuit.wired_at), circuit.places[names[0]])
+        findings.error(place, "algebraic_loop", reason, fix)
         raise ScenarioError(in_order(findings.errors), in_order(findings.warnings)) from None
     return Machine(
         circuit.clock, lowered, program, layout, actions, interlocks, circuit.places, tuple(timeline.possible_faults)

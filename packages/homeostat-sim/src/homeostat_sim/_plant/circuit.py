@@ -45,6 +45,7 @@ class Circuit:
     clock: Clock
     signals: dict[str, Signal] = field(default_factory=dict)
     places: dict[str, Place] = field(default_factory=dict)  # of every signal and id
+    wired_at: dict[str, Place] = field(default_factory=dict)
     ports: dict[str, Port] = field(default_factory=dict)
     drivers: dict[str, str] = field(default_factory=dict)  # what drives a port, in words
     definitions: dict[str, Real] = field(default_factory=dict)  # signals that need no block

@@ -37,6 +37,8 @@ class Timeline:
     def happens(self, at: float, place: Place, effects: int = 1) -> bool:
         """Whether an event falls inside the run. One that does not is dropped with a warning."""
         clock = self.circuit.clock
+        if not clock.steps:
+            return False
         if clock.step(at) >= clock.steps:
             reason = f"{format_duration(at)} is not before the end, {format_duration(clock.seconds(clock.steps))}"
             self.circuit.findings.warn((*place, "at"), "after_end", reason, "Move it earlier, or lengthen `duration`.")

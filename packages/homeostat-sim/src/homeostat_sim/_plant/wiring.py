@@ -15,7 +15,7 @@ from homeostat_sim._library.sensors import instrument, read, sensor_name
 from homeostat_sim._plant.circuit import Circuit, Node, lookup
 from homeostat_sim._plant.parts import Operator, Wire
 from homeostat_sim._plant.replay import replay_inputs
-from homeostat_sim._problems import AlreadyReported, Invalid, Place, quote, suggest
+from homeostat_sim._problems import AlreadyReported, Invalid, Place, closest, quote, suggest
 from homeostat_sim._program.trace import wire
 from homeostat_sim._program.values import Value
 from homeostat_sim._scenario.entry import keys_of
@@ -136,7 +136,7 @@ class Wiring:
             return
 
         def connect(origin: str) -> None:
-            circuit.definitions[target], circuit.places[target], self.copies[target] = wire(origin), place, origin
+            circuit.definitions[target], circuit.wired_at[target], self.copies[target] = wire(origin), place, origin
             circuit.wires.append(Wire(target, origin))
 
         self.refer(entry.origin or "", (*place, "from"), connect)
@@ -150,8 +150,8 @@ class Wiring:
             fix = f"Wire it to {owner}.rsp, and give the loop `mode: CAS`."
         elif owner in circuit.units or (owner in circuit.nodes and ports):
             fix = suggest(target, ports, "It has no ports; remove this entry.")
-        elif "." in target and (near := [n for n in circuit.ports if n.endswith(target[len(owner) :])]):
-            fix = suggest(target, near)  # a misspelt unit must not quietly become a new signal
+        elif (meant := f"{closest(owner, circuit.units)}{target[len(owner) :]}") in circuit.ports:
+            fix = f"Did you mean `{meant}`?"  # a misspelt unit must not quietly become a new signal
         else:
             return
         raise Invalid("unknown_port", f"{quote(target)} is not a port", fix, "target")

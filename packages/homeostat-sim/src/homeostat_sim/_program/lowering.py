@@ -37,15 +37,19 @@ class Lowering(Walk[int]):
         self.rings: dict[Ring, int] = {}
         self.feeds: dict[Feed, int] = {}
 
-    def finish(self, wanted: Iterable[str]) -> tuple[Program, Layout]:
-        """The program that computes the `wanted` signals. Raises AlgebraicLoop."""
+    def finish(self, units: Iterable[Iterable[str]]) -> tuple[Program, Layout]:
+        """The program that computes the signals of these units. Raises AlgebraicLoop."""
         checksum = self(lift(0))  # one sum is not finite if any of its terms is not
         writes: list[tuple[int, int]] = []
-        for name in wanted:
-            signal = self(wire(name))
-            if name in self.trace.must_be_finite:
-                checksum = self.pure("add", checksum, signal)
-            self.update_memory(writes)
+        seams = []
+        for names in units:
+            seams.append(len(self.instructions))
+            for name in names:
+                signal = self(wire(name))
+                if name in self.trace.must_be_finite:
+                    checksum = self.pure("add", checksum, signal)
+                self.update_memory(writes)
+        seams.append(len(self.instructions))
         interrupt = self.pure("not", self.pure("lt", self.pure("abs", checksum), self(lift(math.inf))))
         for condition in self.trace.interrupts:
             interrupt = self.pure("or", interrupt, self(condition))
@@ -54,7 +58,8 @@ class Lowering(Walk[int]):
         for ring, args in enumerate(writes):
             self.emit(Instruction("write", args, ring), _STEP)
         setup, step = map(tuple, self.scopes[:2])
-        return Program(tuple(self.instructions), setup, step, len(self.memory), len(self.feeds)), Layout(
+        program = Program(tuple(self.instructions), setup, step, len(self.memory), len(self.feeds), tuple(seams))
+        return program, Layout(
             memory=np.array(self.memory),
             rings=tuple((1 << ring.length.bit_length(), self.initial(ring.fill)) for ring in self.rings),
             feeds=tuple(self.feeds),

@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
@@ -97,60 +96,50 @@ class Engine:
         return ((first, piece) for first, piece in pieces if piece.shape[2])
 
     def advance(self, length: int, space: Callable[[int, int], Floats]) -> Iterator[tuple[int, Floats]]:
+        """`space(first, last)` gives the array for those rows."""
         clock = self.clock
         starts = range(-clock.burn_in, clock.steps, length)
         threads = 1 if len(starts) == len(self.groups) == 1 else self.options.threads or available_cores()
         with ThreadPoolExecutor(threads) as pool:
-            spans = ((start, min(start + length, clock.steps)) for start in starts)
-            work = self.overlapped if len(self.groups) == 1 and threads > 1 else self.side_by_side
-            for stop, first, piece in work(pool, threads, spans, space):
+            ahead = len(self.groups) == 1 and threads > 1
+            run = self.drawing_ahead(pool) if ahead else self.side_by_side(pool, min(threads, len(self.groups)))
+            for start in starts:
+                stop, first = min(start + length, clock.steps), clock.rows_before(start)
+                piece = space(first, clock.rows_before(stop))
+                run(start, stop, Recorder(self.slots, piece, clock.every, first))
                 self.report(stop)
                 yield first, piece
 
-    def overlapped(
-        self,
-        pool: ThreadPoolExecutor,
-        threads: int,
-        spans: Iterator[tuple[int, int]],
-        space: Callable[[int, int], Floats],
-    ) -> Iterator[tuple[int, int, Floats]]:
+    def drawing_ahead(self, pool: ThreadPoolExecutor) -> Callable[[int, int, Recorder], None]:
         """One group: another thread draws the next chunk's noise while this one runs the kernel."""
         (group,), buffers = self.groups, [self.new_buffer(), self.new_buffer()]
-        drawn = None
-        for (start, stop), following in pairwise([*spans, None]):  # type: ignore[misc]
-            feeds = drawn.result() if drawn else group.noise.fill(buffers[0], start, stop)
+        drawn: list[Future[Floats]] = []
+
+        def run(start: int, stop: int, recorder: Recorder) -> None:
+            feeds = drawn.pop().result() if drawn else group.noise.fill(buffers[0], start, stop)
             buffers.reverse()
-            drawn = following and pool.submit(group.noise.fill, buffers[0], *following)
-            first = self.clock.rows_before(start)
-            piece = space(first, self.clock.rows_before(stop))
-            group.advance(feeds, start, stop, Recorder(self.slots, piece, self.clock.every, first))
-            yield stop, first, piece
+            drawn.append(pool.submit(group.noise.fill, buffers[0], stop, min(2 * stop - start, self.clock.steps)))
+            group.advance(feeds, start, stop, recorder)
 
-    def side_by_side(
-        self,
-        pool: ThreadPoolExecutor,
-        threads: int,
-        spans: Iterator[tuple[int, int]],
-        space: Callable[[int, int], Floats],
-    ) -> Iterator[tuple[int, int, Floats]]:
+        return run
+
+    def side_by_side(self, pool: ThreadPoolExecutor, threads: int) -> Callable[[int, int, Recorder], None]:
         """Each thread takes its share of the groups, and draws their noise itself."""
-        buffers = [self.new_buffer() for _ in range(min(threads, len(self.groups)))]
+        buffers = [self.new_buffer() for _ in range(threads)]
 
-        def run_share(start: int, stop: int, first: int, piece: Floats, share: int) -> None:
-            for i in range(share, len(self.groups), len(buffers)):
-                group, rows = self.groups[i], piece[i * self.width : (i + 1) * self.width]
-                feeds = group.noise.fill(buffers[share], start, stop)
-                group.advance(feeds, start, stop, Recorder(self.slots, rows, self.clock.every, first))
+        def run_share(share: int, start: int, stop: int, recorder: Recorder) -> None:
+            for i in range(share, len(self.groups), threads):
+                feeds = self.groups[i].noise.fill(buffers[share], start, stop)
+                rows = recorder.out[i * self.width : (i + 1) * self.width]
+                self.groups[i].advance(feeds, start, stop, replace(recorder, out=rows))
 
-        for start, stop in spans:
-            first = self.clock.rows_before(start)
-            piece = space(first, self.clock.rows_before(stop))
-            list(
-                (pool.map if len(buffers) > 1 else map)(
-                    partial(run_share, start, stop, first, piece), range(len(buffers))
-                )
-            )
-            yield stop, first, piece
+        def run(start: int, stop: int, recorder: Recorder) -> None:
+            others = [pool.submit(run_share, share, start, stop, recorder) for share in range(1, threads)]
+            run_share(0, start, stop, recorder)
+            for other in others:
+                other.result()
+
+        return run
 
     def report(self, step: int) -> None:
         if self.options.progress:

@@ -24,7 +24,7 @@ def steps_up(seconds: float, dt: float) -> int:
 @dataclass(frozen=True)
 class Clock:
     dt: float
-    steps: int
+    steps: int  # 0 while the rest of a scenario with a bad duration is checked
     every: int
     burn_in: int
 

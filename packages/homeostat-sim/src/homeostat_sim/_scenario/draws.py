@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -119,10 +120,10 @@ def draw_values(data: dict[str, Any], findings: Findings, rng_for: Callable[[str
     """Replace each distribution by a draw. Returns the new tree and the draws by address."""
     draws: dict[str, Any] = {}
 
-    def visit(value: Any, place: Place, address: str) -> Any:
+    def visit(value: Any, place: Place, address: str, identity: str) -> Any:
         if isinstance(value, list):
-            labels = _labels(value)
-            return [visit(item, (*place, i), f"{address}[{labels[i]}]") for i, item in enumerate(value)]
+            labels = [f"[{label}]" for label in _labels(value)]
+            return [visit(x, (*place, i), address + labels[i], identity + labels[i]) for i, x in enumerate(value)]
         if not isinstance(value, dict):
             return value
         if not _names_are_users(place):
@@ -132,19 +133,22 @@ def draw_values(data: dict[str, Any], findings: Findings, rng_for: Callable[[str
                 findings.error((*place, *bad.place), bad.code, bad.reason, bad.fix)
                 return None
             if law:
-                drawn = visit(law.draw(rng_for(address)), place, address + "'")
+                drawn = visit(law.draw(rng_for(identity)), place, address + "'", identity + "'")
                 draws[address] = drawn
                 with suppress(Invalid):
                     draws[address] = _quantity(drawn)
                 return drawn
-        return {
-            name: item
-            if _recurs((*place, name), value) or (not place and name.lower() in {"expect", "seed", "family"})
-            else visit(item, (*place, name), f"{address}.{name}" if place else name.lower())
-            for name, item in value.items()
-        }
+        result, spellings = dict(value), Counter(name.lower() for name in value)
+        for name, item in value.items():
+            if not place and name.lower() not in {"expect", "seed", "family"}:
+                result[name] = visit(item, (name,), name.lower(), name.lower())
+            elif place and not _recurs((*place, name), value):
+                # The letter case of a key changes no draw, unless it is all that tells two keys apart.
+                folded = name.lower() if spellings[name.lower()] == 1 else name
+                result[name] = visit(item, (*place, name), f"{address}.{name}", f"{identity}.{folded}")
+        return result
 
-    return visit(data, (), ""), draws
+    return visit(data, (), "", ""), draws
 
 
 def _labels(entries: list[Any]) -> list[str]:

@@ -8,6 +8,8 @@ from homeostat_sim._scenario.document import Findings, in_order
 from homeostat_sim._scenario.scalars import format_duration
 from homeostat_sim._scenario.sections import Head, InitEntry
 
+_YEAR = 31_556_952
+
 
 def read_head(data: dict[str, Any], findings: Findings, drawn_duration: bool) -> tuple[Head, Clock]:
     """Bad keys are reported and take their defaults, so that the rest can still be checked."""
@@ -15,16 +17,21 @@ def read_head(data: dict[str, Any], findings: Findings, drawn_duration: bool) ->
     head = findings.parse(Head, {name: value for name, value in data.items() if not name.startswith("x-")}, ())
     if head is None or any(problem.code == "limit" for problem in findings.errors):
         raise ScenarioError(in_order(findings.errors), in_order(findings.warnings))
-    dt_is_good = not any(problem.location.lower() == "dt" for problem in findings.errors)
+    spoilt = {problem.location.lower() for problem in findings.errors}
+    if not any(name.lower() == "duration" for name in data):
+        spoilt.add("duration")
 
     def multiple(seconds: float, place: Place) -> int:
         steps = max(steps_up(seconds, head.dt), 1)
-        if not whole(seconds / head.dt) and dt_is_good:
+        if not whole(seconds / head.dt) and "dt" not in spoilt:
             reason = f"{format_duration(seconds)} is not a multiple of dt, {format_duration(head.dt)}"
             findings.error(place, "off_grid", reason, f"Write {format_duration(steps * head.dt)}, or change `dt`.")
         return steps
 
-    steps = steps_up(head.duration, head.dt) if drawn_duration else multiple(head.duration, ("duration",))
+    if "duration" in spoilt:
+        steps = 0
+    else:
+        steps = max(steps_up(head.duration, head.dt), 1) if drawn_duration else multiple(head.duration, ("duration",))
     every = multiple(head.output.every, ("output", "every")) if head.output and head.output.every else 1
     lead_in = findings.parse(InitEntry, head.init, ("init",)) if isinstance(head.init, dict) else None
     if head.noise_keys is not None and len(head.noise_keys) != head.lanes:
@@ -32,6 +39,6 @@ def read_head(data: dict[str, Any], findings: Findings, drawn_duration: bool) ->
         findings.error(
             ("noise_keys",), "conflict", reason, f"Give one key per lane, or set `lanes: {len(head.noise_keys)}`."
         )
-    if head.output and head.output.start and head.output.start.year + head.duration / 31_556_952 > 9998:
-        findings.error(("output", "start"), "out_of_range", "the run would end after the year 9998", "Shorten it.")
-    return head, Clock(head.dt, max(steps, 1), min(every, 2**62), steps_up(lead_in.burn_in, head.dt) if lead_in else 0)
+    if head.output and head.output.start and not 2 <= head.output.start.year <= 9998 - head.duration / _YEAR:
+        findings.error(("output", "start"), "out_of_range", "the run is not within the years 2 to 9998", "Move it.")
+    return head, Clock(head.dt, steps, min(every, 2**62), steps_up(lead_in.burn_in, head.dt) if lead_in else 0)

@@ -140,6 +140,9 @@ class FaultEntry(Timed):
 class RandomFaultsEntry(Noted):
     """Faults at random times."""
 
+    hints: ClassVar[Mapping[str, str]] = dict.fromkeys(
+        ("at", "fault"), "A fault at a set time belongs under `interventions`; `faults` is for random ones."
+    )
     target: Targets = key(..., "The unit, or several of which each fault hits one.")
     every: Duration = key(..., "The mean gap between faults, which arrive as a Poisson process.", gt=0)
     kinds: Weights = key(..., "The kinds of fault, as {name: weight}.")
@@ -257,7 +260,7 @@ def _init(value: object) -> object:
 class Head(Entry):
     """A scenario."""
 
-    stand_ins: ClassVar[Mapping[str, Any]] = {"duration": 86400}
+    stand_ins: ClassVar[Mapping[str, Any]] = {"duration": 1}
     hints: ClassVar[Mapping[str, str]] = {
         "events": "Did you mean `interventions`?",
         "disturbances": "Did you mean `exogenous`?",

@@ -71,7 +71,7 @@ def test_a_failed_plant_exits_1_after_the_rest_is_written():
         ("good.yaml --out .", 1, "not_a_dataset"),
         ("good.yaml --out shaky.yaml", 1, "not_a_dataset"),
         ("good.yaml --out shaky.yaml/data", 1, "unwritable"),
-        ("good.yaml --out data --workers 2 --scheduler somewhere", 2, "usage"),
+        ("good.yaml --out data --workers 2 --scheduler unused://", 2, "usage"),
     ],
 )
 def test_a_refusal_has_a_code_and_a_fix(arguments, exit_code, code):

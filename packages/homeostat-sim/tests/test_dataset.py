@@ -263,6 +263,11 @@ def test_what_cannot_be_a_data_set_is_refused_before_anything_is_written(tmp_pat
     assert not (tmp_path / "data").exists()
 
 
+def test_a_member_too_large_to_send_from_a_cluster_is_refused(tmp_path):
+    with pytest.raises(ScenarioError, match="sent from a cluster"):
+        write_dataset(loop(duration="100d"), tmp_path, scheduler="unused://")
+
+
 def test_a_stored_data_set_of_format_1_still_opens_and_has_todays_columns(tmp_path, make):
     old = shutil.copytree(FIXTURE, tmp_path / "old")
     manifest = json.loads((old / "manifest.json").read_bytes())

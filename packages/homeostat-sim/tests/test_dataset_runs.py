@@ -247,7 +247,7 @@ def test_a_folder_with_other_files_is_left_alone(tmp_path, scenario, name):
     assert [path.name for path in (tmp_path / "data").iterdir()] == [name]
 
 
-@pytest.mark.parametrize("options", [{"plants": 0}, {"histories": 1.5}, {"workers": 2, "scheduler": "tcp://x:1"}])
+@pytest.mark.parametrize("options", [{"plants": 0}, {"histories": 1.5}, {"workers": 2, "scheduler": "unused://"}])
 def test_bad_arguments_are_refused(tmp_path, scenario, options):
     with pytest.raises(ValueError, match=next(iter(options))):
         write_dataset(scenario, tmp_path / "data", **options)

@@ -1,5 +1,6 @@
 """`homeostat dataset`."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -43,6 +44,8 @@ def dataset(
     if workers and scheduler is not None:
         usage = Problem("usage", "--workers", None, "a cluster has its own workers", "Drop --workers or --scheduler.")
         _refuse(name, [usage], as_json, code=Exit.USAGE)
+    if scheduler is not None:  # Dask logs a traceback for a lost scheduler, which is reported below
+        logging.getLogger("distributed.client").addFilter(lambda record: not record.exc_info)
     try:
         with progress_bar("Simulating", _LOG_EVERY) as progress:
             result = write_dataset(

@@ -68,7 +68,7 @@ def _results(
     except DatasetError:
         raise
     except Exception as error:
-        fix = "Its scheduler and workers need this release of homeostat-sim. Run again to carry on."
+        fix = "Check that it is up and has this release of homeostat-sim throughout, then run again to carry on."
         raise DatasetError("cluster_failed", f"the cluster failed: {type(error).__name__}: {error}", fix) from error
 
 

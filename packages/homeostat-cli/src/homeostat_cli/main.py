@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from homeostat_cli.commands import bench, run
+from homeostat_cli.commands import bench, dataset, eval, reference, run, scenario
 
 app = typer.Typer(
     name="homeostat",
@@ -18,6 +18,17 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 app.command()(run.run)
+app.command()(scenario.validate)
+app.command()(scenario.explain)
+app.command()(scenario.diagnose)
+app.command()(scenario.diff)
+app.command()(scenario.convert)
+app.command()(reference.describe)
+app.command()(reference.examples)
+app.command()(reference.guide)
+app.command()(reference.schema)
+app.command()(dataset.dataset)
+app.add_typer(eval.app, name="eval")
 app.add_typer(bench.app, name="bench")
 
 

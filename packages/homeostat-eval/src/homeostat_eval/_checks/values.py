@@ -1,11 +1,13 @@
 """The values that checks are written in, how they are compared, and how they read in evidence."""
 
 import math
+from contextlib import suppress
+from functools import cache
 from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from pydantic import AfterValidator, BeforeValidator, WithJsonSchema, model_validator
+from pydantic import AfterValidator, BeforeValidator, TypeAdapter, ValidationError, WithJsonSchema, model_validator
 
 from homeostat_sim.reading import Duration, Entry, Invalid, Number, format_duration, key
 
@@ -26,14 +28,27 @@ def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
     return pair
 
 
-def _mode(value: object) -> object:
-    return MODES.get(value.strip().upper(), value) if isinstance(value, str) else value
+@cache
+def _readers() -> list[TypeAdapter[float]]:
+    return [TypeAdapter(Number), TypeAdapter(Duration)]
+
+
+def number_in(value: object) -> float | None:
+    """What a number, a duration or the name of a mode stands for."""
+    for reader in _readers():
+        with suppress(ValidationError):
+            return reader.validate_python(value)
+    return MODES.get(str(value).strip().upper())
+
+
+def _setting(value: object) -> object:
+    number = number_in(value)
+    return value if number is None else number
 
 
 Window = Annotated[tuple[Duration, Duration], BeforeValidator(_pair), AfterValidator(_ordered)]
-Setting = Annotated[
-    Number, BeforeValidator(_mode), WithJsonSchema({"anyOf": [{"type": "number"}, {"enum": list(MODES)}]})
-]
+Range = Annotated[tuple[Number, Number], BeforeValidator(_pair), AfterValidator(_ordered)]
+Setting = Annotated[Number, BeforeValidator(_setting), WithJsonSchema({"type": ["number", "string"]})]
 
 
 class Bounds(Entry):

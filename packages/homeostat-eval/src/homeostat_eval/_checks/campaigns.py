@@ -1,0 +1,115 @@
+"""The check on a production plan that is drawn at random."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from homeostat_eval._checks import names
+from homeostat_eval._checks.case import Case, Unmade
+from homeostat_eval._checks.check import Check, Outcome, register
+from homeostat_eval._checks.values import Setting, Window, clock, listing, same, same_ramp, shape, shown
+from homeostat_sim import Plant, ScenarioError, load
+from homeostat_sim.reading import Duration, Invalid, Number, Text, key, suggest
+
+_CAMPAIGNS = 2000
+_MOST_EVENTS = 15_000
+# A right plan fails each statistical test less often than this.
+_CHANCE = 1e-9
+
+
+@register("campaigns")
+class Campaigns(Check):
+    """The production plan is drawn by given rules: which regime follows which, and after how long.
+
+    One run holds too few campaigns to tell, so the plan alone is drawn on to about 2,000 of them.
+    """
+
+    regimes: dict[Text, dict[Text, Setting]] = key(..., "Each regime's {address: value}.", min_length=1)
+    start: Text = key(..., "The first regime.")
+    next: dict[Text, dict[Text, Number]] = key(..., "For each regime, the weights of the others that may follow it.")
+    campaign: Window = key(..., "The time between transitions is uniform in [shortest, longest].")
+    over: Duration = key(0.0, "The length of each ramp.")
+
+    @model_validator(mode="after")
+    def _is_a_chain(self) -> Self:
+        for name in (self.start, *self.next, *(to for weights in self.next.values() for to in weights)):
+            if name not in self.regimes:
+                raise Invalid("unknown_regime", f"`{name}` is not among `regimes`", suggest(name, self.regimes))
+        for name in self.regimes:
+            weights = self.next.get(name, {})
+            if name in weights or min(weights.values(), default=0) <= 0:
+                fix = "Give weights above 0 to the other regimes that may follow it."
+                raise Invalid("out_of_range", f"`{name}` needs another regime to follow it", fix, "next")
+        return self
+
+    def _judge(self, case: Case) -> Outcome:
+        if wrong := list(self._wrong_regimes(case)):
+            return False, listing(wrong)
+        plant = self._drawn_on(case.plant)
+        moves = [move for move in plant.transitions if move.at]
+        if not moves or plant.duration - moves[-1].at > self.campaign[1] + 2 * plant.dt:
+            last = f"its last transition is at {clock(moves[-1].at)}" if moves else "it has no transition"
+            return False, f"the plan is no rule that goes on: in a run of {clock(plant.duration)}, {last}"
+        wrong = [f"a transition goes {shape(m.over)}" for m in moves if not same_ramp(m.over, self.over, plant.dt)][:1]
+        wrong += self._wrong_lengths(np.diff([0, *(move.at for move in moves)]), plant.dt)
+        wrong += self._wrong_order(Counter((move.origin or "", move.to) for move in moves))
+        return not wrong, listing(wrong) or f"{len(moves):,} campaigns have the right order, lengths and ramps"
+
+    def _wrong_regimes(self, case: Case) -> Iterator[str]:
+        plant = case.plant
+        if plant.start_regime != self.start:
+            yield f"the plan starts in {plant.start_regime or 'no regime'}, not in {self.start}"
+        for name, values in self.regimes.items():
+            wanted = {names.address(plant, address): value for address, value in values.items()}
+            for address in wanted:
+                case.claim("planned", address)
+            if name not in plant.regimes:
+                yield f"there is no regime {name}"
+                continue
+            for address in {**wanted, **plant.regimes[name]}:
+                found, value = (
+                    plant.regimes[name].get(address, math.nan),
+                    wanted.get(address, plant.initial.get(address)),
+                )
+                if value is not None and not same(found, value):
+                    yield f"in {name}, {address} is {shown(address, found)}, not {shown(address, value)}"
+
+    def _drawn_on(self, plant: Plant) -> Plant:
+        count = min(_CAMPAIGNS, _MOST_EVENTS // max(1, *map(len, plant.regimes.values())))
+        data = {
+            name: x for name, x in plant.document.data.items() if name.lower() not in {"duration", "faults", "output"}
+        }
+        data["duration"] = plant.duration * math.ceil(count * sum(self.campaign) / 2 / plant.duration)
+        try:
+            member, history = plant.member
+            return load(replace(plant.document, data=data), plant=member, history=history, confine=True)
+        except ScenarioError as error:
+            raise Unmade(f"the plan could not be drawn on: {error.errors[0].reason}") from None
+
+    def _wrong_lengths(self, lengths: "np.typing.NDArray[np.float64]", dt: float) -> list[str]:
+        """Kolmogorov's test, and the ends of the range, which a few lengths fix much more sharply."""
+        (low, high), n = self.campaign, len(lengths)
+        shares, grid = (np.sort(lengths) - low) / (high - low), dt / (high - low)
+        distance = np.abs(shares - (np.arange(n) + 0.5) / n).max()
+        fits = distance <= math.sqrt(math.log(2 / _CHANCE) / (2 * n)) + grid
+        reaches = all(-grid <= gap <= grid - math.log(_CHANCE) / n for gap in (shares[0], 1 - shares[-1]))
+        quartiles = ", ".join(map(clock, np.percentile(lengths, [0, 25, 50, 75, 100], method="nearest")))
+        wanted = f"uniform from {clock(low)} to {clock(high)}"
+        return (
+            [] if fits and reaches else [f"the lengths' extremes and quartiles are {quartiles}, which is not {wanted}"]
+        )
+
+    def _wrong_order(self, counts: Counter[tuple[str, str]]) -> Iterator[str]:
+        for origin in dict.fromkeys(origin for origin, _ in counts):
+            weights = self.next.get(origin, {})
+            seen = {to: count for (before, to), count in counts.items() if before == origin}
+            n = sum(seen.values())
+            for to in {**weights, **seen}:
+                found, wanted = seen.get(to, 0) / n, weights.get(to, 0) / (sum(weights.values()) or 1)
+                if not wanted or abs(found - wanted) > math.sqrt(math.log(2 / _CHANCE) / (2 * n)):  # Hoeffding's bound
+                    yield f"{to} follows {origin} in {found:.0%} of {n} cases, not {wanted:.0%}"

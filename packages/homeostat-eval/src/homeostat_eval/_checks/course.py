@@ -1,0 +1,88 @@
+"""What happened to each setting during a run, whichever events made it happen."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from homeostat_eval._checks.values import clock, same, shape, shown
+from homeostat_sim import Run
+from homeostat_sim.parts import Event
+
+
+@dataclass(frozen=True)
+class Move:
+    """A step or a straight ramp. `by` holds what caused it: intervention, transition, maintenance or interlock."""
+
+    address: str
+    at: float
+    over: float
+    before: float
+    after: float
+    by: frozenset[str]
+
+    @property
+    def sets_the_start(self) -> bool:
+        return self.at == self.over == 0
+
+    def told(self, name: str) -> str:
+        values = f"from {shown(name, self.before)} to {shown(name, self.after)}"
+        return f"{name} goes {values} at {clock(self.at)}, {shape(self.over)}"
+
+
+@dataclass(frozen=True)
+class Course:
+    """`start` is the value at t = 0, once the events of that step have applied. NaN stands for unset."""
+
+    start: float
+    moves: tuple[Move, ...] = ()
+
+    def scaled(self, factor: float, offset: float) -> "Course":
+        moves = (replace(m, before=factor * m.before + offset, after=factor * m.after + offset) for m in self.moves)
+        return Course(factor * self.start + offset, tuple(moves))
+
+
+def courses(run: Run) -> dict[str, Course]:
+    """For every address that events may target."""
+    events = defaultdict(list)
+    for event in run.events:
+        if event.kind == "change":
+            events[event.target].append(event)
+    found = {}
+    for address, value in run.plant.initial.items():
+        moves = _joined(_moves(address, events[address]))
+        found[address] = Course(moves[0].after if moves and moves[0].sets_the_start else value, moves)
+    return found
+
+
+def _moves(address: str, events: list[Event]) -> Iterator[Move]:
+    """Events on one step come to at most a step and then a ramp, which the next event may cut short."""
+    steps = [list(group) for _, group in groupby(events, key=lambda event: event.time)]
+    for group, following in zip(steps, [*(group[0].time for group in steps[1:]), math.inf], strict=False):
+        last, by = group[-1], frozenset(event.detail for event in group)
+        first, start, end = (math.nan if x is None else x for x in (group[0].before, last.before, last.after))
+        yield Move(address, last.time, 0, first, start if last.over else end, by)
+        if last.over:
+            over = min(last.over, following - last.time)
+            yield Move(address, last.time, over, start, start + (end - start) * over / last.over, by)
+
+
+def _joined(moves: Iterator[Move]) -> tuple[Move, ...]:
+    """Without those that change nothing, and with the pieces of one straight line as one ramp."""
+    kept: list[Move] = []
+    for move in moves:
+        if math.isclose(move.before, move.after, rel_tol=1e-12) or (math.isnan(move.before) and math.isnan(move.after)):
+            continue
+        if kept and _continues(kept[-1], move):
+            last = kept[-1]
+            kept[-1] = replace(last, over=last.over + move.over, after=move.after, by=last.by | move.by)
+        else:
+            kept.append(move)
+    return tuple(kept)
+
+
+def _continues(first: Move, second: Move) -> bool:
+    if not (first.over and second.over and math.isclose(first.at + first.over, second.at, rel_tol=1e-12)):
+        return False
+    return same((first.after - first.before) / first.over * second.over, second.after - second.before)

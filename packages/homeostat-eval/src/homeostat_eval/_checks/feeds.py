@@ -1,0 +1,95 @@
+"""What feeds a signal through wires and operators, and in what proportions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from homeostat_eval._checks.case import Case
+from homeostat_eval._checks.course import Course, courses
+from homeostat_eval._checks.values import listing
+from homeostat_sim import Plant
+from homeostat_sim.parts import Operator
+from homeostat_sim.reading import Invalid
+
+_MOST_TERMS = 20
+
+
+def generators(plant: Plant) -> dict[str, Operator]:
+    """The sources and operators that vary by themselves."""
+    noisy, restless = {"ou", "ar", "white_noise"}, {"sine", "prbs", "file", "clock"}
+    return {
+        block.id: block
+        for block in (*plant.sources, *plant.operators)
+        if block.kind in restless or (block.kind in noisy and plant.initial[f"{block.id}.std"])
+    }
+
+
+def original(plant: Plant, signal: str) -> str:
+    """The signal of which this one is a copy, or itself."""
+    origins = {wire.target: wire.origin for wire in plant.wires}
+    while signal in origins:
+        signal = origins.pop(signal)
+    return signal
+
+
+def upstream(plant: Plant, signal: str) -> dict[str, bool]:
+    """The signal and all that feeds it, short of going through a unit; with each, whether the trail ends there."""
+    parents = {wire.target: [wire.origin] for wire in plant.wires}
+    for block in plant.operators:
+        inputs = [x if isinstance(x, str) else f"{block.id}.{port}" for port, x in block.inputs.items()]
+        parents[block.id] = [name for name in inputs if name in plant.signals]
+    found, waiting = {}, [signal]
+    while waiting:
+        if (name := waiting.pop()) not in found:
+            found[name] = not parents.get(name)
+            waiting += parents.get(name, ())
+    return found
+
+
+def varies(case: Case, signal: str) -> bool:
+    values = case.values(signal)
+    return not (np.isclose(values, values[0], rtol=1e-12, atol=0, equal_nan=True)).all()
+
+
+@dataclass(frozen=True)
+class Blend:
+    """A signal as offset + Σ weight·origin, over the origins that vary."""
+
+    offset: float
+    weights: dict[str, float]
+
+
+def blend(case: Case, signal: str) -> Blend:
+    """Fitted to the run, so that sums, gains and formulas of any spelling come to the same thing."""
+    values = case.values(signal)
+    origins = sorted(name for name, ends in upstream(case.plant, signal).items() if ends and varies(case, name))
+    if origins == [signal]:
+        return Blend(0.0, {signal: 1.0})
+    if len(origins) <= _MOST_TERMS:
+        terms = np.column_stack([np.ones(len(values)), *map(case.values, origins)])
+        if np.isfinite(terms).all() and np.isfinite(values).all():
+            fit = np.linalg.lstsq(terms, values, rcond=None)[0]
+            if np.abs(terms @ fit - values).max() <= 1e-9 * np.abs(values).max():
+                weights = {name: float(w) for name, w in zip(origins, fit[1:], strict=True) if abs(w) > 1e-9}
+                return Blend(float(fit[0]), weights)
+    how = f"follows {listing(origins)}, but not in proportion" if origins else "varies through its operators"
+    raise Invalid("not_a_blend", f"{signal} {how}", "Feed it directly.")
+
+
+def course_of(case: Case, name: str) -> Course:
+    """The course of an address, or of a signal that follows one."""
+    every = courses(case.run)
+
+    def own(signal: str) -> Course | None:
+        return every.get(signal) or every.get(f"{signal}.value")
+
+    if direct := own(name):
+        return direct
+    found = blend(case, name)
+    if not found.weights:
+        return Course(found.offset)
+    (origin, weight), *others = found.weights.items()
+    if others or not (followed := own(origin)):
+        how = "varies by itself" if origin == name else f"follows {listing(list(found.weights))}"
+        raise Invalid("not_settable", f"{name} is not set by events: it {how}", "Name a setting.")
+    return followed.scaled(weight, found.offset)

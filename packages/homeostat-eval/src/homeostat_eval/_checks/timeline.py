@@ -1,0 +1,213 @@
+"""Checks on what happens, and when: changes, faults, ageing, transitions and maintenance."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import ClassVar, Protocol, TypeVar
+
+from homeostat_eval._checks import names
+from homeostat_eval._checks.case import Case
+from homeostat_eval._checks.check import Check, Lookup, Outcome, compared, register
+from homeostat_eval._checks.course import courses
+from homeostat_eval._checks.feeds import course_of, upstream
+from homeostat_eval._checks.values import Setting, clock, same, same_ramp, same_time, shape, shown
+from homeostat_sim import parts
+from homeostat_sim.reading import Duration, Number, Text, key
+
+_FACTORS = {"sensor_gain", "sensor_noise", "fouling"}
+
+
+class _Timed(Protocol):
+    @property
+    def at(self) -> float: ...
+
+
+T = TypeVar("T", bound=_Timed)
+
+
+def _best(found: Sequence[T], at: float, fits: Callable[[T], bool]) -> T:
+    """One that fits, or else the nearest in time, which is the one to tell the user about."""
+    return min(found, key=lambda each: (not fits(each), abs(each.at - at)))
+
+
+@register("initial")
+class Initial(Check):
+    """A setting has a value at t = 0, whether from its unit, from the first regime or from a step at 0."""
+
+    refers: ClassVar[Mapping[str, Lookup]] = {"target": names.address}
+
+    target: Text = key(..., "A setpoint, mode, port or parameter, such as FIC-101.sp.")
+    value: Setting = key(..., "A number, a duration or a mode.")
+
+    def _judge(self, case: Case) -> Outcome:
+        target = names.address(case.plant, self.target)
+        for name in upstream(case.plant, target):
+            case.claim("start", case.lane, name)
+            case.claim("start", case.lane, f"{name}.value")
+        start = course_of(case, target).start
+        found = f"{target} starts at {shown(target, start)}" + f" in lane {case.lane}" * (case.plant.lanes > 1)
+        return compared(found, shown(target, self.value), same(start, self.value))
+
+
+@register("change")
+class Change(Check):
+    """A setting moves to a value, at a given time, as a step or a straight ramp.
+
+    It may be set, shifted or scaled, by an intervention, a transition or a maintenance task.
+    """
+
+    refers: ClassVar[Mapping[str, Lookup]] = {"target": names.address}
+
+    target: Text = key(..., "A setpoint, mode, port or parameter, such as FIC-101.sp.")
+    at: Duration = key(..., "When it starts to move.")
+    to: Setting = key(..., "The value that it reaches.")
+    over: Duration = key(0.0, "The length of the ramp; 0 is a step.")
+
+    def _judge(self, case: Case) -> Outcome:
+        target, dt = names.address(case.plant, self.target), case.plant.dt
+        wanted = f"{shown(target, self.to)} at {clock(self.at)}, {shape(self.over)}"
+        case.claim("input", target)
+        course = course_of(case, target)
+        moves = [move for move in course.moves if not (self.at and move.sets_the_start)]
+        if not moves:
+            return compared(f"{target} stays at {shown(target, course.start)}", wanted, False)
+        fitting = [
+            move
+            for move in moves
+            if same_time(move.at, self.at, dt) and same_ramp(move.over, self.over, dt) and same(move.after, self.to)
+        ]
+        move = _best(moves, self.at, fitting.__contains__)
+        case.claim("move", case.lane, move.address, move.at, move.over)
+        return compared(move.told(target), wanted, bool(fitting))
+
+
+def fault_told(kind: str, part: str, size: float | None, at: float, over: float, ends: float | None) -> str:
+    text = f"{kind}{'' if size is None else f' of {size:g}'} on {part} at {clock(at)}, {shape(over)}"
+    return text + (", to the end" if ends is None else f", until {clock(ends)}")
+
+
+@register("fault")
+class Fault(Check):
+    """A fault comes at a given time, with a given size and shape, and lasts as long as asked."""
+
+    fault: Text = key(..., "The kind of fault.")
+    target: Text = key(..., "The unit, or its instrument or valve.")
+    at: Duration = key(..., "When it starts.")
+    magnitude: Number | None = key(None, "Its size; by default any.")
+    over: Duration = key(0.0, "The length of its ramp; 0 is abrupt.")
+    until: Duration | None = key(None, "When it ends, by itself or by a repair; by default it lasts to the end.")
+
+    def _judge(self, case: Case) -> Outcome:
+        wanted = fault_told(self.fault, self.target, self.magnitude, self.at, self.over, self.until)
+        # Faults that come and go together act as one.
+        together = defaultdict(list)
+        for fault in case.plant.faults:
+            there = case.lane in fault.lanes and self.target in {fault.target, fault.part}
+            if there and names.is_fault(fault, self.fault):
+                together[fault.part, fault.at, fault.over, fault.ends].append(fault)
+        if not together:
+            return compared(f"there is no {self.fault} on {self.target}", wanted, False)
+        merged = {_as_one(faults): faults for faults in together.values()}
+        best = _best(list(merged), self.at, lambda fault: self._fits(fault, case.plant.dt))
+        for fault in merged[best]:
+            case.claim("fault", case.lane, fault)
+        found = fault_told(best.kind, best.part, best.magnitude, best.at, best.over, best.ends)
+        return compared(f"there is {found}", wanted, self._fits(best, case.plant.dt))
+
+    def _fits(self, fault: parts.Fault, dt: float) -> bool:
+        ends, until = fault.ends, self.until
+        return (
+            same_time(fault.at, self.at, dt)
+            and same_ramp(fault.over, self.over, dt)
+            and (self.magnitude is None or (fault.magnitude is not None and same(fault.magnitude, self.magnitude)))
+            and (ends is until if ends is None or until is None else same_time(ends, until, dt))
+        )
+
+
+def _as_one(faults: list[parts.Fault]) -> parts.Fault:
+    sizes = [fault.magnitude for fault in faults if fault.magnitude is not None]
+    total = math.prod(sizes) if faults[0].kind in _FACTORS else sum(sizes)
+    return replace(faults[0], magnitude=total if sizes else None)
+
+
+@register("degradation")
+class Degradation(Check):
+    """A unit or instrument ages in a given way, at a given rate."""
+
+    degradation: Text = key(..., "The kind of ageing, such as fouling.")
+    target: Text = key(..., "The unit, or its instrument or valve.")
+    rate: Number | None = key(None, "The rate per day, as in `degradation`; by default any.")
+    t_ref: Number | None = key(None, "The temperature at which it has that rate; by default its own t_ref.", gt=0)
+
+    def _judge(self, case: Case) -> Outcome:
+        kind = self.degradation.lower()
+        found = [x for x in case.plant.degradation if x.kind == kind and self.target in {x.target, x.part}]
+        if not found:
+            return False, f"{self.target} has no {kind} under `degradation`"
+        ageing, every = found[0], courses(case.run)
+        case.claim("degradation", ageing.signal)
+        rate, t_ref = ageing.parameters["rate"], ageing.parameters.get("t_ref")
+        if course := every.get(f"{ageing.signal}.rate"):
+            rate = course.start
+        if course := every.get(f"{ageing.signal}.t_ref"):
+            t_ref = course.start
+        if self.t_ref and t_ref:
+            energy = ageing.parameters.get("E", 0.0)
+            exponent = min(energy * (1 / (t_ref + 273.15) - 1 / (self.t_ref + 273.15)), 700)
+            rate, t_ref = rate * (math.exp(exponent) if energy else self.t_ref / t_ref), self.t_ref
+        text = f"{ageing.part} has {kind} of {rate:.6g} a day" + (f" at {t_ref:g} degC" if t_ref else "")
+        return compared(text, f"{self.rate or 0:g}", self.rate is None or same(rate, self.rate))
+
+
+@register("transition")
+class Transition(Check):
+    """The production plan has a transition at a given time, of a given length."""
+
+    at: Duration = key(..., "When it starts.")
+    over: Duration = key(0.0, "The length of its ramp.")
+    to: Text | None = key(None, "The regime that it leads to; by default any.")
+
+    def _judge(self, case: Case) -> Outcome:
+        wanted = f"one{f' to {self.to}' if self.to else ''} at {clock(self.at)}, {shape(self.over)}"
+        if not case.plant.transitions:
+            return compared("the run has no transition of a production plan", wanted, False)
+
+        def fits(move: parts.Transition) -> bool:
+            dt = case.plant.dt
+            return (
+                same_time(move.at, self.at, dt) and same_ramp(move.over, self.over, dt) and self.to in {None, move.to}
+            )
+
+        move = _best(case.plant.transitions, self.at, fits)
+        return compared(f"the plan moves to {move.to} at {clock(move.at)}, {shape(move.over)}", wanted, fits(move))
+
+
+def job_told(task: str, part: str, at: float, duration: float | None) -> str:
+    return f"{task} on {part} at {clock(at)}" + (f", for {clock(duration)}" if duration else "")
+
+
+@register("maintenance")
+class Maintenance(Check):
+    """A maintenance task is done at a given time."""
+
+    task: Text = key(..., "The task, such as clean.")
+    target: Text = key(..., "The unit, or its instrument or valve.")
+    at: Duration = key(..., "When it is done.")
+    duration: Duration | None = key(None, "How long it lasts, for a task that takes time; by default any.")
+
+    def _judge(self, case: Case) -> Outcome:
+        plant, wanted = case.plant, job_told(self.task, self.target, self.at, self.duration)
+        jobs = [
+            job for job in plant.maintenance if job.task == self.task.lower() and self.target in {job.target, job.part}
+        ]
+        if not jobs:
+            return compared(f"there is no {self.task} on {self.target}", wanted, False)
+
+        def fits(job: parts.Maintenance) -> bool:
+            lasts = self.duration is None or same_time(job.duration or 0, self.duration, plant.dt)
+            return lasts and same_time(job.at, self.at, plant.dt)
+
+        job = _best(jobs, self.at, fits)
+        case.claim("maintenance", plant.maintenance.index(job))  # by position, so that a double is left over
+        return compared(f"there is {job_told(job.task, job.part, job.at, job.duration)}", wanted, fits(job))

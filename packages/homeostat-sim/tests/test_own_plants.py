@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
+from scipy.special import gammainc
 
 from homeostat_sim import RunError, load, simulate
 from support.plants import driven, errors, loop
@@ -223,3 +224,17 @@ def test_a_flood_of_alarms_is_cut_from_the_log_with_a_warning(monkeypatch):
     assert len(run.events) == 50
     assert [warning.code for warning in run.warnings] == ["alarm_flood"]
     assert run["A"].tolist() == (run["FT-101"] < 50).tolist()
+
+
+@pytest.mark.parametrize("speed", [3, 10, 30, 100, 300])
+@pytest.mark.parametrize("start", [0, 0.2, 0.9, 1])
+def test_limits_do_not_hide_an_overshoot_of_the_method(speed, start):
+    run = simulate(model({"x": f"{speed} * (0.6 - x)"}, {"x": {"initial": start, "min": 0, "max": 1}}, duration=3))
+    assert run["M.x"] == pytest.approx(0.6 + (start - 0.6) * np.exp(-speed * run.seconds), abs=1e-6)
+
+
+@pytest.mark.parametrize("dt", [0.1, 5])
+def test_a_long_chain_of_states_leaves_zero(dt):
+    rates = {"x0": "1 - x0"} | {f"x{i}": f"x{i - 1} - x{i}" for i in range(1, 12)}
+    run = simulate(model(rates, dict.fromkeys(rates, 0), dt=dt))
+    assert run["M.x11"] == pytest.approx(gammainc(12, run.seconds), abs=1e-6)

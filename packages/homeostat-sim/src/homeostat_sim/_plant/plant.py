@@ -1,10 +1,12 @@
 """A built plant: its description for people and checks, and its machine for the engine."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from homeostat_sim import _limits
 from homeostat_sim._plant import parts
 from homeostat_sim._plant.actions import Action
 from homeostat_sim._problems import Invalid, Place, Problem, RunError
@@ -25,6 +27,14 @@ class Machine:
     interlocks: Mapping[str, list[Action]]  # by alarm
     places: Mapping[str, Place]
     possible_faults: tuple[tuple[str, str], ...]  # (part, kind), whether or not this history has one
+
+    @property
+    def longest_call(self) -> int:
+        """How many steps the kernel may run between chances to interrupt it, were all to need every sub-step."""
+        if not self.lowered.trace.failures:
+            return sys.maxsize
+        looped = sum(len(info.body) for op, _, info in self.program.instructions if op == "loop")
+        return max(10**10 // (_limits.SUB_STEPS * looped), 4)
 
 
 @dataclass(frozen=True, eq=False)

@@ -76,8 +76,8 @@ class Engine:
         self.groups = [
             Group(plant, kernel, memory, lanes[i : i + self.width]) for i in range(0, len(lanes), self.width)
         ]
-        self.chunk = chunk_steps(machine.program.feeds, self.width)
-        self.new_buffer = partial(feed_buffer, machine.program.feeds, self.width, self.chunk)
+        self.chunk = min(chunk_steps(machine.program.feeds, self.width), machine.longest_call)
+        self.new_buffer = partial(feed_buffer, machine.program.feeds, self.width)
 
     def run(self) -> Floats:
         """Every row, as [lane, signal, row]."""

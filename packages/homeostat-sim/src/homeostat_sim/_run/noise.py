@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from homeostat_sim._kernel.kernel import Floats
+from homeostat_sim._kernel.kernel import Floats, chunk_steps
 from homeostat_sim._plant.plant import Plant
 from homeostat_sim._scenario.draws import stream
 
@@ -35,5 +35,6 @@ class Noise:
         return buffer
 
 
-def feed_buffer(feeds: int, width: int, steps: int) -> Floats:
-    return np.zeros((feeds, width, steps))
+def feed_buffer(feeds: int, width: int) -> Floats:
+    """The kernel is compiled for this shape."""
+    return np.zeros((feeds, width, chunk_steps(feeds, width)))

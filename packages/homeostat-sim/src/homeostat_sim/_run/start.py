@@ -5,7 +5,7 @@ from copy import deepcopy
 
 import numpy as np
 
-from homeostat_sim._kernel.kernel import Floats, Kernel, Memory, Recorder, chunk_steps
+from homeostat_sim._kernel.kernel import Floats, Kernel, Memory, Recorder
 from homeostat_sim._plant.plant import Plant
 from homeostat_sim._problems import Invalid, RunError
 from homeostat_sim._program.program import INTERRUPT_SLOT, SETTLING_SLOT
@@ -49,7 +49,8 @@ class _QuietRun:
         lengths = np.array([length for length, _ in layout.rings], np.int64)
         heap = np.repeat(np.array([[fill] * width for _, fill in layout.rings]).reshape(-1, width), lengths, axis=0)
         self.memory = Memory(slots, heap, np.column_stack([np.cumsum(lengths) - lengths, lengths - 1]))
-        self.feeds = feed_buffer(feeds, width, chunk_steps(feeds, width))
+        self.feeds = feed_buffer(feeds, width)
+        self.chunk = min(self.feeds.shape[2], plant._machine.longest_call)
 
     def settle(self) -> bool:
         """Run ever longer windows until nothing moves in two of them. Raises RunError if that never happens."""
@@ -81,7 +82,7 @@ class _QuietRun:
         stop = self.step + steps
         while self.step < stop:
             self.tick()
-            until = min(stop, self.step + self.feeds.shape[2])
+            until = min(stop, self.step + self.chunk)
             self.step = self.kernel(self.memory, self.feeds, self.step, self.step, until, recorder)
             if check and self.memory.slots[INTERRUPT_SLOT, 0]:
                 raise_if_failed(self.plant, self.memory.slots[:, 0], "while the plant was settling")

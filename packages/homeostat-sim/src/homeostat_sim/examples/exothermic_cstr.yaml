@@ -5,7 +5,7 @@ init: none
 models:
   stirred_tank:
     time: min
-    parameters: {k0: 7.2e10, E_R: 8750, heat: 5e4, UA: 5e4, rho_cp: 239, V: 100}
+    parameters: {k0: 7.2e+10, E_R: 8750, heat: 50000, UA: 50000, rho_cp: 239, V: 100}
     ports: {Tc: 305}                  # the coolant in K; at 300 the reactor comes to rest
     states:
       CA: {initial: 0.5, min: 0}      # mol/L

@@ -40,3 +40,5 @@ faults:
     kinds: {sensor_bias: 2, sensor_drift: 2, valve_stiction: 2, fouling: 1}
     magnitude: {sensor_bias: {uniform: [1, 4]}, fouling: {uniform: [0.7, 0.9]}}
 output: {every: 1min}
+expect:
+  - {id: starts_on_setpoint, kind: feasible}

@@ -1,4 +1,4 @@
-"""Finds a sustained oscillation: a stretch whose autocorrelation swings back strongly, twice."""
+"""Finds sustained oscillations: regular ones, and the irregular hunting of a sticky valve."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 _FEWEST_ROWS, _FEWEST_CYCLES = 48, 6
+_LEAST_SLIP = 0.5  # % of travel
 _STRETCHES = (1, 2, 4, 8)
 _TROUGH, _PEAK, _SECOND_PEAK = -0.45, 0.55, 0.4
 
@@ -22,13 +23,28 @@ class Cycle:
 
 
 def find_cycle(values: Floats, least_amplitude: float) -> Cycle | None:
-    """Looks at the whole run and at its parts, since a cycle may begin with a fault. The finest hit dates it."""
+    """A stretch whose autocorrelation swings back strongly, twice.
+
+    Looks at the whole run and at its parts, since a cycle may begin with a fault. The finest hit dates it.
+    """
     found = None
     for count in _STRETCHES:
         size = len(values) // count
         cycles = (_cycle(values, first, size) for first in range(0, count * size, size or 1) if size >= _FEWEST_ROWS)
         found = next((cycle for cycle in cycles if cycle and cycle.amplitude >= least_amplitude), found)
     return found
+
+
+def find_hunting(output: Floats, valve: Floats) -> Cycle | None:
+    """The output pulls ahead of the valve one way, the valve slips, and the output pulls ahead the other way."""
+    gap = output - valve
+    apart = np.flatnonzero(np.abs(gap) > _LEAST_SLIP)
+    turns = apart[np.flatnonzero(np.diff(gap[apart] > 0)) + 1]
+    moves = np.cumsum(np.diff(valve, prepend=valve[0]) != 0)
+    turns = turns[:-1][np.diff(moves[turns]) > 0]  # a stuck valve never slips
+    if len(turns) < 2 * _FEWEST_CYCLES:
+        return None
+    return Cycle(int(turns[0]), 2 * float(np.median(np.diff(turns))), float(np.percentile(np.abs(gap[apart]), 98)))
 
 
 def _cycle(values: Floats, first: int, size: int) -> Cycle | None:

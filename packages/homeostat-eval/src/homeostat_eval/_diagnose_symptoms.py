@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from homeostat_eval._diagnose_cycles import find_cycle
+from homeostat_eval._diagnose_cycles import find_cycle, find_hunting
 from homeostat_sim import Run, feasibility, settling, visibility
 from homeostat_sim.parts import Fault, Instrument, Loop
 from homeostat_sim.reading import format_duration
@@ -66,15 +66,19 @@ def _saturated(run: Run, loop: Loop) -> Iterator[Symptom]:
 def _oscillating(run: Run, loop: Loop) -> Iterator[Symptom]:
     plant = run.plant
     error = np.where(run[loop.mode] != 0, run[loop.true_value] - run[loop.setpoint], 0)
-    if cycle := find_cycle(error, _NOTABLE_SWING * (loop.span[1] - loop.span[0])):
-        since = format_duration(run.seconds[cycle.first])
-        period = format_duration(float(f"{cycle.period * plant.every:.2g}"))
-        reason = f"{loop.id} oscillates from about {since} on: {loop.true_value} swings by ±{cycle.amplitude:.2g}"
-        reason += f" around its setpoint, every {period}"
-        if plant.every > plant.dt:
-            reason += f" as seen in rows {format_duration(plant.every)} apart"
-        hint = "Unless friction or a periodic input is meant to cause it, lower `Kc`, raise `Ti` or shorten `dt`."
-        yield Symptom("oscillating", loop.id, run.lane_index, reason, hint)
+    if loop.valve and (cycle := find_hunting(run[loop.output], run[loop.valve])):
+        how = f"{loop.valve} sticks and slips, with the output up to {cycle.amplitude:.2g} % ahead of it"
+        hint = "The cause is friction: `fs`, a valve_stiction fault, or valve_wear."
+    elif cycle := find_cycle(error, _NOTABLE_SWING * (loop.span[1] - loop.span[0])):
+        how = f"{loop.true_value} swings by ±{float(f'{cycle.amplitude:.2g}'):g}"
+        hint = "Unless a periodic input is meant to cause it, lower `Kc`, raise `Ti` or shorten `dt`."
+    else:
+        return
+    since = format_duration(run.seconds[cycle.first])
+    period = format_duration(float(f"{cycle.period * plant.every:.2g}"))
+    seen = f" (as seen in rows {format_duration(plant.every)} apart)" if plant.every > plant.dt else ""
+    reason = f"{loop.id} oscillates from about {since}, every {period}{seen}: {how}"
+    yield Symptom("oscillating", loop.id, run.lane_index, reason, hint)
 
 
 def _off_scale(run: Run, device: Instrument) -> Iterator[Symptom]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import homeostat_eval
 from homeostat_cli.workflows.wording import count, headline, outline, problem_data, problem_lines
-from homeostat_sim import Options, Problem, ScenarioError, load
+from homeostat_sim import Options, Plant, Problem, ScenarioError, load
 from homeostat_sim.reading import Document, Invalid
 
 if TYPE_CHECKING:
@@ -58,11 +58,19 @@ def validate(source: Source, confine: bool = False) -> Result:
     found = homeostat_eval.validate(source, confine=confine)
     if found.errors or found.plant is None:
         return invalid(source, ScenarioError(found.errors, found.warnings))
-    verdict = f"valid, with {count(len(found.warnings), 'warning')}" if found.warnings else "valid"
+    warnings = (*found.warnings, *_too_long(found.plant))
+    verdict = f"valid, with {count(len(warnings), 'warning')}" if warnings else "valid"
     size = headline(found.plant) + f", {count(len(found.checks), 'check')}" * bool(found.checks)
-    lines = [*problem_lines(_label(source), (), found.warnings), f"{_label(source)}: {verdict}; {size}"]
+    lines = [*problem_lines(_label(source), (), warnings), f"{_label(source)}: {verdict}; {size}"]
     summary = outline(found.plant) | {"checks": len(found.checks)}
-    return Result("\n".join(lines), problem_data(_file(source), (), found.warnings) | {"summary": summary})
+    return Result("\n".join(lines), problem_data(_file(source), (), warnings) | {"summary": summary})
+
+
+def _too_long(plant: Plant) -> list[Problem]:
+    steps, most = round((plant.duration + plant.burn_in) / plant.dt) * plant.lanes, Options().max_steps
+    reason = f"a run needs {steps:,} steps, past the default limit of {most:,}"
+    fix = "Shorten `duration`, use a larger `dt` or fewer lanes, or run it with --max-steps."
+    return [Problem("limit", "duration", plant.document.line("duration"), reason, fix)] * (steps > most)
 
 
 def explain(source: Source, confine: bool = False) -> Result:

@@ -115,7 +115,7 @@ def _disturbances(plant: Plant) -> Iterator[str]:
         known = f"measured by {readers[source.id]}" if source.id in readers else "unmeasured"
         yield f"{source.id} {how}. It is {known}, and acts on {series(hit) or 'nothing'}."
     if not plant.sources:
-        yield "There is no source of disturbance."
+        yield "No source drives any port or signal."
     own = {f"{loop}.{port}" for loop in plant.loops for port in ("man_out", "rsp", "feedforward")}
     ports = [n for n in plant.initial if n in plant.signals and plant.signals[n].role == "input" and n not in own]
     if idle := [f"{n} {value_at(plant, n, plant.initial[n])}" for n in ports if not n.endswith(".installed")]:

@@ -9,28 +9,27 @@ from typing import IO, TYPE_CHECKING, Any
 from homeostat_sim._plant.load import Scenario, load
 from homeostat_sim._plant.parts import Event
 from homeostat_sim._plant.plant import Plant
-from homeostat_sim._plot.panels import Panel, choose_panels, marks
+from homeostat_sim._plot.marks import draw_labels, draw_lines, events_of
+from homeostat_sim._plot.panels import Panel, choose_panels
 from homeostat_sim._plot.thinning import Envelope
 from homeostat_sim._run.engine import Engine, Options, check_limits
 from homeostat_sim._run.group import Lane
 from homeostat_sim._run.run import Run
 from homeostat_sim._run.tables import require
-from homeostat_sim._scenario.scalars import MODES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MOST_LANES, _MOST_MARKS, _MOST_LABELS = 2, 200, 14
+_MOST_LANES = 2
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _STYLES: dict[str, tuple[str, dict[str, Any]]] = {
     "reading": ("reading", {"color": "#56B4E9", "linewidth": 0.9}),
     "truth": ("true value", {"color": "#1A1A1A", "linewidth": 1.0}),
     "setpoint": ("setpoint", {"color": "#D55E00", "linewidth": 1.1, "linestyle": "--"}),
-    "output": ("output", {"color": "#009E73", "linewidth": 1.0, "zorder": 3}),
-    "valve": ("valve", {"color": "#999999", "linewidth": 1.0}),
+    "output": ("output", {"color": "#009E73", "linewidth": 1.6}),
+    "valve": ("valve", {"color": "#444444", "linewidth": 0.6}),
 }
-_MARK_COLOURS = {"fault": "#C1121F", "fault_end": "#C1121F", "alarm": "#B36B00", "maintenance": "#0072B2"}
 # Names are the user's text, so `$` in one is no formula.
 _SETTINGS = {"text.parse_math": False, "text.usetex": False, "font.size": 8.5, "axes.formatter.useoffset": False}
 
@@ -94,25 +93,36 @@ def _figure(trends: _Trends, panels: list[Panel], left_out: int) -> "Figure":
 
     plant, lanes = trends.plant, list(trends.events)
     heights = [panel.height for panel in panels] or [1.0]
-    figure = Figure(figsize=(8 + 3 * len(lanes), sum(heights) + 0.35 * len(heights) + 0.6), layout="constrained")
+    width = 8 + 3 * len(lanes)
+    figure = Figure(figsize=(width, sum(heights) + 0.35 * len(heights) + 0.6), layout="constrained")
     grid = figure.subplots(len(heights), len(lanes), sharex=True, sharey="row", squeeze=False, height_ratios=heights)
     units = (("days", 86400.0), ("hours", 3600.0), ("minutes", 60.0))
     unit, size = next(((unit, size) for unit, size in units if plant.duration >= 3 * size), ("seconds", 1.0))
-    for column, lane in enumerate(lanes):
-        for axes, panel in zip(grid[:, column], panels, strict=False):
+    labelled: set[Event] = set()
+    for row, panel in zip(grid, panels, strict=False):
+        headroom = 0.0
+        for column, (axes, lane) in enumerate(zip(row, lanes, strict=True)):
             _draw(axes, trends, column, panel, plant.every / size)
-            _mark(axes, plant, marks(plant, trends.events[lane], panel.owner), size, labelled=bool(panel.title))
+            events = events_of(plant, trends.events[lane], panel.owner)
+            draw_lines(axes, events, size)
+            new = [event for event in events if event not in labelled]
+            labelled.update(new)
+            headroom = max(headroom, draw_labels(axes, plant, new, (width / len(lanes) - 2, panel.height)))
             if panel.title:
                 axes.set_title(panel.title + f", lane {lane}" * (plant.lanes > 1), loc="left", weight="bold", size=9.5)
-            if column == 0:
-                axes.set_ylabel(plant.signals[next(iter(panel.traces))].unit[:20])
-            if column == len(lanes) - 1 and (len(panel.traces) > 1 or not panel.title):
-                labels = [f"{name} {_STYLES[style][0]}" for name, style in panel.traces.items()]
-                axes.legend(axes.lines[: len(labels)], labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-        since = f" from {plant.start_time:%Y-%m-%d %H:%M}" if plant.start_time else ""
-        grid[-1, column].set(xlabel=f"time, {unit}{since}", xlim=(0, plant.duration / size))
-    if left_out:
-        figure.suptitle(f"{left_out} more panels are not shown; `output.signals` picks what is drawn.", size=9)
+        low, high = row[0].get_ylim()
+        row[0].set_ylim(low, low + (high - low) / (1 - headroom))
+        row[0].set_ylabel(plant.signals[next(iter(panel.traces))].unit[:20])
+        if len(panel.traces) > 1 or not panel.title:
+            labels = [f"{name[:30]} {_STYLES[style][0]}" for name, style in panel.traces.items()]
+            row[-1].legend(row[-1].lines[: len(labels)], labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    since = f" from {plant.start_time:%Y-%m-%d %H:%M}" if plant.start_time else ""
+    for axes in grid[-1]:
+        axes.set(xlabel=f"time, {unit}{since}", xlim=(0, plant.duration / size))
+    notes = [f"{left_out} more panels are not shown; output.signals picks what is drawn."] * bool(left_out)
+    notes += [f"Showing {len(lanes)} of {plant.lanes} lanes."] * (len(lanes) < plant.lanes)
+    if notes:
+        figure.suptitle(" ".join(notes), size=9)
     return figure
 
 
@@ -125,41 +135,3 @@ def _draw(axes: "Axes", trends: _Trends, column: int, panel: Panel, row_length: 
         axes.plot(rows * row_length, values, drawstyle=shape, marker=dot, **_STYLES[style][1])
     axes.grid(color="#E8E8E8", linewidth=0.6)
     axes.spines[["top", "right"]].set_visible(False)
-
-
-def _mark(axes: "Axes", plant: Plant, events: list[Event], size: float, labelled: bool) -> None:
-    """Events too close to tell apart share one label."""
-    groups: list[list[Event]] = []
-    for event in events[:: -(-len(events) // _MOST_MARKS) or 1]:
-        axes.axvline(event.time / size, color=_colour(event), linewidth=0.8, linestyle=":", zorder=1)
-        if groups and event.time - groups[-1][0].time < plant.duration / 70:
-            groups[-1].append(event)
-        else:
-            groups.append([event])
-    for first, *rest in groups if labelled and len(groups) <= _MOST_LABELS else []:
-        axes.annotate(
-            _label(plant, first)[:24] + (f" +{len(rest)}" if rest else ""),
-            (first.time / size, 0.98),
-            xycoords=("data", "axes fraction"),
-            xytext=(2, 0),
-            textcoords="offset points",
-            rotation=90,
-            va="top",
-            size=7.5,
-            color=_colour(first),
-            bbox={"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 1},
-            in_layout=False,
-        )
-
-
-def _colour(event: Event) -> str:
-    return _MARK_COLOURS.get(event.kind, "#555555")
-
-
-def _label(plant: Plant, event: Event) -> str:
-    if event.kind != "change":
-        named = {"transition": f"to {event.target}", "alarm": event.target, "fault_end": f"{event.detail} ends"}
-        return named.get(event.kind, event.detail)
-    if any(loop.mode == event.target for loop in plant.loops.values()):
-        return next((name for name, number in MODES.items() if number == event.after), "mode")
-    return f"{event.target.rpartition('.')[2]} = {'unset' if event.after is None else format(event.after, '.4g')}"

@@ -1,9 +1,8 @@
 """Which signals share a panel, and which events are marked on it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from homeostat_sim._plant.parts import Event
 from homeostat_sim._plant.plant import Plant
 
 _MOST_LOOPS, _MOST_OTHERS = 6, 6
@@ -63,19 +62,3 @@ def _of_interest(plant: Plant, available: Sequence[str], has_loops: bool) -> Ite
         yield from available
     elif not has_loops:
         yield from (name for name in available if plant.signals[name].role == "process")
-
-
-def marks(plant: Plant, events: Iterable[Event], owner: str) -> list[Event]:
-    """The events of one unit, and those of the whole plant."""
-    owners = {tag: device.owner for tag, device in plant.instruments.items()}
-    owners |= {loop.valve: loop.id for loop in plant.loops.values() if loop.valve}
-
-    def belongs(event: Event) -> bool:
-        if event.kind in {"transition", "alarm"}:
-            return True
-        if event.kind == "change" and event.detail in {"transition", "maintenance"}:
-            return False  # its cause has a mark
-        names = [event.target, event.target.rpartition(".")[0], event.target.partition(".")[0]]
-        return event.kind != "alarm_end" and any(owners.get(name, name) == owner for name in names)
-
-    return [event for event in events if belongs(event)]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel
 
@@ -51,6 +51,13 @@ def bounds(model: type[BaseModel], name: str) -> dict[str, float]:
     return {side: getattr(rule, side) for rule in rules for side in _BOUNDS if hasattr(rule, side)}
 
 
+def nested(annotation: Any) -> type[BaseModel] | None:
+    """The model of a value that is itself an entry, or a collection of them."""
+    if get_origin(annotation) is None and isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(nested, get_args(annotation))), None)
+
+
 def keys(model: type[BaseModel]) -> tuple[Key, ...]:
     """Required keys come first."""
     found = []
@@ -60,6 +67,8 @@ def keys(model: type[BaseModel]) -> tuple[Key, ...]:
         default = None if info.is_required() else info.get_default(call_default_factory=True)
         spelt = None if default in (None, "", [], {}, ()) else spell(default, shape)
         kind = f"{_type(shape)} {limits}".strip()
+        if inner := nested(info.annotation):
+            kind += f" of {{{', '.join(key.name for key in keys(inner) if key.name != 'note')}}}"
         found.append(Key(name, kind, info.is_required(), spelt, shape.get("unit", ""), info.description or ""))
     return tuple(sorted(found, key=lambda key: (not key.required, key.name == "note")))
 

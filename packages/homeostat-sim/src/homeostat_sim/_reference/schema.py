@@ -12,7 +12,7 @@ from homeostat_sim._library.faults import FAULTS
 from homeostat_sim._library.maintenance import TASKS
 from homeostat_sim._library.sensors import SENSORS
 from homeostat_sim._reference.catalogue import doc_of
-from homeostat_sim._reference.keys import bounds, is_duration, keys, shapes, without_null
+from homeostat_sim._reference.keys import bounds, is_duration, keys, nested, shapes, without_null
 from homeostat_sim._scenario import sections as s
 from homeostat_sim._scenario.entry import keys_of
 from homeostat_sim._scenario.scalars import listed
@@ -88,8 +88,12 @@ def _entry(*models: type[BaseModel], **special: Schema) -> Schema:
         for key in keys(model):
             info, raw = keys_of(model)[key.name], shapes(model)[key.name]
             shape = _shape(raw, {_BOUNDS[side]: limit for side, limit in bounds(model, key.name).items()})
+            item = _shape(raw.get("items", {}))
+            if inner := nested(info.annotation):
+                item = _entry(inner)
+                shape = {"array": _list(item), "object": _mapping(item)}.get(raw.get("type", ""), item)
             if any(map(_takes_one_item, [info.annotation, *info.metadata])):
-                shape = _either(shape, _shape(raw.get("items", {})))
+                shape = _either(shape, item)
             shape = special.get(key.name, shape)
             if info.default is None and shape:
                 shape = _either(shape, {"type": "null"})
@@ -158,8 +162,6 @@ def scenario_schema(checks: Mapping[str, type[BaseModel]]) -> Schema:
         instruments=_list(_entry(s.InstrumentEntry, sensor=sensor)),
         alarms=_list(_entry(s.AlarmEntry, then=_either(_list(change), change))),
         faults=_list(_entry(s.RandomFaultsEntry, kinds=_WEIGHTS, magnitude=_mapping(_drawn({"type": "number"})))),
-        family=_entry(s.FamilyEntry),
-        output=_entry(s.OutputEntry),
         expect=_list(_by_kind("kind", checks, None)) if checks else {},
     )
     return {

@@ -104,3 +104,14 @@ def isolated_claude(root, marketplace=TEST_MARKETPLACE):
             # A copy, since the CLI runs a local plugin from where it lies and may write there.
             claude.install(shutil.copytree(marketplace, root / "marketplace"))
         yield claude
+
+
+@contextmanager
+def claude_with_our_plugin(root):
+    """After `homeostat plugin install`, with no `homeostat` on PATH."""
+    with isolated_claude(root, marketplace=None) as claude:
+        folders = claude.env["PATH"].split(os.pathsep)
+        claude.env["PATH"] = os.pathsep.join(folder for folder in folders if not Path(folder, "homeostat").exists())
+        done = claude.homeostat("plugin", "install")
+        assert done.returncode == 0, done.stderr
+        yield claude

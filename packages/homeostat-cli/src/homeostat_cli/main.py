@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from homeostat_cli.commands import bench, dataset, eval, reference, run, scenario
+from homeostat_cli.commands import bench, dataset, eval, mcp, plugin, reference, run, scenario, skill
 
 app = typer.Typer(
     name="homeostat",
@@ -30,6 +30,9 @@ app.command()(reference.schema)
 app.command()(dataset.dataset)
 app.add_typer(eval.app, name="eval")
 app.add_typer(bench.app, name="bench")
+app.command()(skill.skill)
+app.add_typer(plugin.app, name="plugin")
+app.command()(mcp.mcp)
 
 
 def _print_version(wanted: bool) -> None:
@@ -50,6 +53,10 @@ def _options(
 
 
 def main() -> None:
+    if "HOMEOSTAT_ATTEMPT" in os.environ:
+        from homeostat_cli.workflows.drafts import before_command
+
+        before_command(sys.argv[1:])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a narrow encoding must not end the command
     try:

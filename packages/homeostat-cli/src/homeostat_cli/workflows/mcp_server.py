@@ -1,0 +1,61 @@
+"""The MCP server. The simulator is imported on the first call, so that the server connects sooner."""
+
+import asyncio
+import threading
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from homeostat_cli.workflows import assistant_tools
+
+_INSTRUCTIONS = (
+    "Homeostat simulates process plants from YAML scenarios. Look names up with describe. "
+    "After writing a scenario, validate it, hold explain against the request, and diagnose it."
+)
+
+
+async def _list_tools(context: Any, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+    hints = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
+    tools = [
+        types.Tool(
+            name=name, description=text, input_schema=assistant_tools.parameters(name, files=True), annotations=hints
+        )
+        for name, text in assistant_tools.DESCRIPTIONS.items()
+    ]
+    return types.ListToolsResult(tools=tools)
+
+
+async def _call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+    over = threading.Event()
+    try:
+        result = await asyncio.to_thread(
+            assistant_tools.call, params.name, params.arguments or {}, Path.cwd(), files=True, cancelled=over.is_set
+        )
+        # Finding errors is what validate is for; the others could not do their job.
+        text, failed = result.text, params.name != "validate" and bool(result.data["errors"])
+    except (ValueError, OSError) as error:
+        text, failed = f"Error: {error}", True
+    finally:
+        over.set()  # ends the simulation of a cancelled call
+    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
+
+
+def server() -> Server[Any]:
+    return Server(
+        "homeostat",
+        version=version("homeostat-cli"),
+        instructions=_INSTRUCTIONS,
+        on_list_tools=_list_tools,
+        on_call_tool=_call_tool,
+    )
+
+
+async def serve() -> None:
+    """Answer on standard input and output until the client closes them."""
+    app = server()
+    async with stdio_server() as (incoming, outgoing):
+        await app.run(incoming, outgoing, app.create_initialization_options())

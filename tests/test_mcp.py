@@ -1,0 +1,87 @@
+"""`homeostat mcp`, through the official client."""
+
+import asyncio
+import os
+import subprocess
+import sys
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from homeostat_cli.workflows import assistant_tools
+from homeostat_cli.workflows.mcp_server import server
+from support.drafts import FLOW, good, homeostat, invalid
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "good.yaml").write_text(good(FLOW))
+    os.mkfifo(tmp_path / "pipe.yaml")
+
+
+def call(tool, **arguments):
+    async def ask():
+        async with Client(server()) as client:
+            return await client.call_tool(tool, arguments)
+
+    result = asyncio.run(ask())
+    return result.content[0].text, result.is_error
+
+
+def test_the_command_serves_four_tools_on_standard_streams(tmp_path):
+    async def ask():
+        command = StdioServerParameters(command=sys.executable, args=["-m", "homeostat_cli", "mcp"], cwd=tmp_path)
+        async with Client(command, read_timeout_seconds=120) as client:
+            return await client.list_tools(), await client.call_tool("validate", {"path": "good.yaml"})
+
+    listed, result = asyncio.run(ask())
+    assert [tool.name for tool in listed.tools] == ["describe", "validate", "explain", "diagnose"]
+    assert all(tool.annotations.read_only_hint for tool in listed.tools)
+    assert "good.yaml: valid" in result.content[0].text
+
+
+def test_it_starts_without_the_simulator():
+    code = "import sys, homeostat_cli.main, homeostat_cli.workflows.mcp_server; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"homeostat_sim", "homeostat_eval", "numpy", "llvmlite"} & {*loaded}
+
+
+@pytest.mark.parametrize("tool", ["validate", "explain", "diagnose"])
+def test_a_tool_says_what_its_command_says(tool, tmp_path):
+    file = tmp_path / "good.yaml"
+    expected = homeostat(tool, file).stdout.rstrip("\n")
+    assert call(tool, path="good.yaml") == (expected, False)
+    assert call(tool, text=good(FLOW)) == (expected.replace(str(file), "scenario"), False)
+
+
+def test_describe_knows_the_format_and_no_task():
+    assert call("describe", name="flow_loop") == (homeostat("describe", "flow_loop").stdout.rstrip("\n"), False)
+    assert call("describe", name=FLOW)[1]
+    assert FLOW not in call("describe")[0]
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "said", "is_error"),
+    [
+        ("validate", {"text": invalid(FLOW)}, "Did you mean `duration`", False),
+        ("validate", {"text": "a: [b"}, "invalid", False),
+        ("diagnose", {"text": invalid(FLOW)}, "Did you mean `duration`", True),
+        ("validate", {}, "as `path` or as `text`", True),
+        ("validate", {"path": "good.yaml", "text": "a: b"}, "as `path` or as `text`", True),
+        ("validate", {"file": "good.yaml"}, "no argument `file`", True),
+        ("validate", {"text": {"duration": "1h"}}, "must be a string", True),
+        ("validate", {"path": "-"}, "cannot read", False),
+        ("explain", {"path": "pipe.yaml"}, "not an ordinary file", True),
+        ("score", {}, "no tool `score`", True),
+    ],
+)
+def test_bad_input_gets_an_answer(tool, arguments, said, is_error):
+    text, failed = call(tool, **arguments)
+    assert said in text
+    assert failed == is_error
+
+
+def test_a_cancelled_diagnosis_stops(tmp_path):
+    with pytest.raises(TimeoutError, match="stopped"):
+        assistant_tools.call("diagnose", {"path": "good.yaml"}, tmp_path, files=True, cancelled=lambda: True)

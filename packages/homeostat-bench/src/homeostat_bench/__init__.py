@@ -12,6 +12,7 @@ from homeostat_bench._errors import BenchError, TaskFileError
 from homeostat_bench._example import write_example
 from homeostat_bench._plan import Plan, plan_runs
 from homeostat_bench._plugin import Plugin, find_plugin
+from homeostat_bench._process import scratch_folder
 from homeostat_bench._report import report
 from homeostat_bench._rows import Call, Row, Tokens, read_rows
 from homeostat_bench._runner import Progress, run
@@ -47,5 +48,6 @@ __all__ = [
     "read_rows",
     "report",
     "run",
+    "scratch_folder",
     "write_example",
 ]

@@ -188,11 +188,18 @@ def test_the_suggested_step_works(template, dt):
         "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}, *a{i}]\n" for i in range(25)),
         "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}]\n" for i in range(2000)),
         "duration: 1\nunits:\n" + "- {id: a}\n" * 2001,
+        CLEAN + "  - {at: 0, target: FIC-101, fault: sensor_bias}\n" * 1001,
+        "duration: 1\ncustom:\n" + "".join(f"- {{id: x{i}, op: sum, weights: {[1] * 100}}}\n" for i in range(90)),
     ],
-    ids=["size", "nesting", "aliases", "nested aliases", "units"],
+    ids=["size", "nesting", "aliases", "nested aliases", "units", "faults", "terms"],
 )
 def test_limits(text):
     assert [problem.code for problem in errors(text)] == ["limit"]
+
+
+def test_checking_stops_after_many_errors():
+    found = errors(CLEAN + "".join(f"  - {{time: 0, target: FIC-101.sp, value: {i}}}\n" for i in range(500)))
+    assert [problem.code for problem in found] == ["unknown_key"] * 200 + ["limit"]
 
 
 def test_a_confined_scenario_reads_nothing_outside_its_folder(tmp_path):

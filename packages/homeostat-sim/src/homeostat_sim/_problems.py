@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from bisect import bisect
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -57,7 +58,10 @@ class AlreadyReported(Exception):
 
 def closest(word: str, options: Iterable[str]) -> str | None:
     folded = {option.lower(): option for option in options}
-    found = difflib.get_close_matches(word.lower()[:100], folded, n=1, cutoff=0.6)
+    # Among thousands of names, only the neighbours in alphabetical order are worth difflib's time.
+    names = sorted(folded)
+    middle = bisect(names, word.lower())
+    found = difflib.get_close_matches(word.lower()[:100], names[max(middle - 300, 0) : middle + 300], n=1, cutoff=0.6)
     found = found or [option for option in folded if word.lower() in re.split(r"[_.]", option)]
     return folded[found[0]] if found else None
 

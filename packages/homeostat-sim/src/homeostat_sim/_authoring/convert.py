@@ -32,7 +32,7 @@ def convert(
         raise ValueError(f"`to` must be json or yaml, not {to!r}")
     plant = load(scenario)
     schema = scenario_schema(checks or {})
-    # A draw is keyed by its address as written.
+    # A draw is recorded under its address as written.
     data = _Typist(plant.signals, respell=not plant.draws).typed(plant.document.data, [schema])
     if to == "json":
         text = json.dumps(data, indent=2, ensure_ascii=False, default=str) + "\n"

@@ -18,7 +18,7 @@ from homeostat_sim._plant.damage import (
     add_random_faults,
     effects_on_blocks,
     fault_address,
-    with_its_end,
+    faults_with_ends,
 )
 from homeostat_sim._plant.operation import add_alarm, add_change, add_plan
 from homeostat_sim._plant.parts import Fault, Signal
@@ -49,7 +49,7 @@ def build(data: Any, findings: Findings, member: tuple[int, int], draws: dict[st
         raise ScenarioError(in_order(findings.errors), in_order(findings.warnings)) from None
     chosen = _chosen_signals(circuit, head)
     signals = {n: s for n, s in circuit.signals.items() if n in circuit.used or not _optional(circuit, n)}
-    faults = tuple(sorted((with_its_end(timeline, fault) for _, fault in timeline.faults), key=lambda f: f.at))
+    faults = faults_with_ends(timeline)
     machine = _machine(timeline, trace, faults, signals)
 
     def timed(entries: list[tuple[Place, Any]]) -> tuple[Any, ...]:

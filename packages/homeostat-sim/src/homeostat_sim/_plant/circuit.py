@@ -46,6 +46,7 @@ class Circuit:
     signals: dict[str, Signal] = field(default_factory=dict)
     places: dict[str, Place] = field(default_factory=dict)  # of every signal and id
     wired_at: dict[str, Place] = field(default_factory=dict)
+    port_keys: set[str] = field(default_factory=set)  # the ports' names without their owners'
     ports: dict[str, Port] = field(default_factory=dict)
     drivers: dict[str, str] = field(default_factory=dict)  # what drives a port, in words
     definitions: dict[str, Real] = field(default_factory=dict)  # signals that need no block
@@ -97,6 +98,7 @@ class Circuit:
     def add_port(self, name: str, port: Port, place: Place, role: Role = "input") -> None:
         self.declare(name, port.unit, role, place)
         self.ports[name] = port
+        self.port_keys.add(name.partition(".")[2])
 
     def add_instrument(self, device: Instrument, unit: str, place: Place, installed: bool = True) -> None:
         self.declare(device.tag, unit, "reading", place)
@@ -132,14 +134,10 @@ class Circuit:
         if name not in self.signals:
             self.skip_if_broken(name)
             near = [s for s in self.signals if s.startswith(name.partition(".")[0] + ".")]
-            fix = f"Did you mean `{name}.cv`?" if name in self.loops else self.suggest(name, near or self.signals)
+            fix = f"Did you mean `{name}.cv`?" if name in self.loops else suggest(name, near or self.signals)
             raise Invalid("unknown_signal", f"there is no signal {quote(name)}", fix, *place)
         self.used.add(name)
         return name
-
-    def suggest(self, name: str, options: Collection[str], otherwise: str = "Remove it.") -> str:
-        """Searching a large plant for each of thousands of errors would take minutes."""
-        return suggest(name, options if len(self.findings.errors) < 50 else list(options)[:10], otherwise)
 
     def skip_if_broken(self, name: str) -> None:
         stem = name.partition(".")[0]

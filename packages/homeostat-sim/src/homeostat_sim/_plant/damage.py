@@ -1,9 +1,12 @@
 """Faults and degradation: from their entries to effects on parts."""
 
-from collections import Counter
+import math
+from bisect import bisect, insort
+from collections import Counter, defaultdict
 from dataclasses import replace
 from typing import Any
 
+from homeostat_sim import _limits
 from homeostat_sim._blocks.scope import Effect
 from homeostat_sim._library.ageing import AGEING
 from homeostat_sim._library.faults import FAULTS
@@ -65,7 +68,7 @@ def add_random_faults(timeline: Timeline, entry: RandomFaultsEntry, place: Place
     label = ",".join(entry.target)
     seen[label] += 1
     times, sizes = (timeline.rng("faults", label, seen[label], what) for what in ("times", "sizes"))
-    for at, target, written in arrivals(entry, timeline.end, times):
+    for at, target, written in list(arrivals(entry, timeline.end, times)):
         fields: dict[str, Any] = {"at": at, "target": target, "fault": written}
         if written in entry.magnitude:
             fields["magnitude"] = sample(entry.magnitude[written], sizes, "magnitude", FAULTS[kinds[written]].bounds)
@@ -112,10 +115,24 @@ def effects_on_blocks(timeline: Timeline, trace: Trace) -> dict[tuple[str, str],
     return effects
 
 
-def with_its_end(timeline: Timeline, fault: Fault) -> Fault:
-    """A repair on the step of a fault comes before it."""
-    clock, tasks = timeline.circuit.clock, FAULTS[fault.kind].repaired_by
-    ends = [m.at for _, m in timeline.maintenance if m.part == fault.part and m.at > fault.at and m.task in tasks]
-    if fault.until is not None and clock.step(fault.until) < clock.steps:
-        ends.append(fault.until)
-    return replace(fault, ends=min(ends, default=None))
+def faults_with_ends(timeline: Timeline) -> tuple[Fault, ...]:
+    """In order of time. A repair on the step of a fault comes before it."""
+    clock = timeline.circuit.clock
+    repairs: dict[tuple[str, str], list[float]] = defaultdict(list)
+    for _, job in timeline.maintenance:
+        insort(repairs[job.part, job.task], job.at)
+    faults = []
+    in_force: dict[tuple[str, str], list[float]] = defaultdict(list)
+    for place, fault in sorted(timeline.faults, key=lambda item: item[1].at):
+        schedules = (repairs[fault.part, task] for task in FAULTS[fault.kind].repaired_by)
+        ends = [times[bisect(times, fault.at)] for times in schedules if times and times[-1] > fault.at]
+        if fault.until is not None and clock.step(fault.until) < clock.steps:
+            ends.append(fault.until)
+        faults.append(replace(fault, ends=min(ends, default=None)))
+        others = in_force[fault.part, fault.kind]
+        others[:] = [*(end for end in others if end > fault.at), min(ends, default=math.inf)]
+        if len(others) > _limits.FAULTS_AT_ONCE:
+            reason = f"{fault.part} has more than the limit of {_limits.FAULTS_AT_ONCE:,} {fault.kind} faults at once"
+            timeline.circuit.findings.error(place, "limit", reason, "End them with `until`, or plan repairs.")
+            break
+    return tuple(faults)

@@ -10,7 +10,7 @@ from homeostat_sim import _limits
 from homeostat_sim._plant.build import build
 from homeostat_sim._plant.plant import Plant
 from homeostat_sim._problems import Invalid, Problem, ScenarioError
-from homeostat_sim._scenario.document import Document, Findings
+from homeostat_sim._scenario.document import BoundedFindings, Document
 from homeostat_sim._scenario.draws import draw_values, stream
 from homeostat_sim._scenario.scalars import parse_integer
 
@@ -28,7 +28,7 @@ def load(scenario: Scenario, *, plant: int = 0, history: int = 0, confine: bool 
         seed = parse_integer(document.section("seed") or 0)
     first: ScenarioError | None = None
     for attempt in range(_limits.REDRAWS + 1):
-        findings = Findings(document)
+        findings = BoundedFindings(document)
         data, draws = draw_values(document.data, findings, partial(stream, seed, "draw", member[0], attempt))
         if len(findings.errors) > len(document._errors):
             findings.raise_errors()

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from homeostat_sim._blocks.sources import Constant
 from homeostat_sim._plant.circuit import Circuit, Part
-from homeostat_sim._problems import Invalid, quote
+from homeostat_sim._problems import Invalid, quote, suggest
 from homeostat_sim._program.trace import Knob
 from homeostat_sim._scenario.scalars import parse_flag, parse_mode, parse_number, parse_signed_duration
 
@@ -45,7 +45,7 @@ def _why_not(circuit: Circuit, addresses: list[str], name: str) -> tuple[str, st
         fix = f"Target one of: {', '.join(near)}." if near else "Change one of its inputs."
         return "not_settable", f"`{name}` is computed, so it cannot be set", fix
     same_key = [address for address in near if address.lower().endswith(f".{last}")]
-    fix = f"Did you mean `{same_key[0]}`?" if same_key else circuit.suggest(name, near or addresses)
+    fix = f"Did you mean `{same_key[0]}`?" if same_key else suggest(name, near or addresses)
     return "unknown_target", f"there is no {quote(name)} that can change during a run", fix
 
 
@@ -74,7 +74,7 @@ def find_part(circuit: Circuit, target: str, kind: str, needed_for: str, *place:
     if parts is None:
         circuit.skip_if_broken(target)
         owner = target.partition(".")[0]
-        fix = f"Did you mean `{owner}`?" if owner in circuit.parts else circuit.suggest(target, circuit.parts)
+        fix = f"Did you mean `{owner}`?" if owner in circuit.parts else suggest(target, circuit.parts)
         raise Invalid("unknown_target", f"there is no unit or instrument {quote(target)}", fix, *place)
     if kind not in parts:
         able = dict.fromkeys(others[kind].owner for others in circuit.parts.values() if kind in others)

@@ -80,7 +80,7 @@ class Wiring:
         if isinstance(block, Formula):
             ports, terms = block.ports_for(list(entry.inputs))
             circuit.terms += terms
-        circuit.terms += len(ports)
+        circuit.terms += len(ports) + 4 * sum(len(value) for _, value in block if isinstance(value, list))
         node = Node(entry.id, block, place, stride=circuit.stride(entry.period, (*place, "period")))
         inputs: dict[str, str | float] = {}
         given = {name if name in ports else name.lower(): text for name, text in entry.inputs.items()}
@@ -142,16 +142,17 @@ class Wiring:
         self.refer(entry.origin or "", (*place, "from"), connect)
 
     def must_be_new(self, target: str) -> None:
+        """A misspelt port or unit must not quietly become a new signal."""
         circuit = self.circuit
-        owner = target.partition(".")[0]
+        owner, dot, key = target.partition(".")
         circuit.skip_if_broken(target)
-        ports = [name for name in circuit.ports if name.startswith(f"{owner}.")]
-        if owner in circuit.loops and target.lower() == f"{owner}.sp".lower():
+        if owner in circuit.loops and key.lower() == "sp":
             fix = f"Wire it to {owner}.rsp, and give the loop `mode: CAS`."
-        elif owner in circuit.units or (owner in circuit.nodes and ports):
-            fix = suggest(target, ports, "It has no ports; remove this entry.")
-        elif (meant := f"{closest(owner, circuit.units)}{target[len(owner) :]}") in circuit.ports:
-            fix = f"Did you mean `{meant}`?"  # a misspelt unit must not quietly become a new signal
+        elif owner in circuit.units or (dot and owner in circuit.nodes and circuit.nodes[owner].block.input_ports()):
+            ports = [name for name in circuit.ports if name.startswith(f"{owner}.")]
+            fix = suggest(target, ports, "It has no free port; remove this entry.")
+        elif key in circuit.port_keys and (meant := f"{closest(owner, circuit.units)}.{key}") in circuit.ports:
+            fix = f"Did you mean `{meant}`?"
         else:
             return
         raise Invalid("unknown_port", f"{quote(target)} is not a port", fix, "target")

@@ -14,6 +14,8 @@ def limit_table() -> str:
         "Lanes": _limits.LANES,
         "Events": _limits.EVENTS,
         "Events times lanes": _limits.LANE_EVENTS,
+        "Faults of one kind on one part at once": _limits.FAULTS_AT_ONCE,
+        "Errors reported together": _limits.ERRORS,
         "Characters in an expression": _limits.EXPRESSION_CHARACTERS,
         "Terms in one model": _limits.MODEL_TERMS,
         "Terms in all of a plant's own equations": _limits.PLANT_TERMS,

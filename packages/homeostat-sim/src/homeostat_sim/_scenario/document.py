@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from homeostat_sim import _limits
-from homeostat_sim._problems import AlreadyReported, Invalid, Place, Problem, ScenarioError, closest, quote
+from homeostat_sim._problems import AlreadyReported, Invalid, Place, Problem, ScenarioError, quote
 from homeostat_sim._scenario.entry import Entry, explain, keys_of
 from homeostat_sim._scenario.text import decode, read_bytes, unfence
 from homeostat_sim._scenario.tree import Unreadable, location, parse_tree
@@ -93,8 +93,9 @@ class Findings:
         try:
             return model.model_validate(data)
         except ValidationError as failure:
-            problems = [explain(model, error) for error in failure.errors(include_url=False)]
-        meant = {closest(str(p.place[-1]), keys_of(model)) for p in problems if p.code == "unknown_key"}
+            problems = [explain(model, error) for error in failure.errors(include_url=False)[: _limits.ERRORS]]
+        # A misspelt key is one mistake, not an unknown key and a missing one.
+        meant = {name for name in keys_of(model) for p in problems if p.fix.startswith(f"Did you mean `{name}`")}
         for bad in problems:
             if not (bad.code == "missing_key" and len(bad.place) == 1 and bad.place[0] in meant):
                 self.error((*place, *bad.place), bad.code, bad.reason, bad.fix)
@@ -110,6 +111,17 @@ class Findings:
     def raise_errors(self) -> None:
         if self.errors:
             raise ScenarioError(in_order(self.errors), in_order(self.warnings))
+
+
+class BoundedFindings(Findings):
+    """Gives up after many errors, since finding a fix for each of thousands would take minutes."""
+
+    def error(self, place: Place, code: str, reason: str, fix: str) -> None:
+        if len(self.errors) >= _limits.ERRORS:
+            reason = f"checking stopped here, at the limit of {_limits.ERRORS} errors"
+            super().error(place, "limit", reason, "Correct the others, and check the file again.")
+            self.raise_errors()
+        super().error(place, code, reason, fix)
 
 
 def in_order(problems: list[Problem]) -> tuple[Problem, ...]:

@@ -47,6 +47,16 @@ def test_git_variables_from_a_hook_do_not_reach_the_users_repository(shop, monke
     assert snapshot(shop.repo) == before
 
 
+def test_the_users_git_settings_change_nothing(shop, tmp_path, monkeypatch):
+    shop.cart["base"] = shop.commit(f"git checkout -q {shop.cart['base']}; echo '# homeostat' > CLAUDE.md")
+    shop.commit("git rm -q CLAUDE.md")
+    (tmp_path / "config").write_text("[color]\nui = always\n[protocol]\nversion = 0\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "config"))
+    plan = shop.plan("reject-empty-cart")
+    assert "(CLAUDE.md)" in plan.warnings[0]
+    assert [row.solved for row in shop.run(plan, shell_agent(FIX)).rows] == [True]
+
+
 def test_a_shallow_clone_works(shop):
     sh(shop.folder, f"git clone -q --depth 1 file://{shop.repo} shallow")
     shop.data |= {"repo": "shallow", "coding": [shop.cart]}

@@ -20,6 +20,9 @@ _SETTINGS = (
     "maintenance.auto=false",
     "safe.bareRepository=all",
     "log.showSignature=false",
+    "color.ui=false",
+    "color.grep=false",
+    "protocol.version=2",  # the first that can fetch a commit by its hash
 )
 
 

@@ -103,6 +103,7 @@ def test_the_recorded_primary_is_tested_alone(tmp_path):
         ({"judgeModel": "judge-2"}, "differ in judge model"),
         ({"cliVersion": "2.2"}, "differ in CLI version: 2.1 before, 2.2 after"),
         ({"at": "2026-12-28T23:30:00Z"}, "about 30 days apart"),
+        ({"calls": [{"kind": "question", "costUsd": 1, "reportedUsd": 0}]}, "1 of the `after` runs timed out"),
         ({"taskHash": "new"}, "1 of the tasks changed"),
         ({"id": "other"}, "2 of the tasks ran in one condition only"),
         ({"condition": "before", "repeat": 2}, "`after` has not run"),

@@ -183,6 +183,10 @@ def _facts(metadata: Mapping[str, Any]) -> dict[str, str]:
 def _warnings(runs: Runs) -> Iterator[str]:
     """What, besides the plugin, may lie behind a difference. These are published, so they name no task."""
     for name in CONDITIONS:
+        agents = (call for row in runs[name] for call in row.calls if call.kind != "judge")
+        if guessed := sum(call.reported_usd is not None for call in agents):
+            yield f"{guessed} of the `{name}` runs timed out and count in cost_usd at an estimate, not as measured."
+    for name in CONDITIONS:
         if not runs[name]:
             yield f"`{name}` has not run, so nothing is compared. Use `homeostat bench run --condition {name}`."
             return

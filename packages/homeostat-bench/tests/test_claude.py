@@ -59,6 +59,12 @@ def test_the_preflight_is_free_and_catches_a_missing_login(claude, tmp_path):
     assert claude.api.requests == []
 
 
+def test_a_server_that_the_plugin_list_did_not_name_is_allowed_all_the_same(claude, ask):
+    claude.api.load([{"tool": "mcp__plugin_homeostat_homeostat__lookup"}, {"text": "Done."}])
+    assert ask(agent=ClaudeCode(plugin=Plugin(PLUGIN), plugin_on=True)).denied == ()
+    assert "MARK_MCP" in tool_results(claude.api.requests[-1])[0]
+
+
 def test_extra_hooks_tools_and_environment_join_the_switch(claude, ask, tmp_path):
     hook = {"matcher": "Bash", "hooks": [{"type": "command", "command": "echo $EXTRA > hooked"}]}
     agent = ClaudeCode(
@@ -85,7 +91,7 @@ def test_extra_hooks_tools_and_environment_join_the_switch(claude, ask, tmp_path
     [
         (ClaudeCode(plugin=Plugin("homeostat@elsewhere")), "homeostat@homeostat was loaded"),
         (ClaudeCode(plugin=Plugin("other@homeostat"), plugin_on=True), "was not loaded"),
-        (ClaudeCode(plugin=TEST_PLUGIN, plugin_on=True, settings={"verbose": "yes"}), "ignored our --settings"),
+        (ClaudeCode(plugin=TEST_PLUGIN, settings={"verbose": "yes"}), "homeostat@homeostat was loaded"),
     ],
     ids=["loaded-in-before", "missing-in-after", "settings-dropped"],
 )
@@ -233,22 +239,26 @@ def test_a_memory_that_one_run_saves_reaches_no_other(claude, ask, shop):
     claude.api.load([save, {"text": "Saved."}])
     ask(cwd=shop.repo, agent=ClaudeCode(plugin=TEST_PLUGIN, plugin_on=True, allowed_tools=["Write"]))
     claude.api.load([{"text": "ok"}])
-    with claude.as_environment(CLAUDE_CODE_DISABLE_AUTO_MEMORY="0"):
-        ask(cwd=shop.repo, access="read")
+    forced_on = {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "0"}
+    with claude.as_environment(**forced_on), claude.user_settings(env=forced_on):
+        assert ask(cwd=shop.repo, access="read").warnings == ()
+    # One bad value makes Claude Code drop all of our settings.
+    ask(cwd=shop.repo, agent=ClaudeCode(plugin=TEST_PLUGIN, plugin_on=True, settings={"verbose": "yes"}))
     claude.run("-p", "Hello.", cwd=shop.repo)  # the control: an ordinary session does find it
-    assert ["MARK_MEMORY" in text_of(body) for body in claude.api.requests] == [False, True]
+    assert ["MARK_MEMORY" in text_of(body) for body in claude.api.requests] == [False, False, True]
 
 
-@pytest.mark.parametrize("login_in_settings", [False, True])
-def test_the_judge_sees_nothing_but_its_request(claude, ask, tmp_path, login_in_settings):
+@pytest.mark.parametrize(
+    "login", [{}, {"apiKeyHelper": "echo dummy"}, {"env": {"ANTHROPIC_API_KEY": "dummy"}}], ids=["own", "helper", "env"]
+)
+def test_the_judge_sees_nothing_but_its_request(claude, ask, tmp_path, login):
     for file in (tmp_path / "CLAUDE.md", tmp_path / "secret.txt", claude.config / "CLAUDE.md"):
         file.write_text("MARK_PLANTED")
     hooks = {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "echo MARK_PLANTED"}]}]}
-    login = {"apiKeyHelper": "echo dummy"} if login_in_settings else {}
     agent = ClaudeCode(plugin=TEST_PLUGIN, plugin_on=True)
     claude.api.load([{"structured": {"score": 1}}])
     with (
-        claude.user_settings(hooks=hooks, **login),
+        claude.user_settings(hooks=hooks, language="MARK_PLANTED", **login),
         claude.as_environment(ANTHROPIC_API_KEY=None if login else "dummy"),
     ):
         reply = ask(f"See @{tmp_path}/secret.txt", agent=agent, access="none", system="Grade.", schema=SCHEMA)

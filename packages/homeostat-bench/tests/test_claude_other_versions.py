@@ -5,10 +5,10 @@ import os
 
 import pytest
 
-from homeostat_bench import ClaudeCode, Request, Stopped, _process
+from homeostat_bench import Budget, ClaudeCode, Request, Stopped, _process
 from support.bench import eventually, has_ended
 
-INIT = {"type": "system", "subtype": "init", "session_id": "s", "claude_code_version": "2.1.159"}
+INIT = {"type": "system", "subtype": "init", "session_id": "s", "claude_code_version": "2.1.250"}
 
 
 def result(cost, own=0, total=0, **more):
@@ -40,12 +40,22 @@ def playing(tmp_path, monkeypatch):
         (result(0.39, own=10, total=390), result(0.39), 0.39),
         (result(0.39, own=10, total=390), result(0), 0.75),
         (result(0.03, own=30, total=30), None, 0.39),
+        (result(0.39, own=10, total=390), None, 0.39),
     ],
-    ids=["cumulative", "per-call", "cumulative-subagents", "per-call-subagents", "per-call-cheaper"],
+    ids=["cumulative", "per-call", "cumulative-subagents", "per-call-subagents", "per-call-cheaper", "no-probe"],
 )
 def test_a_resumed_call_is_charged_right_on_old_and_new_versions(playing, second, probe, cost):
     ask = playing([INIT, result(0.36, own=360, total=360)], [INIT, second], [INIT, probe])
     assert ask().cost_usd + ask(resume="s").cost_usd == pytest.approx(cost)
+
+
+@pytest.mark.parametrize(("version", "cost"), [("2.1.159", 0.75), ("2.1.358", 0.39), ("2.10.0", 0.39)])
+@pytest.mark.parametrize("usage", [{}, {"input_tokens": 100}])
+def test_without_token_totals_the_version_says_how_a_resumed_call_is_charged(playing, version, cost, usage):
+    init = {**INIT, "claude_code_version": version}
+    ask = playing(*([init, result(reported, usage=usage, modelUsage=None)] for reported in (0.36, 0.39)))
+    first, second = ask(), ask(resume="s")
+    assert (first.cost_usd + second.cost_usd, second.tokens) == (pytest.approx(cost), first.tokens)
 
 
 def test_a_subagent_that_used_as_many_tokens_as_the_first_call_is_not_taken_for_it(playing):
@@ -75,6 +85,26 @@ def test_a_subscriptions_limit_stops(playing, text):
 def test_a_crash_or_an_unreadable_result_is_never_a_free_answer(playing, events, words):
     with pytest.raises(Stopped, match=words):
         playing(events, then="exit 9")()
+
+
+@pytest.mark.parametrize(("events", "then", "timeout_s"), [([INIT], "exit 143", 60), ([], "exec sleep 600", 0.1)])
+def test_a_call_that_ends_without_saying_its_cost_is_charged_its_estimate(playing, tmp_path, events, then, timeout_s):
+    playing(events, then=then)
+    budget = Budget(10)
+    with pytest.raises(Stopped, match="charged its estimate"):
+        budget.ask(ClaudeCode(), Request(prompt="Hello.", model="m", cwd=tmp_path, timeout_s=timeout_s), "coding")
+    assert budget.spent_usd == 3
+
+
+def test_a_limit_is_not_the_models_failure_under_any_subtype(playing):
+    with pytest.raises(Stopped) as caught:
+        playing([INIT, result(0.2, subtype="error_during_execution", is_error=True, api_error_status=429)])()
+    assert caught.value.cause == "limit"
+
+
+def test_a_model_without_a_price_gets_a_warning(playing):
+    (warning,) = playing([INIT, result(0.2, modelUsage={"new": {"costBasis": "unknown"}})])().warnings
+    assert "no price for new" in warning
 
 
 def test_one_that_ignores_int_and_term_is_killed_with_its_children(playing, tmp_path, monkeypatch):

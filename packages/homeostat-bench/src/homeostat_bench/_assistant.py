@@ -49,16 +49,20 @@ class Reply:
     """The names of the tools that it was refused, once for each refusal."""
     version: str | None = None
     plugin_version: str | None = None
+    warnings: tuple[str, ...] = ()
+    """What the call showed that may skew the results."""
 
 
 class Stopped(Exception):
     """No further call should be made, and the one that was cut says nothing about the assistant."""
 
-    def __init__(self, cause: StopCause, message: str, cost_usd: float = 0.0) -> None:
+    def __init__(self, cause: StopCause, message: str, cost_usd: float = 0.0, *, cost_known: bool = True) -> None:
         super().__init__(message)
         self.cause: StopCause = cause
         self.cost_usd = cost_usd
         """What the cut call had cost by then."""
+        self.cost_known = cost_known
+        """False if the call ended without saying, so that `cost_usd` is only the least that it cost."""
 
 
 class Assistant(Protocol):

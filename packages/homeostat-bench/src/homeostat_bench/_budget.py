@@ -37,6 +37,8 @@ class Budget:
         self.limit_usd = limit_usd
         self.calls: list[Call] = []
         """Every charge so far, cut calls included."""
+        self.other_usd = 0.0
+        """Spent outside any run."""
         self._call_cap_usd = call_cap_usd
         self._first_guess_usd = {**FIRST_GUESS_USD, **(first_guess_usd or {})}
         self._dearest: dict[CallKind, float] = {}
@@ -45,7 +47,7 @@ class Budget:
 
     @property
     def spent_usd(self) -> float:
-        return total_usd(call.cost_usd for call in self.calls)
+        return total_usd((self.other_usd, *(call.cost_usd for call in self.calls)))
 
     def estimate(self, *kinds: CallKind) -> float:
         """What these calls may cost together."""
@@ -70,13 +72,10 @@ class Budget:
         try:
             reply = assistant.ask(replace(request, max_usd=cap if math.isfinite(cap) else None))
         except Stopped as stop:
-            self._charge(Call(kind=kind, cost_usd=stop.cost_usd))
+            stop.cost_usd = self._charge(kind, stop.cost_usd, 0 if stop.cost_known else estimate)
             raise
-        if reply.error == "timeout" and reply.cost_usd < estimate:
-            # The request in flight is billed but never reported.
-            self._charge(Call(kind=kind, cost_usd=estimate, reported_usd=reply.cost_usd))
-            return replace(reply, cost_usd=estimate)
-        self._charge(Call(kind=kind, cost_usd=reply.cost_usd))
+        # After a timeout, the request in flight is billed but never reported.
+        reply = replace(reply, cost_usd=self._charge(kind, reply.cost_usd, estimate if reply.error == "timeout" else 0))
         if reply.error == "error_max_budget_usd" and left < own_cap:
             # Scoring it would hold the end of our money against whichever condition came last.
             raise Stopped("budget", "The budget ran out in the middle of a call.", reply.cost_usd)
@@ -85,9 +84,12 @@ class Budget:
     def _left(self) -> float:
         return total_usd((self.limit_usd, -self.spent_usd))
 
-    def _charge(self, call: Call) -> None:
+    def _charge(self, kind: CallKind, reported_usd: float, least_usd: float) -> float:
+        estimated = reported_usd < least_usd
+        call = Call(kind=kind, cost_usd=max(reported_usd, least_usd), reported_usd=reported_usd if estimated else None)
         self.calls.append(call)
         self._learn(call)
+        return call.cost_usd
 
     def _learn(self, call: Call) -> None:
         # An estimate must not feed the next one, or every timeout would raise it by half.

@@ -13,7 +13,7 @@ from homeostat_bench._git import changed_paths, git
 from homeostat_bench._grading import SetupFailed, Trial, left_out, run_tests, set_up
 from homeostat_bench._imports import import_log
 from homeostat_bench._plugin import find_plugin, require_login
-from homeostat_bench._preflight import ready_agent
+from homeostat_bench._preflight import agent_for
 from homeostat_bench._rows import CONDITIONS
 from homeostat_bench._taskfile import TaskFile, select
 from homeostat_bench._tasks import CodingTask, HiddenTests, Question, Task
@@ -68,12 +68,23 @@ def check_task(task: Task, repo: Path, *, give_up_early: bool = False) -> list[F
 def _check_claude(tasks: TaskFile, selected: Sequence[Task], wanted: str | None) -> Iterator[Finding]:
     step = "login"
     try:
-        require_login(tasks.repo)
-        yield Finding("ok", step, "Claude Code has a login.")
+        if require_login(tasks.repo):
+            yield Finding("ok", step, "Claude Code has a login.")
+        else:
+            yield Finding("warning", step, "`claude auth status` gave no answer, so the login was not checked.")
         step = "plugin"
         plugin = find_plugin(wanted, tasks.repo)
         for condition in CONDITIONS:
-            ready_agent(tasks, tasks.path.parent / "results", plugin, condition, selected)
+            agent = agent_for(tasks, tasks.path.parent / "results", plugin, condition, selected)
+            trial = agent.try_switch(tasks.repo, tasks.model)
+            if trial.error:
+                yield Finding(
+                    "warning", step, "The switch could not be tried. A run checks it on each call.", trial.text
+                )
+                return
+            if trial.cost_usd:
+                yield Finding("warning", step, f"This `claude` charged ${trial.cost_usd:.3f} to try `{condition}`.")
+            yield from (Finding("warning", step, f"`{condition}`: {warning}") for warning in trial.warnings)
         yield Finding("ok", step, f"{plugin.id} is absent in `before` and loaded in `after`.")
     except BenchError as error:
         yield Finding("failed", step, str(error))

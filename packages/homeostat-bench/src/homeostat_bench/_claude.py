@@ -1,22 +1,36 @@
 """The assistant that drives headless Claude Code."""
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from homeostat_bench._assistant import Reply, Request, Stopped
-from homeostat_bench._claude_stream import Stream, Totals
+from homeostat_bench._claude_stream import Init, Stream, Totals
 from homeostat_bench._errors import BenchError
-from homeostat_bench._plugin import FREE_CALL_TIMEOUT_S, Plugin, find_claude, mismatch, require_login, tool_rules
+from homeostat_bench._plugin import (
+    FREE_CALL_TIMEOUT_S,
+    Plugin,
+    find_claude,
+    mismatch,
+    require_login,
+    server_statuses,
+    tool_rules,
+)
 from homeostat_bench._process import Finished, child_environment, execute
 from homeostat_bench._rows import Tokens
 
 # An allow-list, because the user's own permission rules could let Bash or EnterWorktree write.
 READ_TOOLS = "Read,Grep,Glob,Skill,ToolSearch"
-# User settings that may say how to log in, or which gateway to use.
-_LOGIN_SETTINGS = {"apiKeyHelper", "env", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"}
+# User settings that say how to log in. The judge reads no settings file, so it is handed these and `env`.
+_LOGIN_SETTINGS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "modelOverrides")
+# The variable outranks the setting, and the user's settings can set the variable.
+_NO_MEMORY = {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1"}
+# A resumed call reports its own cost up to the first version, and the whole session's from the second.
+_PER_CALL_UNTIL, _CUMULATIVE_FROM = (2, 1, 159), (2, 1, 358)
+_LEAST_USD = 1e-6
 
 
 @dataclass(kw_only=True)
@@ -38,24 +52,39 @@ class ClaudeCode:
     """Set on top of this process's environment. `claude` itself is found on this process's PATH."""
     max_turns: int | None = None
     _sessions: dict[str, Totals] = field(default_factory=dict, init=False, repr=False)
+    _servers: set[str] = field(default_factory=set, init=False, repr=False)
 
     def preflight(self, cwd: Path, model: str) -> None:
-        """Raise `BenchError` unless the user is logged in and the switch works. Calls no model."""
+        """Raise `BenchError` unless the user is logged in and the switch is seen to work. Calls no model."""
         require_login(cwd)
-        request = Request(prompt="/usage", model=model, cwd=cwd, timeout_s=FREE_CALL_TIMEOUT_S)
-        done = self._execute([*self._arguments(request), "--no-session-persistence"], request, request.prompt)
-        if done.ending == "interrupted":
-            raise KeyboardInterrupt
+        if (trial := self.try_switch(cwd, model)).error:
+            raise BenchError(trial.text)
+
+    def try_switch(self, cwd: Path, model: str) -> Reply:
+        """Start a session that calls no model, and raise `BenchError` if it shows a wrong set-up.
+
+        Where this `claude` starts no such session, the reply has an `error`, and its `text` says why.
+        """
+        request = _usage_request(model, cwd)
         try:
-            self._verify(Stream(done.stdout), done, request, 0.0)
+            done = self._execute([*self._arguments(request), "--no-session-persistence"], request, request.prompt)
+            if done.ending == "interrupted":
+                raise KeyboardInterrupt
+            stream = Stream(done.stdout)
+            cost_usd = stream.totals.cost_usd
+            # A refused permission mode would fail every coding run too.
+            if not stream.inits and not re.search(r"--\S*permission", done.stderr):
+                return Reply(text=_no_session(done), error="no-session", cost_usd=cost_usd)
+            self._verify(stream, done, request, cost_usd)
         except Stopped as stop:
             raise BenchError(str(stop)) from None
+        return Reply(cost_usd=cost_usd, warnings=tuple(stream.warnings()))
 
     def ask(self, request: Request) -> Reply:
         if request.resume:
             # What comes back from tests is not the user's typing: an `@path` in it must not attach a file.
-            message = {"role": "user", "content": request.prompt}
-            stdin = json.dumps({"type": "user", "message": message, "client_composed": True}) + "\n"
+            said = {"role": "user", "content": request.prompt}
+            stdin = json.dumps({"type": "user", "message": said, "client_composed": True}) + "\n"
         else:
             # A leading space keeps `/init ...` from running as a command.
             stdin = " " + request.prompt if request.prompt.startswith("/") else request.prompt
@@ -67,16 +96,18 @@ class ClaudeCode:
         timed_out = done.ending == "timeout"
         if failure := stream.outside_failure(timed_out=timed_out):
             raise Stopped(*failure, spent.cost_usd)
+        if timed_out and not stream.inits and request.access != "none":
+            message = "Time ran out before Claude Code said what it loaded, so the call is charged its estimate."
+            raise Stopped("setup", f"{message} Does a hook hang?", spent.cost_usd, cost_known=False)
         self._verify(stream, done, request, spent.cost_usd)
         if not timed_out and not stream.results:
-            raise Stopped(
-                "server", f"Claude Code ended without a result, so this call's cost is unknown. {_said(done)}"
-            )
-        init = stream.inits[-1]
-        if init.session_id:
-            self._sessions[init.session_id] = stream.totals
+            message = "Claude Code ended without a result. The call's cost is unknown, so it is charged its estimate."
+            raise Stopped("server", f"{message} {_said(done)}", cost_known=False)
+        init = stream.inits[-1] if stream.inits else Init()
+        if stream.session_id:
+            self._sessions[stream.session_id] = stream.totals
         error = "timeout" if timed_out else stream.own_failure()
-        loaded = (plugin for plugin in init.plugins if self.plugin and plugin.source == self.plugin.id)
+        loaded = (plugin for plugin in init.plugins if self.plugin and plugin.is_(self.plugin.id))
         return Reply(
             text="" if error else stream.results[-1].text,
             structured=None if error else stream.results[-1].structured_output,
@@ -85,38 +116,44 @@ class ClaudeCode:
             tokens=spent.tokens,
             turns=sum(result.num_turns for result in stream.results),
             duration_ms=round(done.seconds * 1000),
-            session_id=init.session_id,
+            session_id=stream.session_id,
             denied=tuple(str(denial.get("tool_name")) for one in stream.results for denial in one.permission_denials),
             version=init.claude_code_version,
             plugin_version=next((plugin.version for plugin in loaded), None),
+            warnings=tuple(stream.warnings()),
         )
 
     def _is_on(self, request: Request) -> bool:
         return self.plugin_on and request.access != "none"
 
     def _arguments(self, request: Request) -> list[str]:
-        settings = {} if request.access == "none" else dict(self.settings)
+        if request.access == "none":
+            user = self._user_settings()
+            settings = {key: user[key] for key in _LOGIN_SETTINGS if key in user}
+        else:
+            settings = dict(self.settings)
         settings["autoMemoryEnabled"] = False
+        settings["env"] = {**settings.get("env", {}), **_NO_MEMORY}
         if self.plugin:
             settings["enabledPlugins"] = {**settings.get("enabledPlugins", {}), self.plugin.id: self._is_on(request)}
         arguments = ["--model", request.model, "--settings", json.dumps(settings)]
         if request.access == "none":
             arguments += ["--tools", "", "--strict-mcp-config", "--disable-slash-commands", "--no-session-persistence"]
-            arguments += _without_customisation(self._environment(request))
+            arguments += ["--setting-sources", ""]
         else:
             if request.access == "read":
                 arguments += ["--permission-mode", "default", "--tools", READ_TOOLS, "--no-session-persistence"]
             else:
                 # Work done in a further worktree would never be graded.
                 arguments += ["--permission-mode", self.permission_mode, "--disallowedTools", "EnterWorktree"]
-            if allowed := [*(tool_rules(self.plugin) if self.plugin else ()), *self.allowed_tools]:
+            if allowed := [*(tool_rules(self.plugin, self._servers) if self.plugin else ()), *self.allowed_tools]:
                 arguments += ["--allowedTools", *allowed]
             if self.max_turns:
                 arguments += ["--max-turns", str(self.max_turns)]
         if request.resume:
             arguments += ["--resume", request.resume, "--input-format", "stream-json"]
         if request.max_usd is not None:
-            arguments += ["--max-budget-usd", f"{max(request.max_usd, 1e-6):.6f}".rstrip("0").rstrip(".")]
+            arguments += ["--max-budget-usd", f"{max(request.max_usd, _LEAST_USD):.6f}".rstrip("0").rstrip(".")]
         if request.system is not None:
             arguments += ["--system-prompt", request.system]
         if request.schema is not None:
@@ -126,13 +163,23 @@ class ClaudeCode:
     def _environment(self, request: Request) -> dict[str, str]:
         # Without the wait, a slow MCP server misses the first request.
         env = {"CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "20000", **child_environment(), **self.env}
-        env.pop("CLAUDE_CODE_DISABLE_AUTO_MEMORY", None)  # it overrides the setting, either way
+        if request.access == "none":
+            # Not in `--settings`, where any user of the machine could read a key.
+            block = self._user_settings().get("env")
+            for name, value in block.items() if isinstance(block, dict) else ():
+                env[name] = value if isinstance(value, str) else json.dumps(value)
+            env["CLAUDE_CODE_DISABLE_ATTACHMENTS"] = "1"
         env.pop("HOMEOSTAT_AGENT", None)
         if not self._is_on(request):
             env["HOMEOSTAT_AGENT"] = "1"
-        if request.access == "none":
-            env["CLAUDE_CODE_DISABLE_ATTACHMENTS"] = "1"
-        return env
+        return env | _NO_MEMORY
+
+    def _user_settings(self) -> dict[str, Any]:
+        folder = {**child_environment(), **self.env}.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude"
+        try:
+            return dict(json.loads(Path(folder, "settings.json").read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return {}
 
     def _execute(self, arguments: list[str], request: Request, stdin: str) -> Finished:
         command = [find_claude(), "-p", "--output-format", "stream-json", "--verbose", *arguments]
@@ -156,44 +203,60 @@ class ClaudeCode:
         return accept
 
     def _verify(self, stream: Stream, done: Finished, request: Request, cost_usd: float) -> None:
-        if not stream.inits:
-            raise Stopped("setup", f"Claude Code did not start a session. {_said(done)}", cost_usd)
+        # Only an agent has a switch to prove: a call without access loads no plugin at all.
+        if not stream.inits and not (request.access == "none" and (stream.results or done.ending == "timeout")):
+            raise Stopped("setup", _no_session(done), cost_usd)
         for init in stream.inits:
             if wrong := mismatch(init, self.plugin, self._is_on(request)):
                 raise Stopped("setup", wrong, cost_usd)
+            if self.plugin:
+                self._servers.update(server_statuses(init, self.plugin))
 
     def _own_share(self, stream: Stream, request: Request) -> Totals:
         """Current versions report a resumed call's cost with the earlier calls' included; old ones do not."""
         now, earlier = stream.totals, self._sessions.get(request.resume or "")
-        if earlier is None or now.cost_usd < earlier.cost_usd:
+        if earlier is None or now.cost_usd < earlier.cost_usd or not self._is_cumulative(stream, earlier, request):
             return Totals(round(now.cost_usd, 10), now.tokens)
-        added = {name: count - getattr(earlier.tokens, name) for name, count in now.tokens}
-        hidden = [added[name] - count for name, count in stream.own_tokens]
-        # The counts settle it, unless there may be tokens that `own_tokens` leaves out.
-        unsure = max(hidden) > 0 or not stream.is_plain
-        if min(hidden) < 0 or (unsure and not self._carries_cost_over(request)):
-            return Totals(round(now.cost_usd, 10), now.tokens)
+        added = {
+            name: max(count, getattr(now.tokens, name) - getattr(earlier.tokens, name))
+            for name, count in stream.own_tokens
+        }
         return Totals(round(now.cost_usd - earlier.cost_usd, 10), Tokens(**added))
 
-    def _carries_cost_over(self, request: Request) -> bool:
-        """Resume the session without calling the model, and see whether it starts from zero."""
-        probe = Request(prompt="/usage", model=request.model, cwd=request.cwd, timeout_s=FREE_CALL_TIMEOUT_S)
+    def _is_cumulative(self, stream: Stream, earlier: Totals, request: Request) -> bool:
+        """Go by the token counts if they settle it, then by the version, and then ask."""
+        if not stream.results:
+            return False
+        if stream.results[-1].model_usage and earlier.tokens != Tokens():
+            expected = earlier.tokens + stream.own_tokens
+            hidden = [count - getattr(expected, name) for name, count in stream.totals.tokens]
+            if min(hidden) < 0:
+                return False
+            if max(hidden) == 0 and stream.is_plain:  # otherwise `own_tokens` may leave some out
+                return True
+        version = stream.inits[-1].version if stream.inits else ()
+        if version and not _PER_CALL_UNTIL < version < _CUMULATIVE_FROM:
+            return version >= _CUMULATIVE_FROM
+        return not self._resumes_from_zero(request)
+
+    def _resumes_from_zero(self, request: Request) -> bool:
+        """Resume the session without calling the model, and see. No answer counts as no."""
+        probe = _usage_request(request.model, request.cwd)
         quiet = ClaudeCode(plugin=self.plugin, settings={"disableAllHooks": True}, env=self.env)
         flags = ["--resume", str(request.resume), "--no-session-persistence", "--strict-mcp-config"]
         done = quiet._execute([*quiet._arguments(probe), *flags], probe, probe.prompt)
         if done.ending == "interrupted":
             raise KeyboardInterrupt
-        return Stream(done.stdout).totals.cost_usd > 0
+        return any(not one.is_error and not one.total_cost_usd for one in Stream(done.stdout).results)
 
 
-def _without_customisation(env: Mapping[str, str]) -> list[str]:
-    """No settings files at all, unless the login lives in one; safe mode keeps that and drops the rest."""
-    folder = Path(env.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-    try:
-        needed = _LOGIN_SETTINGS.intersection(json.loads((folder / "settings.json").read_bytes()))
-    except (OSError, ValueError, TypeError):
-        needed = set()
-    return ["--setting-sources", "user", "--safe-mode"] if needed else ["--setting-sources", ""]
+def _usage_request(model: str, cwd: Path) -> Request:
+    """Free. Should it reach a model after all, the cap ends it after one response and before any tool."""
+    return Request(prompt="/usage", model=model, cwd=cwd, max_usd=_LEAST_USD, timeout_s=FREE_CALL_TIMEOUT_S)
+
+
+def _no_session(done: Finished) -> str:
+    return f"Claude Code did not start a session, or did not say what it loaded. {_said(done)}"
 
 
 def _said(done: Finished) -> str:

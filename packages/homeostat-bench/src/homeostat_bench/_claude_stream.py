@@ -2,10 +2,11 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from homeostat_bench._assistant import StopCause, Stopped
 from homeostat_bench._rows import Amount, Tokens
@@ -24,11 +25,19 @@ _STATUSES: dict[int | None, StopCause] = {401: "auth", 402: "limit", 403: "auth"
 class _Event(BaseModel):
     model_config = ConfigDict(protected_namespaces=())
 
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, event: Any) -> Any:
+        return {key: value for key, value in event.items() if value is not None} if isinstance(event, dict) else event
+
 
 class LoadedPlugin(_Event):
     name: str
     source: str | None = None
     version: str | None = None
+
+    def is_(self, plugin_id: str) -> bool:
+        return self.source == plugin_id if self.source else self.name == plugin_id.partition("@")[0]
 
 
 class Server(_Event):
@@ -41,11 +50,17 @@ class Init(_Event):
     claude_code_version: str | None = None
     plugins: list[LoadedPlugin] = []
     mcp_servers: list[Server] = []
-    memory_paths: dict[str, Any] | None = None
+    memory_paths: dict[str, Any] = {}
+
+    @property
+    def version(self) -> tuple[int, ...]:
+        """Empty if it is not known."""
+        return tuple(int(part) for part in re.findall(r"\d+", self.claude_code_version or "")[:3])
 
 
 class Result(_Event):
     subtype: str = "success"
+    session_id: str | None = None
     is_error: bool = False
     result: str | None = None
     errors: list[str] = []
@@ -86,8 +101,9 @@ class Stream:
                 event = json.loads(line)
             except ValueError:
                 continue
-            if isinstance(event, dict):
-                self._take(event)
+            for one in event if isinstance(event, list) else [event]:  # a wrapper may force plain `json`
+                if isinstance(one, dict):
+                    self._take(one)
 
     def _take(self, event: dict[str, Any]) -> None:
         if event.get("parent_tool_use_id") or event.get("is_error") or event.get("subtype") == "task_started":
@@ -125,11 +141,28 @@ class Stream:
         tokens = _tokens(list(last.model_usage.values()), names) if last.model_usage else self.own_tokens
         return Totals(last.total_cost_usd, tokens)
 
+    @property
+    def session_id(self) -> str | None:
+        events: list[Result | Init] = [*self.results[-1:], *self.inits[-1:]]
+        return next((event.session_id for event in events if event.session_id), None)
+
+    def warnings(self) -> Iterator[str]:
+        if any(init.memory_paths.get("auto") for init in self.inits):
+            yield (
+                "Claude Code reports auto-memory as on although it was switched off, so runs may see each other's "
+                "notes. Look for a managed setting, or a wrapper around `claude`."
+            )
+        for model, usage in self.results[-1].model_usage.items() if self.results else ():
+            if usage.get("costBasis") == "unknown":
+                yield f"Claude Code has no price for {model}, so the costs and the budget rest on its guess."
+
     def own_failure(self) -> str | None:
         """A word for a failure that is the model's own, and so part of what is measured."""
         return self._own_failure(self.results[-1])
 
     def _own_failure(self, result: Result) -> str | None:
+        if result.subtype == "error_during_execution" and (result.api_error_status or self._api_error in _API_ERRORS):
+            return None
         if result.subtype != "success":
             return result.subtype
         if not result.is_error:

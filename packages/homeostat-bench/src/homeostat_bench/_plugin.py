@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -62,45 +64,48 @@ def find_plugin(wanted: str | None, cwd: Path, *, enabled: bool = True) -> Plugi
     return Plugin(ids[0], tuple(row.get("mcpServers") or ()))
 
 
-def require_login(cwd: Path) -> None:
+def require_login(cwd: Path) -> bool:
+    """Raise if there is no login. False if this `claude` does not say."""
     status, _ = _query(("auth", "status"), cwd)
-    if isinstance(status, dict) and status.get("loggedIn") is False:
+    logged_in = status.get("loggedIn") if isinstance(status, dict) else None
+    if logged_in is False:
         raise BenchError("Claude Code is not logged in. Run `claude auth login`, or set ANTHROPIC_API_KEY.")
+    return logged_in is True
 
 
-def tool_rules(plugin: Plugin) -> list[str]:
-    """The `--allowedTools` entries without which a headless session is refused the plugin's tools."""
-    return [re.sub(r"[^A-Za-z0-9_-]", "_", f"mcp__plugin_{plugin.name}_{server}") for server in plugin.servers]
+def tool_rules(plugin: Plugin, seen: Iterable[str]) -> list[str]:
+    """The `--allowedTools` entries without which a headless session is refused the plugin's tools.
+
+    Not every plugin list names the servers. Then those `seen` in a session count, and at first the usual name.
+    """
+    servers = sorted({*plugin.servers, *seen}) or [plugin.name]
+    return [re.sub(r"[^A-Za-z0-9_-]", "_", f"mcp__plugin_{plugin.name}_{server}") for server in servers]
+
+
+def server_statuses(init: Init, plugin: Plugin) -> dict[str, str]:
+    prefix = f"plugin:{plugin.name}:"
+    return {one.name.removeprefix(prefix): one.status for one in init.mcp_servers if one.name.startswith(prefix)}
 
 
 def mismatch(init: Init, plugin: Plugin | None, on: bool) -> str | None:
     """How the session differs from what was asked for. Claude Code itself ignores a switch that fails."""
-    if plugin and (wrong := _plugin_mismatch(init, plugin, on)):
-        return wrong
-    if (init.memory_paths or {}).get("auto"):
-        return (
-            "Auto-memory stayed on, so Claude Code ignored our --settings. Look for a managed setting or a bad value."
-        )
-    return None
-
-
-def _plugin_mismatch(init: Init, plugin: Plugin, on: bool) -> str | None:
-    prefix = f"plugin:{plugin.name}:"
-    statuses = {server.name: server.status for server in init.mcp_servers if server.name.startswith(prefix)}
+    if not plugin:
+        return None
+    statuses = server_statuses(init, plugin)
     if not on:
-        loaded = [other.source or other.name for other in init.plugins if other.name == plugin.name] + [*statuses]
-        if loaded:
+        loaded = [other.source or other.name for other in init.plugins if other.name == plugin.name]
+        if loaded or statuses:
             return (
-                f"{loaded[0]} was loaded in a session that must be without {plugin.id}. "
-                "Look for a second copy of it, or a managed setting that forces it on."
+                f"{loaded[0] if loaded else 'Its MCP server'} was loaded in a session that must be without "
+                f"{plugin.id}. Look for a second copy of it, or a managed setting or a wrapper that forces it on."
             )
         return None
-    if not any(other.source == plugin.id for other in init.plugins):
+    if not any(other.is_(plugin.id) for other in init.plugins):
         return f"{plugin.id} was not loaded in a session that must have it. See `claude plugin list`."
-    for name, status in (dict.fromkeys((prefix + server for server in plugin.servers), "missing") | statuses).items():
+    for name, status in (dict.fromkeys(plugin.servers, "missing") | statuses).items():
         if status != "connected":
             return (
-                f"The MCP server {name} is {status}, not connected. See `claude mcp list`. "
+                f"The MCP server plugin:{plugin.name}:{name} is {status}, not connected. See `claude mcp list`. "
                 "Claude Code remembers a failed start for about 15 minutes."
             )
     return None
@@ -111,7 +116,8 @@ def _query(arguments: tuple[str, ...], cwd: Path) -> tuple[Any, str]:
     if done.ending == "interrupted":
         raise KeyboardInterrupt
     said = (done.stderr or done.stdout).strip()[-500:]
-    try:
-        return json.loads(done.stdout), said
-    except ValueError:
-        return None, said
+    # A wrapper may print lines of its own around the answer.
+    for start in re.finditer(r"^[\[{]", done.stdout, re.MULTILINE):
+        with suppress(ValueError):
+            return json.JSONDecoder().raw_decode(done.stdout, start.start())[0], said
+    return None, said

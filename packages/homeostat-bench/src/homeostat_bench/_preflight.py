@@ -14,19 +14,15 @@ from homeostat_bench._taskfile import TaskFile
 from homeostat_bench._tasks import CodingTask, Task
 
 
-def ready_agent(
-    tasks: TaskFile, out: Path, plugin: Plugin, condition: Condition, selected: Sequence[Task]
-) -> ClaudeCode:
+def agent_for(tasks: TaskFile, out: Path, plugin: Plugin, condition: Condition, selected: Sequence[Task]) -> ClaudeCode:
     hidden = [re.sub(r"([*?\[\]])", r"\\\1", str(path)) for path in private_paths(tasks, out)]
     codes = any(isinstance(task, CodingTask) for task in selected)
-    agent = ClaudeCode(
+    return ClaudeCode(
         plugin=plugin,
         plugin_on=condition == "after",
         permission_mode=tasks.permission_mode if codes else "default",
         settings={"permissions": {"deny": [f"Read(/{path})" for path in hidden]}} if hidden else {},
     )
-    agent.preflight(tasks.repo, tasks.model)
-    return agent
 
 
 def require_test_programs(tasks: Iterable[Task], cwd: Path) -> None:

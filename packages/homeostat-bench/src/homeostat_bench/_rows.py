@@ -51,7 +51,7 @@ class Call(_Record):
     kind: CallKind
     cost_usd: Amount
     reported_usd: Amount | None = None
-    """Set when a call timed out and was charged its estimate instead of this."""
+    """Set when a call timed out or crashed, and was charged its estimate instead of this."""
 
 
 class Row(_Record):

@@ -14,7 +14,7 @@ from homeostat_bench._errors import BenchError
 from homeostat_bench._judge import Judge
 from homeostat_bench._plan import Plan, survey
 from homeostat_bench._plugin import find_plugin
-from homeostat_bench._preflight import ready_agent, require_test_programs
+from homeostat_bench._preflight import agent_for, require_test_programs
 from homeostat_bench._rows import CONDITIONS, Row
 
 Role = Literal["before", "after", "judge"]
@@ -32,6 +32,8 @@ class Progress:
     denied: Mapping[str, int]
     """How often the agents were refused each tool."""
     stopped: Stopped | None = None
+    warnings: tuple[str, ...] = ()
+    """What the calls so far have shown that may skew the results, each once and in order."""
 
 
 def run(
@@ -53,15 +55,17 @@ def run(
         budget = Budget(budget_usd, call_cap_usd=call_cap_usd, earlier=plan.earlier)
         rows: list[Row] = []
         denied: Counter[str] = Counter()
+        warnings: list[str] = []
 
         def progress(stopped: Stopped | None = None) -> Progress:
-            return Progress(tuple(rows), len(plan.remaining) - len(rows), budget.spent_usd, dict(denied), stopped)
+            left, noted = len(plan.remaining) - len(rows), tuple(dict.fromkeys(warnings))
+            return Progress(tuple(rows), left, budget.spent_usd, dict(denied), stopped, noted)
 
         if not plan.remaining:
             return progress()
         require_test_programs((one.task for one in plan.remaining), plan.tasks.repo)
         if assistants is None:
-            plan, assistants = _with_claude_code(plan)
+            plan, assistants = _with_claude_code(plan, budget, warnings)
         judge = Judge(assistants["judge"], plan.tasks.judge_model, budget)
         try:
             _store.prepare(plan.out, plan.primary)
@@ -70,6 +74,7 @@ def run(
                 attempt = Attempt(one, plan.tasks, assistants[one.condition], judge, budget, timeout_s)
                 rows.append(_make_and_save(attempt, plan))
                 denied.update(tool for reply in attempt.replies for tool in reply.denied)
+                warnings += [warning for reply in attempt.replies for warning in reply.warnings]
                 on_row(progress())
         except Stopped as stop:
             return progress(stop)
@@ -80,14 +85,20 @@ def run(
         return progress()
 
 
-def _with_claude_code(plan: Plan) -> tuple[Plan, Mapping[Role, Assistant]]:
+def _with_claude_code(plan: Plan, budget: Budget, warnings: list[str]) -> tuple[Plan, Mapping[Role, Assistant]]:
     needed = [condition for condition in CONDITIONS if any(one.condition == condition for one in plan.remaining)]
     plugin = find_plugin(plan.plugin, plan.tasks.repo, enabled="after" in needed)
     plan = survey(plan.tasks, plan.out, plugin.id, plan.selected)
     tasks = [one.task for one in plan.remaining]
     assistants: dict[Role, Assistant] = {"judge": ClaudeCode(plugin=plugin)}
     for condition in needed:
-        assistants[condition] = ready_agent(plan.tasks, plan.out, plugin, condition, tasks)
+        assistants[condition] = agent = agent_for(plan.tasks, plan.out, plugin, condition, tasks)
+        # Every call proves the switch again, so a `claude` that cannot be tried for free is no obstacle.
+        trial = agent.try_switch(plan.tasks.repo, plan.tasks.model)
+        budget.other_usd += trial.cost_usd
+        warnings += trial.warnings
+        if trial.cost_usd:
+            warnings.append("This `claude` charged for the trial of the switch. That counts as spent, but in no row.")
     return plan, assistants
 
 

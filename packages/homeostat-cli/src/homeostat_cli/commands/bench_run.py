@@ -73,13 +73,15 @@ def run(
             return
         if plan.remaining:
             print(f"{_left(plan)}, estimated at {dollars(plan.estimate_usd)}. Budget: {dollars(budget)}.", flush=True)
+        warned: set[str] = set()
         end = homeostat_bench.run(
             plan,
             budget_usd=budget,
             call_cap_usd=call_cap,
             timeout_s=timeout * 60,
-            on_row=lambda progress: _print_row(progress, budget),
+            on_row=lambda progress: _print_row(progress, budget, warned),
         )
+    _warn_once(end, warned)
     _print_end(end, plan, budget)
 
 
@@ -107,7 +109,15 @@ def _print_plan(plan: "Plan", budget: float | None) -> None:
     print("\nNothing was called.")
 
 
-def _print_row(progress: "Progress", budget: float) -> None:
+def _warn_once(progress: "Progress", warned: set[str]) -> None:
+    for warning in progress.warnings:
+        if warning not in warned:
+            warned.add(warning)
+            warn(f"warning: {warning}")
+
+
+def _print_row(progress: "Progress", budget: float, warned: set[str]) -> None:
+    _warn_once(progress, warned)
     row, done = progress.rows[-1], len(progress.rows)
     print(
         f"[{done}/{done + progress.remaining}] {row.id}, {row.condition}, repeat {row.repeat}: {row.summary}"

@@ -92,7 +92,7 @@ def check(
     else:
         checked = {finding.task for finding in findings if finding.task}
         passed = len(checked - {finding.task for finding in failed})
-        print(f"\n{passed} of {counted(len(checked), 'task')} passed. Nothing was spent.")
+        print(f"\n{passed} of {counted(len(checked), 'task')} passed.")
         if any(finding.task is None for finding in failed):
             print("Claude Code is not ready for a run. --tasks-only checks the tasks alone.")
     if failed:

@@ -1,5 +1,6 @@
 """Scores plant scenarios by what their plants do."""
 
+from homeostat_eval._audit import Trial, audit
 from homeostat_eval._checks import CHECKS
 from homeostat_eval._checks.check import Check
 from homeostat_eval._diagnose import Diagnosis, diagnose
@@ -18,8 +19,10 @@ __all__ = [
     "Symptom",
     "Task",
     "TaskError",
+    "Trial",
     "Validation",
     "Verdict",
+    "audit",
     "diagnose",
     "judge",
     "load_tasks",

@@ -60,20 +60,29 @@ class _NotRun(Exception):
 
 def score(task: Task, candidate: Scenario) -> Score:
     """Score a scenario by the task's checks. Its own `expect` bears only on `as_written`. Never raises for it."""
-    result = Score(task.id, len(task.checks), valid=False)
     try:
         found = validate(candidate, confine=True)
-        result = replace(result, valid=found.plant is not None, errors=found.errors)
-        return replace(result, checks=_verdicts(task, found.plant)) if found.plant else result
+    except Exception as crash:  # a file that trips the reader must not stop the other tasks
+        problem = Problem("internal", "", None, _crashed(crash), "Please report it, with the file.")
+        return Score(task.id, len(task.checks), valid=False, errors=(problem,))
+    result = score_plant(task, found.plant) if found.plant else Score(task.id, len(task.checks), valid=False)
+    return replace(result, errors=found.errors)
+
+
+def score_plant(task: Task, plant: Plant) -> Score:
+    result = Score(task.id, len(task.checks), valid=True)
+    try:
+        return replace(result, checks=_verdicts(task, plant))
     except _NotRun as why:
         return replace(result, not_run=str(why))
     except RunError as failure:
         return replace(result, not_run=failure.problem.reason)
-    except Exception as crash:  # a candidate that trips the simulator must not stop the other tasks
-        reason = f"the simulator failed on this file with {type(crash).__name__}: {crash}"
-        if result.valid:
-            return replace(result, not_run=reason)
-        return replace(result, errors=(Problem("internal", "", None, reason, "Please report it, with the file."),))
+    except Exception as crash:  # nor must a plant that trips the engine
+        return replace(result, not_run=_crashed(crash))
+
+
+def _crashed(crash: Exception) -> str:
+    return f"Homeostat failed on this file with {type(crash).__name__}: {crash}"
 
 
 def _verdicts(task: Task, plant: Plant) -> tuple[Verdict, ...]:

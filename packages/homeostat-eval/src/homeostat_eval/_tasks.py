@@ -22,6 +22,10 @@ _BUILT_IN = Path(__file__).with_name("tasks")
 class TaskError(ValueError):
     """Tasks could not be found or read. The message says where and what to do."""
 
+    @classmethod
+    def within(cls, path: Path, invalid: ScenarioError) -> "TaskError":
+        return cls("\n".join(f"{path}: {problem}" for problem in invalid.errors))
+
 
 @dataclass(frozen=True)
 class Task:
@@ -120,6 +124,6 @@ def _read(path: Path, set: str) -> Task:
             findings.error(("expect",), "missing_key", "without checks, every answer would succeed", fix)
         findings.raise_errors()
     except ScenarioError as invalid:
-        raise TaskError("\n".join(f"{path}: {problem}" for problem in invalid.errors)) from None
+        raise TaskError.within(path, invalid) from None
     assert head is not None
     return Task(head.id, head.title, head.level, head.prompt, checks, set, path)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from homeostat_cli.commands import eval_output
+from homeostat_cli.commands import eval_attempt, eval_check, eval_compare, eval_output
 from homeostat_cli.commands.eval_options import OnlyOption, SetOption, TasksOption, chosen_tasks
 from homeostat_cli.console import Exit, JsonFlag, fail, print_json, progress_bar
 
@@ -57,17 +57,11 @@ def show(
 ) -> None:
     """Print a task's request, to give to an assistant."""
     task = _one_task(name, task_set, folder)
-    key = [check.model_dump(mode="json", by_alias=True, exclude_unset=True) for check in task.checks]
     if as_json:
+        key = [check.model_dump(mode="json", by_alias=True, exclude_unset=True) for check in task.checks]
         print_json(_about(task) | {"prompt": task.prompt} | ({"checks": key} if checks else {}))
-        return
-    print(task.prompt)
-    if checks:
-        import yaml
-
-        print("\n# The answer key. Times are in seconds.\nexpect:")
-        for check in key:
-            print(f"  - {yaml.safe_dump(check, default_flow_style=True, sort_keys=False, width=10**6)}", end="")
+    else:
+        print(f"{task.prompt}\n\n{eval_output.answer_key(task)}" if checks else task.prompt)
 
 
 @app.command()
@@ -111,3 +105,8 @@ def run(
     else:
         print(eval_output.results_text(results))
     raise typer.Exit(0 if all(result.final.success for result in results) else Exit.CHECK_FAILED)
+
+
+app.command()(eval_check.check)
+app.command()(eval_attempt.attempt)
+app.command(cls=eval_compare.CompareCommand)(eval_compare.compare)

@@ -1,12 +1,14 @@
 """Scores as text and as JSON."""
 
+import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from textwrap import indent
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from homeostat_eval import Result, Score, Verdict
+    from homeostat_eval import Result, Score, Task, Verdict
 
 
 def plain(text: str) -> str:
@@ -21,6 +23,22 @@ def counted(count: int, noun: str) -> str:
 def table(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def answer_key(task: "Task") -> str:
+    """A task's checks as its file spells them, ready to paste into a scenario."""
+    from homeostat_sim.reading import Document
+
+    return "\n".join(["expect:", *(f"  - {_flow(check)}" for check in Document.read(task.path).section("expect"))])
+
+
+def _flow(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_flow(name)}: {_flow(item)}" for name, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_flow, value))}]"
+    bare = isinstance(value, str) and re.fullmatch(r"-?\w[\w.-]*", value) and value.lower() != "null"
+    return str(value) if bare else json.dumps(value)
 
 
 def score_json(score: "Score") -> dict[str, Any]:

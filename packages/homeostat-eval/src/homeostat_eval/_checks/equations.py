@@ -1,5 +1,6 @@
 """The check that recorded signals obey an equation."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import ClassVar, Literal, Self
 
@@ -63,8 +64,12 @@ class Equation(Check):
         nearest = np.clip(found, low, high)
         gaps = np.where(known, np.nan_to_num(np.abs(found - nearest), nan=np.inf), 0)
         row = int(gaps.argmax())
-        formula = self.equals + "".join(f", {name} = {signal}" for name, signal in self.inputs.items())
+        formula = re.sub(r"\w+", lambda name: self.inputs.get(name[0], name[0]), self.equals)
         if gaps[row] <= self.tolerance:
-            return True, f"{subject} is within {gaps[row]:.2g} of {formula}, on all {known.sum():,} rows"
+            return True, f"{subject} equals {formula} on all {known.sum():,} rows, to within {gaps[row]:.2g}"
         when = clock(case.run.seconds[case.rows(self.window)][row])
-        return False, f"at {when} {subject} is {found[row]:.6g}; wanted {nearest[row]:.6g}, from {formula}"
+        return (
+            False,
+            f"at {when} {subject} is {found[row]:.6g}; wanted {formula}"
+            + f", which is {nearest[row]:.6g}" * bool(inputs),
+        )

@@ -137,7 +137,7 @@ class Instrument(Check):
         def told(signal: str, sensor: str | None, span: tuple[float, float] | None) -> str:
             return signal + (f", sensor {sensor}" if sensor else "") + (f", span {_told(span)}" if span else "")
 
-        found = f"{device.tag} measures {told(device.measures, device.sensor, device.span)}"
+        found = f"{device.tag} measures {told(original(plant, device.measures), device.sensor, device.span)}"
         return compared(found, told(self.measures, self.sensor, self.span), holds)
 
 

@@ -92,7 +92,7 @@ def same_ramp(found: float, wanted: float, dt: float) -> bool:
 
 
 def clock(seconds: float) -> str:
-    return format_duration(round(seconds, 6))
+    return format_duration(round(seconds, 3 if seconds >= 1 else 6))
 
 
 def during(window: tuple[float, float] | None) -> str:

@@ -1,0 +1,126 @@
+"""Tests a task: its right answers must succeed, and its near misses must not."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, Literal
+
+from homeostat_eval._checks.values import clock, listing
+from homeostat_eval._mutants import Data, folded, mutants
+from homeostat_eval._prompt import unsaid
+from homeostat_eval._score import Score, find_file, score, score_plant
+from homeostat_eval._tasks import Task, TaskError
+from homeostat_sim import Plant, ScenarioError, load, simulate
+from homeostat_sim.reading import Document, Entry, Findings, Integer, Text, key
+
+Group = Literal["prompt", "reference", "seeds", "steps", "correct", "wrong"]
+# All that two plants of one behaviour have in common.
+_DESCRIPTION = (
+    "duration every init burn_in noise_keys units instruments sources operators wires alarms regimes start_regime "
+    "changes transitions maintenance degradation"
+)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One test of a task. `detail` says what went wrong, or for a near miss, what caught it."""
+
+    group: Group
+    name: str
+    ok: bool
+    detail: str = ""
+
+
+class _Variants(Entry):
+    version: Integer = key(1, "The version of this format.", ge=1, le=1)
+    correct: dict[Text, dict[str, Any]] = key({}, "Right answers, each as the top-level keys that differ.")
+    wrong: dict[Text, dict[str, Any]] = key({}, "Near misses, in the same form.")
+    free: list[Text] = key([], "Generated near misses that the prompt allows, by name or place; `*` matches any text.")
+
+
+def audit(task: Task, answers: str | os.PathLike[str], *, seeds: int = 25) -> Iterator[Trial]:
+    """Try a task on `solutions/<task>.yaml` and `variants/<task>.yaml` in the folder `answers`.
+
+    The reference must pass on other seeds and steps, and near misses made from it by mutation must fail.
+    Raises TaskError if the variants cannot be read.
+    """
+    missing = list(dict.fromkeys(unsaid(task)))
+    detail = f"the prompt does not give {listing(missing, 20)}; times are in seconds" if missing else ""
+    yield Trial("prompt", "ids and numbers", not missing, detail)
+    path = find_file(Path(answers, "solutions"), task.id) or Path(answers, "solutions", f"{task.id}.yaml")
+    yield (reference := _must_pass("reference", path.name, score(task, path)))
+    if not reference.ok:
+        return
+    plant, variants = load(path, confine=True), _read_variants(Path(answers, "variants"), task.id)
+
+    def changed(keys: Data) -> Document:
+        data = {name: x for name, x in (folded(plant.document.data) | folded(keys)).items() if x is not None}
+        return Document(data, plant.document.folder)
+
+    for seed in range(plant.seed + 1, plant.seed + 1 + seeds):
+        yield _must_pass("seeds", f"seed {seed}", score(task, changed({"seed": seed})))
+    for dt in (plant.dt / 2, plant.dt * 2):
+        if all(abs(time / dt - round(time / dt)) < 1e-6 and time >= dt for time in (plant.every, plant.duration)):
+            output = folded(plant.document.section("output") or {}) | {"every": plant.every}
+            yield _must_pass("steps", f"dt {clock(dt)}", score(task, changed({"dt": dt, "output": output})))
+    if not variants.correct:
+        yield Trial("correct", "a second solution", False, f"add one under `correct` in variants/{task.id}.yaml")
+    for name, keys in variants.correct.items():
+        yield _must_pass("correct", name, score(task, changed(keys)))
+    for name, keys in variants.wrong.items():
+        yield _must_fail(name, score(task, changed(keys)))
+    for name, mutant in _near_misses(plant, variants.free):
+        yield _must_fail(name, score_plant(task, mutant))
+
+
+def _near_misses(plant: Plant, free: list[str]) -> Iterator[tuple[str, Plant]]:
+    """The mutants that are valid and build another plant."""
+    seen = [_described(plant)]
+    for name, data in mutants(simulate(plant, signals=())):
+        if any(fnmatchcase(text, pattern) for pattern in free for text in (name, name.rpartition(":")[0])):
+            continue
+        try:
+            mutant = load(replace(plant.document, data=data), confine=True)
+        except ScenarioError:
+            continue
+        if _described(mutant) not in seen:
+            seen.append(_described(mutant))
+            yield name, mutant
+
+
+def _described(plant: Plant) -> list[object]:
+    faults = [replace(fault, until=None) for fault in plant.faults]  # a repair may come first
+    return [plant.document.section("models"), faults, *(getattr(plant, name) for name in _DESCRIPTION.split())]
+
+
+def _why_not(result: Score) -> str:
+    if not result.valid:
+        return f"not valid: {listing([problem.reason for problem in result.errors])}"
+    failed = [f"{verdict.id}: {verdict.evidence}" for verdict in result.checks if not verdict.holds]
+    return f"not run: {result.not_run}" if result.not_run else listing(failed)
+
+
+def _must_pass(group: Group, name: str, result: Score) -> Trial:
+    return Trial(group, name, result.success, _why_not(result))
+
+
+def _must_fail(name: str, result: Score) -> Trial:
+    """An invalid near miss would fail whatever the checks are, so it proves nothing."""
+    return Trial("wrong", name, result.valid and not result.success, _why_not(result) or "it passes every check")
+
+
+def _read_variants(folder: Path, task: str) -> _Variants:
+    path = find_file(folder, task)
+    if path is None:
+        return _Variants()
+    try:
+        findings = Findings(Document.read(path))
+        data = {name: value for name, value in findings.document.data.items() if not name.startswith("x-")}
+        variants = findings.parse(_Variants, data, ())
+        findings.raise_errors()
+    except ScenarioError as invalid:
+        raise TaskError.within(path, invalid) from None
+    assert variants is not None
+    return variants

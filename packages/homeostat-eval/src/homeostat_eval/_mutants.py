@@ -1,0 +1,163 @@
+"""Near misses made from a correct scenario, each wrong in one way."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from homeostat_eval._checks.values import MODES, number_in
+from homeostat_sim import Run
+
+Data = dict[str, Any]
+Path = tuple[str | int, ...]
+Mutant = tuple[str, Data]
+
+NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?(?:[eE][+-]?\d+)?")
+_OFF = 1.1
+_NO_FACTS = {"seed", "dt", "library", "expect", "note", "id", "noise_keys", "lanes", "family"}
+_LISTS = {"units", "exogenous", "interventions", "degradation", "production", "maintenance", "instruments", "alarms"}
+_LOOK_ALIKES = {"temperature_loop": "reactor", "reactor": "cstr", "heat_exchanger": "temperature_loop"}
+_REMOVED = object()
+
+
+def mutants(run: Run) -> Iterator[Mutant]:
+    """For the scenario that made `run`. Each is named by its place in the file and its flaw. Some are not valid."""
+    data = run.plant.document.data
+    for path, value in _walk(data, ()):
+        for mutate in (_number_off, _part_missing, _wrong_shape, _wrong_feed):
+            for flaw, new in mutate(path, value, run):
+                yield f"{'.'.join(map(str, path))}: {flaw}", _replaced(data, path, new)
+    for name, additions in _parts_added(run):
+        yield f"added: {name}", _with(data, additions)
+
+
+def _walk(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+    children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    for name, child in children:
+        if not (str(name).lower() in _NO_FACTS or str(name).startswith("x-")):
+            yield (*path, name), child
+            yield from _walk(child, (*path, name))
+
+
+def _replaced(value: Any, path: Path, new: Any) -> Any:
+    copy = value.copy()
+    if len(path) > 1:
+        copy[path[0]] = _replaced(value[path[0]], path[1:], new)
+    elif new is _REMOVED:
+        del copy[path[0]]
+    else:
+        copy[path[0]] = new
+    return copy
+
+
+def _with(data: Data, additions: Data) -> Data:
+    """Lists grow, mappings merge, and anything else is replaced."""
+    merged = folded(data)
+    for name, new in additions.items():
+        old = merged.get(name)
+        if isinstance(old, dict) and isinstance(new, dict):
+            new = _with(old, new)
+        merged[name] = [*old, *new] if isinstance(old, list) and name != "noise_keys" else new
+    return merged
+
+
+def folded(entry: Data) -> Data:
+    return {name.lower(): value for name, value in entry.items()}
+
+
+def _keys(path: Path) -> list[str]:
+    return [part.lower() for part in path if isinstance(part, str)]
+
+
+def _entry_of(path: Path, value: Any) -> tuple[str, Data]:
+    """The list that a value is an entry of, and its keys."""
+    return (_keys(path)[-1], folded(value)) if isinstance(path[-1], int) and isinstance(value, dict) else ("", {})
+
+
+Flaws = Iterator[tuple[str, Any]]
+
+
+def _number_off(path: Path, value: Any, run: Run) -> Flaws:
+    keys = _keys(path)
+    if isinstance(value, dict | list):
+        return
+    if str(value).upper() in MODES:
+        yield "wrong mode", "AUTO" if value.upper() != "AUTO" else "MAN"
+    elif (number := number_in(value)) is not None:
+        # These two must stay multiples of the step.
+        yield "number off", number * (2 if keys in (["duration"], ["output", "every"]) else _OFF) or 1
+    elif keys[-1] == "formula" or (keys[0] == "models" and keys[-2] in {"signals", "rates"}):
+        for i, found in enumerate(NUMBER.finditer(str(value)), 1):
+            yield f"number {i} off", f"{value[: found.start()]}{float(found[0]) * _OFF or 1}{value[found.end() :]}"
+
+
+def _part_missing(path: Path, value: Any, run: Run) -> Flaws:
+    section, _ = _entry_of(path, value)
+    if section in {*_LISTS, "then"} or _keys(path)[-1] in {"until", "measured", "cascade", "init"}:
+        yield "missing", _REMOVED
+
+
+def _wrong_shape(path: Path, value: Any, run: Run) -> Flaws:
+    section, entry = _entry_of(path, value)
+    plant = run.plant
+    if section in {"interventions", "production"}:
+        timeless = {name: item for name, item in entry.items() if name not in {"over", "profile"}}
+        yield "a step", timeless | {"over": 0}
+        yield "a ramp of another length", timeless | {"over": 2 * (number_in(entry.get("over")) or 5 * plant.every)}
+    if section == "interventions" and "fault" in entry and "until" not in entry:
+        yield "ends early", entry | {"until": plant.duration - plant.every}
+    if section == "units" and (other := _LOOK_ALIKES.get(str(entry.get("template")).lower())):
+        yield f"a {other}", entry | {"template": other}
+    if section == "alarms" or (section == "instruments" and "measures" in entry):
+        field = "signal" if section == "alarms" else "measures"
+        yield "on another signal", entry | {field: _stand_in(run, entry[field])}
+
+
+def _stand_in(run: Run, signal: str) -> str:
+    """A signal that is easily taken for this one."""
+    for loop in run.plant.loops.values():
+        if signal in {loop.true_value, loop.reading}:
+            return loop.reading if signal == loop.true_value else loop.true_value
+    return next((name for name in run.plant.signals if name != signal), signal)
+
+
+def _wrong_feed(path: Path, value: Any, run: Run) -> Flaws:
+    section, entry = _entry_of(path, value)
+    if section != "exogenous" or (start := run.start.get(entry["target"])) is None:
+        return
+    yield "a constant", {"target": entry["target"], "source": {"kind": "constant", "value": start}}
+    if "from" in entry:
+        yield "from another signal", entry | {"from": _stand_in(run, entry["from"])}
+    if "measured" not in entry:
+        yield "measured", entry | {"measured": {"tag": "XT-999", "span": [-1000, 1000]}}
+    if (source := folded(entry.get("source") or {})).get("kind") == "ou":
+        wave = {"kind": "sine", "mean": source.get("mean", 0), "amplitude": source["std"], "period": source["tau"]}
+        yield "a sine", entry | {"source": wave}
+
+
+def _parts_added(run: Run) -> Iterator[Mutant]:
+    plant = run.plant
+    late, signal = plant.duration - 2 * plant.every, next(iter(plant.signals))
+    yield "a unit", {"units": [{"id": "MX-999", "template": "mixer", "analyzer": False}]}
+    yield "a lane", {"lanes": plant.lanes + 1, "noise_keys": [*plant.noise_keys, plant.noise_keys[-1]]}
+    yield "an instrument", {"instruments": [{"tag": "XT-999", "measures": signal, "span": [-1000, 1000]}]}
+    yield "an alarm", {"alarms": [{"id": "XA-999", "signal": signal, "above": 1e9}]}
+    if plant.lanes > 1:
+        twins = len(set(plant.noise_keys)) < plant.lanes
+        yield "other noise in the lanes", {"noise_keys": list(range(plant.lanes)) if twins else [0] * plant.lanes}
+    ports = [name for name, each in plant.signals.items() if each.role == "input" and name in plant.initial]
+    port = next((name for name in ports if not name.endswith((".installed", ".man_out"))), "unconnected")
+    wander = {"kind": "ou", "mean": plant.initial.get(port, 0), "std": 0.01, "tau": plant.duration}
+    yield "a disturbance", {"exogenous": [{"target": port, "source": wander}]}
+    for loop in list(plant.loops.values())[-1:]:
+        nudge = {"at": late, "target": loop.setpoint, "action": "shift", "value": 0.01}
+        yield "a change", {"interventions": [nudge]}
+        yield "a change, undone", {"interventions": [nudge, nudge | {"at": late + plant.dt, "value": -0.01}]}
+        yield (
+            "a fault",
+            {"interventions": [{"at": late, "target": loop.id, "fault": "sensor_gain", "magnitude": 1.001}]},
+        )
+        yield "ageing", {"degradation": [{"target": loop.id, "kind": "valve_wear", "rate": 1e-4}]}
+        yield "maintenance", {"plan": {"maintenance": [{"at": late, "target": loop.id, "task": "calibrate"}]}}
+        yield "a spell in MAN", {"interventions": [{"at": late, "target": loop.mode, "value": "MAN"}]}
+        yield "friction", {"interventions": [{"at": 0, "target": f"{loop.id}.valve.fs", "value": 0.01}]}
+        yield "a cold start", {"init": "none"}

@@ -1,0 +1,26 @@
+free: [units.1.Kc, units.1.Ti, models.vessel.ports.steam, models.vessel.ports.water, models.vessel.states.*]
+correct:
+  tables, a scheduled reaction and tighter tuning:
+    dt: 1s
+    units:
+      - {id: R-1, template: vessel}
+      - {id: TIC-1, template: controller, measures: R-1.T, sensor: ideal, span: [0, 150], sp: 60, Kc: 20, Ti: 4min}
+    custom:
+      - {id: heating, op: table, x: [0, 50, 100], y: [0, 0, 100], inputs: {u: TV-1}}
+      - {id: cooling, op: table, x: [0, 50], y: [100, 0], inputs: {u: TV-1}}
+    exogenous:
+      - {target: R-1.steam, from: heating}
+      - {target: R-1.water, from: cooling}
+      - {target: R-1.reaction, source: {kind: constant, value: 0}}
+    interventions:
+      - {at: 2h, target: R-1.reaction, value: 28, over: 30min}
+      - {at: 2h30min, target: R-1.reaction, action: scale, value: 2, over: 30min}
+wrong:
+  both valves over the whole range:
+    custom:
+      - {id: heating, op: formula, formula: valve, inputs: {valve: TV-1}}
+      - {id: cooling, op: formula, formula: 100 - valve, inputs: {valve: TV-1}}
+  too sluggish:
+    units:
+      - {id: R-1, template: vessel}
+      - {id: TIC-1, template: controller, measures: R-1.T, sensor: ideal, span: [0, 150], sp: 60, Kc: 1, Ti: 10min}

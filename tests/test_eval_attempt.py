@@ -1,6 +1,8 @@
 """`homeostat eval attempt` over HTTP with a scripted model: layout, budget, resuming and refusals."""
 
 import json
+import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -211,6 +213,15 @@ def test_it_overwrites_nobody_s_solution_and_shares_no_folder():
     Path(f"out/{FLOW}.yaml").write_text("mine")
     done, server = attempt(right_away)
     assert (done.exit_code, server.requests, Path(f"out/{FLOW}.yaml").read_text()) == (1, [], "mine")
+
+
+def test_the_manual_s_commands_are_accepted():
+    page = (Path(__file__).parents[1] / "docs/attempt.md").read_text().replace("\\\n", "")
+    *attempts, comparison = sorted(re.findall(r"^homeostat (eval .*)", page, re.M))
+    assert [homeostat(*shlex.split(line), "--dry-run").exit_code for line in attempts] == [0] * 4
+    for name in ("before", "after"):
+        Path("runs", name).mkdir(parents=True)
+    assert (homeostat(*shlex.split(comparison)).exit_code, Path("report.html").exists()) == (0, True)
 
 
 def test_a_dry_run_needs_no_claude_and_writes_nothing():

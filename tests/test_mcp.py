@@ -1,9 +1,11 @@
 """`homeostat mcp`, through the official client."""
 
 import asyncio
+import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -30,8 +32,11 @@ def call(tool, **arguments):
 
 
 def test_the_command_serves_four_tools_on_standard_streams(tmp_path):
+    page = (Path(__file__).parents[1] / "docs/plugin.md").read_text()
+    entry = json.loads(page.split("```json")[1].split("```")[0])["mcpServers"]["homeostat"]
+
     async def ask():
-        command = StdioServerParameters(command=sys.executable, args=["-m", "homeostat_cli", "mcp"], cwd=tmp_path)
+        command = StdioServerParameters(**entry, env={"PATH": str(Path(sys.executable).parent)}, cwd=tmp_path)
         async with Client(command, read_timeout_seconds=120) as client:
             return await client.list_tools(), await client.call_tool("validate", {"path": "good.yaml"})
 

@@ -28,6 +28,7 @@ OTHER_YAML = [
 ]
 BROKEN_SCENARIOS = [
     invalid(FLOW),
+    invalid(FLOW).replace("\n", "\r"),
     "duration: 1h\nunit:\n  - {id: A, template: flow_loop}\n",
     "units:\n  - {id: A, template: flow}\n",
     "Duration: 1h\nUnits:\n\t- {id: A, template: mixer\n",

@@ -83,7 +83,7 @@ def attempt_line(progress: "Progress") -> str:
 def warnings(end: "Progress") -> list[str]:
     refused = ", ".join(f"{tool} {counted(times, 'time')}" for tool, times in end.denied.items())
     told = [f"The assistant was refused {refused}. The transcripts in attempts/ show its calls."] if refused else []
-    return [*end.plan.selection.writer.warnings(), *told]
+    return [*end.plan.selection.writer.warnings(), *end.warnings, *told]
 
 
 def spending(end: "Progress") -> str:

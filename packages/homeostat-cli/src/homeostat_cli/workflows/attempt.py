@@ -28,6 +28,7 @@ class Progress:
     made: list[tuple[Attempt, Record]] = field(default_factory=list)
     denied: Counter[str] = field(default_factory=Counter)
     """How often the assistant was refused each tool."""
+    warnings: list[str] = field(default_factory=list)
     stopped: Stopped | None = None
 
     @property
@@ -83,6 +84,7 @@ def _make(one: Attempt, progress: Progress, timeout_s: float) -> Record:
         final = _final(drafts, reply.text)
         first = drafts.first or final
     progress.denied.update(reply.denied)
+    progress.warnings += [warning for warning in reply.warnings if warning not in progress.warnings]
     record = _record(one, writer, reply)
     store.save(one.folder, record, first, final)
     return record

@@ -117,7 +117,7 @@ def _distinct(runs: Sequence[_Run], field: str) -> list[str]:
 
 
 def _days(runs: _Runs) -> dict[str, str | None]:
-    days = [run.record.at.date().isoformat() for side in runs.values() for run in side if run.record]
+    days = [run.record.at.astimezone(UTC).date().isoformat() for side in runs.values() for run in side if run.record]
     return {"first": min(days, default=None), "last": max(days, default=None)}
 
 

@@ -45,7 +45,8 @@ def is_scenario(content: bytes) -> bool:
 
 def sections(content: bytes) -> set[str]:
     """The top-level keys, but for those that only hold anchors."""
-    return {name for name in _top_level_keys(content.decode("utf-8-sig", errors="replace")) if name[:2] != "x-"}
+    text = content.decode("utf-8-sig", errors="replace").replace("\r", "\n")
+    return {name for name in _top_level_keys(text) if not name.startswith("x-")}
 
 
 def _top_level_keys(text: str) -> list[str]:

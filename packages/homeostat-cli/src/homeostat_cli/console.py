@@ -1,7 +1,6 @@
 """Printing and exit codes shared by every command."""
 
 import json
-import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -11,9 +10,11 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
+from homeostat_cli.text import printable
 
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
+OnlyOption = Annotated[list[str] | None, typer.Option("--only", metavar="A,B", help="Only the tasks with these ids.")]
+
 _BAR_AFTER = 0.5  # seconds
 
 
@@ -25,13 +26,12 @@ class Exit(IntEnum):
     INTERRUPTED = 130
 
 
+def ids(only: list[str] | None) -> list[str] | None:
+    return None if only is None else [name.strip() for group in only for name in group.split(",") if name.strip()]
+
+
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, so that a file's text cannot steer the terminal."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def warn(message: str) -> None:

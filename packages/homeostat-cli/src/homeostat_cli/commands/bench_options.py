@@ -34,24 +34,15 @@ def positive(value: float | None) -> float | None:
 
 
 TasksOption = Annotated[Path, typer.Option(metavar="FILE", help="The task file.")]
-OnlyOption = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only the tasks with these ids.")]
 RepoOption = Annotated[Path | None, typer.Option(metavar="DIR", help="Use this repository, not the task file's.")]
 PluginOption = Annotated[
     str | None, typer.Option(metavar="NAME@MARKETPLACE", help="The plugin to switch. Default: the one named homeostat.")
 ]
 
 
-def ids(only: list[str] | None) -> list[str] | None:
-    return None if only is None else [name.strip() for group in only for name in group.split(",") if name.strip()]
-
-
 def dollars(amount: float) -> str:
     """Cents, or tenths of a cent for amounts that cents would hide."""
     return f"${amount:,.3f}" if amount < 1 and round(amount, 2) != round(amount, 3) else f"${amount:,.2f}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def exit_code(stopped: "Stopped") -> Exit:

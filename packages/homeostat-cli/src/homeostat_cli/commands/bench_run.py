@@ -9,18 +9,16 @@ import typer
 
 from homeostat_cli.commands.bench_options import (
     Conditions,
-    OnlyOption,
     PluginOption,
     RepoOption,
     TasksOption,
     bench_errors,
-    counted,
     dollars,
     exit_code,
-    ids,
     positive,
 )
-from homeostat_cli.console import Exit, fail, warn
+from homeostat_cli.console import Exit, OnlyOption, fail, ids, warn
+from homeostat_cli.text import counted
 
 if TYPE_CHECKING:
     from homeostat_bench import Plan, Progress

@@ -9,16 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from homeostat_cli.commands.bench_options import (
-    OnlyOption,
-    PluginOption,
-    RepoOption,
-    TasksOption,
-    bench_errors,
-    counted,
-    ids,
-)
-from homeostat_cli.console import Exit, JsonFlag, fail, print_json
+from homeostat_cli.commands.bench_options import PluginOption, RepoOption, TasksOption, bench_errors
+from homeostat_cli.console import Exit, JsonFlag, OnlyOption, fail, ids, print_json
+from homeostat_cli.text import counted
 
 if TYPE_CHECKING:
     from homeostat_bench import Finding

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from homeostat_cli.commands.run import ScenarioFile
-from homeostat_cli.console import Exit, JsonFlag, fail, print_json, printable, progress_bar, warn
+from homeostat_cli.console import Exit, JsonFlag, fail, print_json, progress_bar, warn
+from homeostat_cli.text import counted, printable
 
 if TYPE_CHECKING:
     from homeostat_sim import Dataset, Problem
@@ -93,13 +94,13 @@ def _print_json(file: str, result: "Dataset") -> None:
 
 
 def _print_text(file: str, result: "Dataset") -> None:
-    from homeostat_cli.workflows.wording import count, problem_lines
+    from homeostat_cli.workflows.wording import problem_lines
 
     earlier = f", {result.resumed:,} of them from an earlier run" if result.resumed else ""
     histories = "1 history" if result.histories == 1 else f"{result.histories:,} histories"
     lines = [
-        f"{result.folder} has {result.written:,} of {count(result.plants * result.histories, 'member')}{earlier}.",
-        f"  {count(result.plants, 'plant')} with {histories} each, {count(result.rows, 'row')} in all",
+        f"{result.folder} has {result.written:,} of {counted(result.plants * result.histories, 'member')}{earlier}.",
+        f"  {counted(result.plants, 'plant')} with {histories} each, {counted(result.rows, 'row')} in all",
     ]
     for label, folders in (("a row per time", True), ("other tables", False)):
         if names := [name for name, path in result.tables.items() if path.is_dir() == folders]:
@@ -112,4 +113,4 @@ def _print_text(file: str, result: "Dataset") -> None:
     for failure in result.failures[:_FAILURES_SHOWN]:
         warn("\n".join([f"Plant {failure.plant}, history {failure.history}:", *problem_lines(file, [failure.problem])]))
     if result.failures:
-        warn(f"{count(len(result.failures), 'member')} failed. {result.tables['members']} has the reason for each.")
+        warn(f"{counted(len(result.failures), 'member')} failed. {result.tables['members']} has the reason for each.")

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from homeostat_cli.commands import eval_attempt, eval_check, eval_compare, eval_output
-from homeostat_cli.commands.eval_options import OnlyOption, SetOption, TasksOption, chosen_tasks
-from homeostat_cli.console import Exit, JsonFlag, fail, print_json, progress_bar
+from homeostat_cli.commands.eval_options import SetOption, TasksOption, chosen_tasks
+from homeostat_cli.console import Exit, JsonFlag, OnlyOption, fail, print_json, progress_bar
+from homeostat_cli.text import table
 
 if TYPE_CHECKING:
     from homeostat_eval import Task
@@ -38,13 +39,13 @@ def list_tasks(
         print_json([_about(task) for task in tasks])
     else:
         rows = [[task.id, str(task.level), task.set, " ".join(task.title.split())] for task in tasks]
-        print(eval_output.table([["task", "L", "set", "title"], *rows]))
+        print(*table([["task", "L", "set", "title"], *rows]), sep="\n")
 
 
 def _one_task(name: str, task_set: SetOption, folder: Path | None) -> "Task":
     if "," in name:
         fail("Give one task. To score several, use `homeostat eval run DIR --only A,B`.", Exit.USAGE)
-    return chosen_tasks(task_set, name, folder)[0]
+    return chosen_tasks(task_set, [name], folder)[0]
 
 
 @app.command()

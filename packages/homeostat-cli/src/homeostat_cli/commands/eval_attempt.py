@@ -9,8 +9,8 @@ import typer
 
 from homeostat_cli.commands import eval_attempt_output as output
 from homeostat_cli.commands.bench_options import Conditions, PluginOption, bench_errors, exit_code, positive
-from homeostat_cli.commands.eval_options import OnlyOption, SetOption, TasksOption, chosen_tasks
-from homeostat_cli.console import Exit, JsonFlag, fail, print_json, warn
+from homeostat_cli.commands.eval_options import SetOption, TasksOption, chosen_tasks
+from homeostat_cli.console import Exit, JsonFlag, OnlyOption, fail, print_json, warn
 
 if TYPE_CHECKING:
     from homeostat_bench import Prices
@@ -113,7 +113,7 @@ def attempt(
             advice = f"No key was sent: add --key-env NAME. {advice}"
         fail(f"Stopped: {end.stopped}\n{advice}", exit_code(end.stopped))
     if condition is Conditions.BOTH:
-        picks = {"--set": task_set, "--only": only, "--tasks": folder}
+        picks = {"--set": task_set, "--only": only and ",".join(only), "--tasks": folder}
         flags = [str(word) for flag, value in picks.items() if value for word in (flag, value)]
         say(f"\nNext: homeostat eval compare {shlex.join([str(out / 'before'), str(out / 'after'), *flags])}")
     return None

@@ -5,8 +5,9 @@ from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from homeostat_cli.commands import eval_output
-from homeostat_cli.commands.bench_options import counted, dollars
-from homeostat_cli.console import print_json, printable, progress_bar
+from homeostat_cli.commands.bench_options import dollars
+from homeostat_cli.console import print_json, progress_bar
+from homeostat_cli.text import counted, printable, table
 
 if TYPE_CHECKING:
     from homeostat_cli.workflows.attempt import Progress
@@ -38,7 +39,7 @@ def plan_text(plan: "Plan", budget: float | None) -> str:
         [f"  {task}", ", ".join(f"{left[task, name]} {name}" for name in selection.conditions)]
         for task in dict.fromkeys(task for task, _ in left)
     ]
-    lines = [opening(plan), *([eval_output.table(rows), ""] if rows else [])]
+    lines = [opening(plan), *([*table(rows), ""] if rows else [])]
     if plan.remaining and plan.estimate_usd is None:
         lines.append("Without --prices there is no estimate.")
     elif plan.remaining and plan.estimate_usd is not None:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from homeostat_cli.commands.eval_options import OnlyOption, SetOption, TasksOption, chosen_tasks
-from homeostat_cli.commands.eval_output import plain, table
-from homeostat_cli.console import Exit, JsonFlag, fail, print_json, progress_bar
+from homeostat_cli.commands.eval_options import SetOption, TasksOption, chosen_tasks
+from homeostat_cli.console import Exit, JsonFlag, OnlyOption, fail, print_json, progress_bar
+from homeostat_cli.text import printable, table
 
 if TYPE_CHECKING:
     from homeostat_eval import Trial
@@ -56,7 +56,7 @@ def check(
         each = [{"task": task, "ok": sound[task], "trials": list(map(asdict, trials[task]))} for task in trials]
         print_json({"version": 1, "ok": all(sound.values()), "tasks": each})
     else:
-        print(plain(f"{_report(trials)}\n\n{sum(sound.values())} of {len(sound)} tasks are sound"))
+        print(printable(f"{_report(trials)}\n\n{sum(sound.values())} of {len(sound)} tasks are sound"))
     raise typer.Exit(0 if all(sound.values()) else Exit.CHECK_FAILED)
 
 
@@ -69,7 +69,7 @@ def _share(trials: "Sequence[Trial]", group: str) -> str:
 
 def _report(trials: "dict[str, list[Trial]]") -> str:
     rows = [[task, *(_share(found, group) for group in _COLUMNS)] for task, found in trials.items()]
-    blocks = [table([["task", *_COLUMNS.values()], *rows])]
+    blocks = ["\n".join(table([["task", *_COLUMNS.values()], *rows]))]
     for task, found in trials.items():
         lines = [
             f"  {'near miss' if t.group == 'wrong' else t.group} `{t.name}`: {t.detail}" for t in found if not t.ok

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from homeostat_cli.commands.bench_report import DetailFlag, HtmlOption, JsonOption, MarkdownFlag, ReportCommand, show
-from homeostat_cli.commands.eval_options import OnlyOption, SetOption, TasksOption, chosen_tasks
-from homeostat_cli.console import Exit, fail, progress_bar
+from homeostat_cli.commands.eval_options import SetOption, TasksOption, chosen_tasks
+from homeostat_cli.console import Exit, OnlyOption, fail, progress_bar
 
 
 class CompareCommand(ReportCommand):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from homeostat_cli.console import Exit, fail
+from homeostat_cli.console import Exit, fail, ids
 
 if TYPE_CHECKING:
     from homeostat_eval import Task
@@ -19,17 +19,15 @@ class TaskSet(StrEnum):
 
 
 SetOption = Annotated[TaskSet | None, typer.Option("--set", help="The built-in tasks to use.", show_default="core")]
-OnlyOption = Annotated[str | None, typer.Option("--only", metavar="A,B", help="Only these tasks, by id.")]
 TasksOption = Annotated[Path | None, typer.Option("--tasks", metavar="DIR", help="A folder of your own tasks.")]
 
 
-def chosen_tasks(task_set: TaskSet | None, only: str | None, folder: Path | None) -> "tuple[Task, ...]":
+def chosen_tasks(task_set: TaskSet | None, only: list[str] | None, folder: Path | None) -> "tuple[Task, ...]":
     from homeostat_eval import TaskError, load_tasks
 
     if task_set and folder:
         fail("--set and --tasks both pick the tasks. Give one of them.", Exit.USAGE)
-    ids = None if only is None else [name.strip() for name in only.split(",") if name.strip()]
     try:
-        return load_tasks(task_set and task_set.value, only=ids, folder=folder)
+        return load_tasks(task_set and task_set.value, only=ids(only), folder=folder)
     except TaskError as error:
         fail(str(error))

@@ -7,22 +7,10 @@ from dataclasses import asdict
 from textwrap import indent
 from typing import TYPE_CHECKING, Any
 
+from homeostat_cli.text import counted, printable, table
+
 if TYPE_CHECKING:
     from homeostat_eval import Result, Score, Task, Verdict
-
-
-def plain(text: str) -> str:
-    """A candidate's words may end up in evidence, and must not steer the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
-def table(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def answer_key(task: "Task") -> str:
@@ -78,7 +66,7 @@ def score_text(score: "Score", *, failures_only: bool = False) -> str:
     elif score.errors and not failures_only:
         lines += [f"its own `expect` has {counted(len(score.errors), 'error')}, which the score ignores:"]
         lines += map(str, score.errors)
-    return plain("\n".join([head, *(indent(line, "  ") for line in lines)]))
+    return printable("\n".join([head, *(indent(line, "  ") for line in lines)]))
 
 
 def _totals(scores: "Sequence[Score]") -> dict[str, int]:
@@ -122,4 +110,4 @@ def results_text(results: "Sequence[Result]") -> str:
     levels = (f"L{level} {count['success']}/{count['tasks']}" for level, count in totals["by_level"].items())
     lines += [final.format(**totals["final"]), f"by level:    {', '.join(levels)}"]
     failures = [score_text(result.final, failures_only=True) for result in results if not result.final.success]
-    return "\n\n".join([table([["task", "L", "first draft", "final"], *rows]), "\n".join(lines), *failures])
+    return "\n\n".join(["\n".join(table([["task", "L", "first draft", "final"], *rows])), "\n".join(lines), *failures])

@@ -11,7 +11,8 @@ from typing import Annotated, Any
 
 import typer
 
-from homeostat_cli.console import Exit, JsonFlag, print_json, printable, progress_bar, warn
+from homeostat_cli.console import Exit, JsonFlag, print_json, progress_bar, warn
+from homeostat_cli.text import printable
 
 ScenarioFile = Annotated[
     Path, typer.Argument(metavar="FILE", readable=False, help="A scenario in YAML or JSON; - is standard input.")

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from homeostat_cli.commands.run import MaxMemory, MaxSteps, ScenarioFile, limits
-from homeostat_cli.console import Exit, JsonFlag, fail, print_json, printable, progress_bar
+from homeostat_cli.console import Exit, JsonFlag, fail, print_json, progress_bar
+from homeostat_cli.text import printable
 
 if TYPE_CHECKING:
     from homeostat_cli.workflows.tools import Result

@@ -6,8 +6,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from homeostat_cli.text import counted, table
 from homeostat_cli.workflows.tools import Result
-from homeostat_cli.workflows.wording import count, problem_lines, table
+from homeostat_cli.workflows.wording import problem_lines
 from homeostat_sim import Options, Plant, RunError, ScenarioError, Summary, load, summarize
 from homeostat_sim.authoring import Difference, diff
 from homeostat_sim.parts import Statistics
@@ -79,7 +80,7 @@ def _difference_lines(differences: list[Difference]) -> Iterator[str]:
             else:
                 yield f"  {each.subject}: {each.a} -> {each.b}"
     if len(differences) > _SHOWN_DIFFERENCES:
-        yield f"  ... and {count(len(differences) - _SHOWN_DIFFERENCES, 'more difference')}; --json has them all"
+        yield f"  ... and {counted(len(differences) - _SHOWN_DIFFERENCES, 'more difference')}; --json has them all"
 
 
 def _signal_lines(signals: list[dict[str, Any]], lanes: bool) -> list[str]:

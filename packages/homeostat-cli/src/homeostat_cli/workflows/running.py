@@ -8,7 +8,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from homeostat_cli.workflows.wording import count, headline, outline, problem_data, problem_lines, table
+from homeostat_cli.text import counted, table
+from homeostat_cli.workflows.wording import headline, outline, problem_data, problem_lines
 from homeostat_sim import Options, Plant, Problem, RunError, ScenarioError, Summary, export, load, summarize
 from homeostat_sim.parts import Event
 from homeostat_sim.reading import format_duration
@@ -54,7 +55,7 @@ def run(file: Path, out: Path | None, table_format: Any, plot: Path | None, **op
         "events": [*map(asdict, summary.events)],
         "files": files,
     }
-    written = [f"Wrote {count(len(summary.files), 'file')} to {out}"] if out else []
+    written = [f"Wrote {counted(len(summary.files), 'file')} to {out}"] if out else []
     written += [f"Wrote {plot}"] if plot else []
     sections = [*_sections(name, summary), written or ["Add --out DIR to keep the data, or --plot FILE to see it."]]
     text = "\n\n".join("\n".join(lines) for lines in sections if lines)
@@ -114,7 +115,7 @@ def _write_whole(path: Path, content: bytes) -> None:
 
 def _sections(name: str, summary: Summary) -> Iterator[list[str]]:
     plant = summary.plant
-    yield [f"{name}: {headline(plant)}; {count(summary.rows, 'row')}, one every {format_duration(plant.every)}"]
+    yield [f"{name}: {headline(plant)}; {counted(summary.rows, 'row')}, one every {format_duration(plant.every)}"]
     for lane, statistics in enumerate(summary.statistics[:_SHOWN_LANES]):
         rows = [[f"lane {lane}" if plant.lanes > 1 else "signal", "unit", "mean", "std", "min", "max", ""]]
         for signal, each in list(statistics.items())[:_SHOWN_SIGNALS]:
@@ -131,7 +132,7 @@ def _sections(name: str, summary: Summary) -> Iterator[list[str]]:
 
 
 def _more(number: int, noun: str) -> list[str]:
-    return [f"... and {count(number, f'more {noun}')}; --json has them all"] if number > 0 else []
+    return [f"... and {counted(number, f'more {noun}')}; --json has them all"] if number > 0 else []
 
 
 def _event(plant: Plant, event: Event) -> str:

@@ -9,7 +9,8 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import homeostat_eval
-from homeostat_cli.workflows.wording import count, headline, outline, problem_data, problem_lines
+from homeostat_cli.text import counted
+from homeostat_cli.workflows.wording import headline, outline, problem_data, problem_lines
 from homeostat_sim import Options, Plant, Problem, ScenarioError, load
 from homeostat_sim.reading import Document, Invalid
 
@@ -59,8 +60,8 @@ def validate(source: Source, confine: bool = False) -> Result:
     if found.errors or found.plant is None:
         return invalid(source, ScenarioError(found.errors, found.warnings))
     warnings = (*found.warnings, *_too_long(found.plant))
-    verdict = f"valid, with {count(len(warnings), 'warning')}" if warnings else "valid"
-    size = headline(found.plant) + f", {count(len(found.checks), 'check')}" * bool(found.checks)
+    verdict = f"valid, with {counted(len(warnings), 'warning')}" if warnings else "valid"
+    size = headline(found.plant) + f", {counted(len(found.checks), 'check')}" * bool(found.checks)
     lines = [*problem_lines(_label(source), (), warnings), f"{_label(source)}: {verdict}; {size}"]
     summary = outline(found.plant) | {"checks": len(found.checks)}
     return Result("\n".join(lines), problem_data(_file(source), (), warnings) | {"summary": summary})
@@ -122,7 +123,7 @@ def diagnose(source: Source, confine: bool = False, options: Options | None = No
 
 
 def invalid(source: Source, error: ScenarioError) -> Result:
-    counts = [count(len(error.errors), "error"), *[count(len(error.warnings), "warning")] * bool(error.warnings)]
+    counts = [counted(len(error.errors), "error"), *[counted(len(error.warnings), "warning")] * bool(error.warnings)]
     lines = problem_lines(_label(source), error.errors, error.warnings)
     lines.append(f"{_label(source)}: invalid, with {' and '.join(counts)}")
     return Result("\n".join(lines), problem_data(_file(source), error.errors, error.warnings) | {"summary": None})

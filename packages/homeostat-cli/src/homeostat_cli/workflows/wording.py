@@ -4,21 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from homeostat_cli.text import counted
 from homeostat_sim import Plant, Problem
 from homeostat_sim.reading import format_duration
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def table(rows: Sequence[Sequence[str]], sides: str) -> list[str]:
-    """`sides` has a < or a > for each column."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True)).rstrip()
-        for row in rows
-    ]
 
 
 def outline(plant: Plant) -> dict[str, Any]:
@@ -38,7 +26,7 @@ def headline(plant: Plant) -> str:
         "lane": plant.lanes if plant.lanes > 1 else 0,
     }
     clock = f"{format_duration(plant.duration)} in steps of {format_duration(plant.dt)}"
-    return ", ".join([clock, *(count(number, noun) for noun, number in sizes.items() if number)])
+    return ", ".join([clock, *(counted(number, noun) for noun, number in sizes.items() if number)])
 
 
 def problem_lines(file: str, errors: Iterable[Problem], warnings: Iterable[Problem] = ()) -> list[str]:

@@ -12,6 +12,13 @@ correct:
   the setpoint by a change at 0:
     units: [{id: LIC-101, template: level_loop}]
     interventions: [{at: 0, target: LIC-101.sp, value: 60}]
+  the usual inflow by a change at 0:
+    custom:
+      - {id: swing, op: ou, std: 2, tau: 15min}
+      - {id: usual, op: schedule, value: 19}
+      - {id: total, op: sum, inputs: {in0: swing, in1: usual}}
+    exogenous: [{target: LIC-101.inflow, from: total}]
+    interventions: [{at: 0, target: usual, value: 20}]
   a bias operator:
     custom: [{id: swing, op: ou, std: 2, tau: 900s}, {id: total, op: bias, offset: 20, inputs: {u: swing}}]
     exogenous: [{target: LIC-101.inflow, from: total}]

@@ -15,6 +15,9 @@ correct:
     init: {burn_in: 1h}
     units: *shut
     interventions: [{at: 20min, target: TIC-101.mode, value: AUTO}]
+  warmed by hand at first:
+    units: [{id: TIC-101, template: temperature_loop, mode: MAN, man_out: 60}]
+    interventions: [{at: 10min, target: TIC-101.mode, value: AUTO}]
   a stop:
     plan: {maintenance: [{at: 0, task: stop, target: TIC-101, duration: 15min}]}
 wrong:

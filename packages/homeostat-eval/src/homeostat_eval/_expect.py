@@ -82,7 +82,9 @@ def read_checks(findings: Findings, plant: Plant | None = None) -> tuple[Check, 
 
 def _kind_of(entry: object) -> tuple[str, dict[str, Any]]:
     if not isinstance(entry, dict):
-        raise Invalid("wrong_type", "a check is a mapping", "Write {kind: stat, signal: FT-101, stat: min, at_least: 45}.")
+        raise Invalid(
+            "wrong_type", "a check is a mapping", "Write {kind: stat, signal: FT-101, stat: min, at_least: 45}."
+        )
     written = next((name for name in entry if name.lower() == "kind"), None)
     if written is None:
         raise Invalid("missing_key", "`kind` is missing", f"Add `kind`, one of: {', '.join(CHECKS)}.")

@@ -136,7 +136,8 @@ def _wrong_feed(path: Path, value: Any, run: Run) -> Flaws:
 
 def _parts_added(run: Run) -> Iterator[Mutant]:
     plant = run.plant
-    late, signal = plant.duration - 2 * plant.every, next(iter(plant.signals))
+    late = plant.duration - 2 * plant.every
+    signal = min(plant.signals, key=lambda name: name in plant.instruments)  # a reading may go missing
     yield "a unit", {"units": [{"id": "MX-999", "template": "mixer", "analyzer": False}]}
     yield "a lane", {"lanes": plant.lanes + 1, "noise_keys": [*plant.noise_keys, plant.noise_keys[-1]]}
     yield "an instrument", {"instruments": [{"tag": "XT-999", "measures": signal, "span": [-1000, 1000]}]}

@@ -30,7 +30,7 @@ class Equation(Check):
     signal: Text = key(..., "The signal.")
     equals: Text = key(..., "An expression of the names under `inputs`, as in a `formula`.")
     inputs: dict[Text, Text] = key({}, "The signal that each name stands for.")
-    rate: Literal["s", "min", "h"] | None = key(None, "Judge the signal's rate of change, per this unit of time.")
+    rate: Literal["s", "min", "h"] | None = key(None, "Judge the signal's rate of change, per s, min or h.")
     tolerance: Number = key(1e-6, "The largest difference that passes.", ge=0)
     window: Window | None = key(None, "The rows [from, to) that count; by default all.")
 

@@ -46,6 +46,13 @@ def upstream(plant: Plant, signal: str) -> dict[str, bool]:
     return found
 
 
+def claim_start(case: Case, signal: str) -> None:
+    """A check on how a signal starts also answers for the settings that feed it."""
+    for name in upstream(case.plant, signal):
+        case.claim("start", case.lane, name)
+        case.claim("start", case.lane, f"{name}.value")
+
+
 def varies(case: Case, signal: str) -> bool:
     values = case.values(signal)
     return not (np.isclose(values, values[0], rtol=1e-12, atol=0, equal_nan=True)).all()

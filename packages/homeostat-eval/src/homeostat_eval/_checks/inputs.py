@@ -11,7 +11,7 @@ from homeostat_eval._checks import names
 from homeostat_eval._checks.case import Case
 from homeostat_eval._checks.check import Check, Lookup, Outcome, compared, register
 from homeostat_eval._checks.course import courses
-from homeostat_eval._checks.feeds import Blend, blend, generators, original, upstream
+from homeostat_eval._checks.feeds import Blend, blend, claim_start, generators, original, upstream
 from homeostat_eval._checks.values import clock, listing, same
 from homeostat_sim.parts import Operator
 from homeostat_sim.reading import Duration, Entry, Flag, Invalid, Number, Text, key
@@ -71,6 +71,7 @@ class Source(Check):
     def _judge(self, case: Case) -> Outcome:
         plant, target = case.plant, names.signal(case.plant, self.target)
         case.claim("input", target)
+        claim_start(case, target)
         mix, blocks = blend(case, target), generators(plant)
         wanted = self.source.model_dump(exclude_none=True)
         wanted_text = (

@@ -10,7 +10,7 @@ from homeostat_eval._checks import names
 from homeostat_eval._checks.case import Case
 from homeostat_eval._checks.check import Check, Lookup, Outcome, compared, register
 from homeostat_eval._checks.course import courses
-from homeostat_eval._checks.feeds import course_of, upstream
+from homeostat_eval._checks.feeds import claim_start, course_of
 from homeostat_eval._checks.values import Setting, clock, same, same_ramp, same_time, shape, shown
 from homeostat_sim import parts
 from homeostat_sim.reading import Duration, Number, Text, key
@@ -42,9 +42,7 @@ class Initial(Check):
 
     def _judge(self, case: Case) -> Outcome:
         target = names.address(case.plant, self.target)
-        for name in upstream(case.plant, target):
-            case.claim("start", case.lane, name)
-            case.claim("start", case.lane, f"{name}.value")
+        claim_start(case, target)
         start = course_of(case, target).start
         found = f"{target} starts at {shown(target, start)}" + f" in lane {case.lane}" * (case.plant.lanes > 1)
         return compared(found, shown(target, self.value), same(start, self.value))

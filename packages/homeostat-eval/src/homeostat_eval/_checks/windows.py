@@ -41,7 +41,7 @@ class Stat(Bounds, Check):
     refers: ClassVar[Mapping[str, Lookup]] = dict.fromkeys(("signal", "minus", "per"), names.signal)
 
     signal: Text = key(..., "The signal, such as FT-101 or FIC-101.cv.")
-    stat: Literal["mean", "std", "min", "max", "count"] = key(..., "The statistic; std is the population's.")
+    stat: Literal["mean", "std", "min", "max", "count"] = key(..., "mean, std (of the population), min, max or count.")
     window: Window | None = key(None, "The rows [from, to) that count; by default all.")
     minus: Text | None = key(None, "A signal to subtract, row by row.")
     per: Text | None = key(None, "A signal to divide by, row by row.")

@@ -4,12 +4,13 @@ level: 2
 prompt: |
   Simulate the start-up of a temperature loop, TIC-101 (the library's temperature_loop).
 
-  At the start of the run the true temperature is below 40 degC (39.99 at most). The controller then brings it to 80 degC by 2h. From
-  2h to the end the setpoint is 80 (to within 0.01), and the true temperature stays between 79 and 81.
+  At the start of the run the true temperature is below 40 degC (39.99 at most). The controller then brings it to
+  80 degC by 2h. From 2h to the end the setpoint is 80 (to within 0.01), and the true temperature stays between 79
+  and 81.
 
   Any route will do: before 2h you may change the setpoint, the mode, the manual output and the tuning, or have the
-  loop stopped. But it is the controller that does the heating: the loop is in AUTO whenever the true temperature is
-  40 or more.
+  loop stopped. But it is the controller that gets it there: the loop is in AUTO whenever the true temperature is
+  70 or more.
 
   Run for 12h and record every 1min. A step of 10s is a good choice.
 
@@ -19,8 +20,8 @@ expect:
   - {id: length, kind: length, duration: 12h, every: 1min}
   - {id: temperature_loop, kind: unit, unit: TIC-101, template: temperature_loop}
   - {id: begins_cold, kind: stat, signal: TIC-101.cv, stat: max, window: [0, 1min], at_most: 39.99}
-  - {id: heats_in_auto, kind: equation, signal: TIC-101.mode, equals: 1 if degrees >= 40 else mode, inputs: {degrees: TIC-101.cv, mode: TIC-101.mode},
-     note: "The mode must be AUTO, which is 1, whenever the true temperature is 40 or more."}
+  - {id: arrives_in_auto, kind: equation, signal: TIC-101.mode, equals: 1 if degrees >= 70 else mode, inputs: {degrees: TIC-101.cv, mode: TIC-101.mode},
+     note: "The mode must be AUTO, which is 1, whenever the true temperature is 70 or more."}
   - {id: setpoint, kind: equation, signal: TIC-101.sp, equals: "80", window: [2h, 12h], tolerance: 0.01}
   - {id: hot_by_2h, kind: stat, signal: TIC-101.cv, stat: min, window: [2h, 12h], at_least: 79}
   - {id: not_too_hot, kind: stat, signal: TIC-101.cv, stat: max, window: [2h, 12h], at_most: 81}
@@ -32,6 +33,7 @@ expect:
       - {what: TIC-101.man_out, before: 2h}
       - {what: TIC-101.pid.*, before: 2h}
       - {what: stop, before: 2h}
-      # Cold surroundings that end as the run begins are one more way to begin cold.
+      # Cold surroundings, or a heater that is off, until the run begins are more ways to begin cold.
       - {what: TIC-101.feed_temp, at: 0, before: 2h}
       - {what: TIC-101.base, at: 0, before: 2h}
+      - {what: TIC-101.plant.K, at: 0, before: 2h}

@@ -1,20 +1,13 @@
 """The bench's pages, followed as written."""
 
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from support.claude import isolated_claude
 from support.mock_api import is_judge
-
-ROOT = Path(__file__).parents[1]
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+from support.pages import blocks
 
 
 def model(body):

@@ -109,3 +109,11 @@ def test_random_faults_are_a_poisson_process():
 )
 def test_too_many_events_are_refused(endless):
     assert [problem.code for problem in errors(loop(**endless))] == ["limit"]
+
+
+def test_a_distribution_of_times_is_no_plain_number():
+    metres = {"uniform": ["2m", "3m"]}
+    tank = {"models": {"m": {"states": {"h": {"initial": metres}}, "rates": {"h": "0"}}}}
+    found = errors(loop("level_loop", unit={"height": metres, "Ti": metres}, **tank))
+    assert {problem.location for problem in found} == {"units[0].height", "models.m.states.h.initial"}
+    assert 120 < load(loop(unit={"Ti": metres})).initial["FIC-101.pid.Ti"] < 180

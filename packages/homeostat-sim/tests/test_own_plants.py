@@ -238,3 +238,45 @@ def test_a_long_chain_of_states_leaves_zero(dt):
     rates = {"x0": "1 - x0"} | {f"x{i}": f"x{i - 1} - x{i}" for i in range(1, 12)}
     run = simulate(model(rates, dict.fromkeys(rates, 0), dt=dt))
     assert run["M.x11"] == pytest.approx(gammainc(12, run.seconds), abs=1e-6)
+
+
+def test_a_controller_holds_while_the_reading_that_it_measures_is_missing():
+    scenario = loop(unit={"mode": "CAS"}, exogenous=[{"target": "FIC-101.rsp", "from": "QV-2"}])
+    scenario["units"].append({"id": "QIC-2", "template": "controller", "measures": "FT-9", "Kc": 0.2, "Ti": 20})
+    scenario |= {
+        "instruments": [{"tag": "FT-9", "measures": "FIC-101.cv", "span": [0, 100]}],
+        "plan": {"maintenance": [{"at": 100, "task": "remove_sensor", "target": "FT-9", "duration": 200}]},
+        "interventions": [{"at": 150, "target": "QIC-2.sp", "value": 60}],
+    }
+    run = simulate(scenario)
+    assert np.flatnonzero(np.isnan(run["QT-2"])).tolist() == list(range(100, 300))
+    assert set(run["QIC-2.out"][99:300]) == {run["QIC-2.out"][99]}
+    assert run["FIC-101.cv"][-1] == pytest.approx(60, abs=0.1)
+
+
+def test_a_bad_parameter_is_one_error_and_not_one_for_each_use():
+    (problem,) = errors(model({"x": "-x / tau"}, {"x": 1}, parameters={"tau": "5min"}))
+    assert "300 if in seconds" in problem.fix
+
+
+def test_a_port_written_as_a_parameter_is_told_where_to_go():
+    scenario = model({"x": "u - x"}, {"x": 1}, ports={"u": 0}) | {"custom": [{"id": "c", "op": "pid", "sp": 3}]}
+    scenario["units"][0]["u"] = 3
+    fixes = {problem.location: problem.fix for problem in errors(scenario)}
+    assert "target: M.u" in fixes["units[0].u"]
+    assert "inputs: {sp:" in fixes["custom[0].sp"]
+
+
+@pytest.mark.parametrize("dt", [0.5, 2, 10])
+@pytest.mark.parametrize("start", [0, 1])
+def test_a_state_leaves_its_limit_when_its_rate_turns_within_a_step(dt, start):
+    states = {"x": {"initial": start, "min": 0}, "y": {"initial": -start, "max": 0}, "t": 0}
+    run = simulate(model({"x": "t - 5.3", "y": "5.3 - t", "t": "1"}, states, duration=30, dt=dt))
+    exact = np.maximum(run.seconds[1:] - 5.3, 0) ** 2 / 2
+    assert run["M.x"][1:] == pytest.approx(exact, abs=1e-5)
+    assert run["M.y"][1:] == pytest.approx(-exact, abs=1e-5)
+
+
+def test_a_runaway_is_not_blamed_on_the_step():
+    with pytest.raises(RunError, match=r"M\.x became infinite"):
+        simulate(model({"x": "x"}, {"x": 1}, duration=1000))

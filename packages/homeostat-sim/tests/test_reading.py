@@ -275,3 +275,42 @@ def test_values_of_the_wrong_kind(text, random):
     (parent, key), (other, other_key) = random.sample(list(places(data)), 2)
     parent[key] = deepcopy(random.choice([*ODD, *[other[other_key]] * 5]))
     assert survives(lambda: data)
+
+
+def test_the_fix_for_a_percentage_does_not_just_drop_the_sign():
+    (problem,) = errors(loop("reactor", degradation=[{"target": "FIC-101", "kind": "fouling", "rate": "2%/day"}]))
+    assert "0.02 if it is a share" in problem.fix
+
+
+def test_an_id_may_have_dots():
+    change = {"at": 1, "target": "area.1.SP", "value": 60}
+    assert load(loop(id="area.1", interventions=[change])).changes[0].target == "area.1.sp"
+    (problem,) = errors(loop(id="area.1", exogenous=[{"target": "area.1.presure", "from": "area.1.cv"}]))
+    assert "`area.1.pressure`" in problem.fix
+
+
+@pytest.mark.parametrize(
+    ("extra", "location"),
+    [
+        ({"exogenous": [{"target": "LIC-2.inflow", "from": "FIC-101.cv"}]}, "exogenous[0]"),
+        ({"exogenous": [{"target": "pressure", "from": "FIC-101.cv"}]}, "exogenous[0]"),
+        ({"exogenous": [{"target": "true_flow", "from": "FIC-101.cv"}]}, None),
+        ({"faults": [{"target": "FIC-101", "every": 60, "after": "2h", "kinds": "sensor_bias"}]}, "faults[0].after"),
+        (
+            {"plan": {"maintenance": [{"task": "calibrate", "target": "FIC-101", "every": "2h"}]}},
+            "plan.maintenance[0].every",
+        ),
+        ({"plan": {"maintenance": [{"task": "calibrate", "target": "FIC-101", "every": "2h", "first": 5}]}}, None),
+        (
+            {"regimes": {"A": {}, "B": {}}, "plan": {"production": {"cycle": ["A", "B"], "campaign": "2h"}}},
+            "plan.production.campaign",
+        ),
+        ({"custom": [{"id": "c", "op": "pid", "inputs": {"pv": "FT-101", "rsp": "FIC-101.sp"}}]}, "custom[0]"),
+        ({"custom": [{"id": "c", "op": "pid", "inputs": {"pv": "FT-101", "rsp": "FIC-101.sp", "mode": "CAS"}}]}, None),
+        ({"unit": {"scan": 30}}, "units[0].scan"),
+        ({"unit": {"period": 30}}, "units[0].period"),
+        ({"unit": {"Kc": 20}}, None),  # no step would steady it
+    ],
+)
+def test_warnings_point_at_the_cause_and_spare_what_is_sound(extra, location):
+    assert [warning.location for warning in load(loop(**extra)).warnings] == [location] * bool(location)

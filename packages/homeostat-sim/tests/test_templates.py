@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import optimize, signal
+from scipy import integrate, optimize, signal
 
 from homeostat_sim import RunError, load, simulate
 from homeostat_sim._library import TEMPLATES
@@ -179,3 +179,71 @@ def test_a_sensor_lags_by_its_time_constant_at_any_step():
         run = simulate({"duration": 3600, "dt": dt, "lanes": 40, "custom": [ramp], "instruments": [device]})
         behind = np.array([run.seconds - run.lane(k)["XT"] for k in range(40)])[:, run.seconds > 300]
         assert (behind.mean(), behind.std()) == pytest.approx((20, 2), abs=0.15)
+
+
+@pytest.mark.parametrize(
+    ("template", "unit", "dt", "valve"),
+    [
+        ("flow_loop", {"Ti": 0}, 1, 50),
+        ("flow_loop", {"Kc": 0}, 1, 50),
+        ("flow_loop", {"Kc": -1}, 1, 50),
+        ("flow_loop", {"Kc": 20, "Td": 1}, 1, 50),
+        ("flow_loop", {}, 60, 50),
+        ("level_loop", {"Ti": 0}, 600, 40),
+        ("temperature_loop", {"sensor": "lab", "K": -0.8, "base": 100}, 60, (100 + 12.5 - 80) / 0.8),
+    ],
+)
+def test_a_start_in_manual_gives_the_setpoint_whatever_the_tuning(template, unit, dt, valve):
+    run = simulate(loop(template, "X", unit={"mode": "MAN", **unit}, dt=dt))
+    assert run["X.valve"] == pytest.approx(valve)
+    assert run["X.cv"] == pytest.approx(run["X.sp"])
+    assert not run.warnings
+
+
+def test_the_loop_has_its_own_tuning_after_a_start_in_manual():
+    events = [change(5, "X.mode", "AUTO"), change(10, "X.sp", 59)]
+    run = simulate(loop(id="X", unit={"mode": "MAN", "Ti": 0}, interventions=events))
+    assert run["X.cv"][-1] == pytest.approx(50 + 9 * 0.8 / 1.8)
+
+
+@pytest.mark.parametrize(("man_out", "level"), [(40, 50), (39, 100), (41, 0)])
+def test_a_tank_balanced_by_hand_starts_at_its_setpoint(man_out, level):
+    run = simulate(loop("level_loop", "X", unit={"mode": "MAN", "man_out": man_out}, dt=60))
+    assert run["X.cv"] == pytest.approx(level, abs=1e-9)
+    assert ("X.man_out", "X.outflow") not in {(edge.cause, edge.effect) for edge in run.graph}
+
+
+def test_settling_goes_on_while_the_plant_is_calming_down(monkeypatch):
+    monkeypatch.setattr("homeostat_sim._run.start._PATIENCE", 0)
+    assert simulate(loop("temperature_loop", "X", 1, dt=0.01))["X.cv"] == pytest.approx(80)
+
+
+def test_a_reactor_without_mixing_adds_no_delay():
+    run = simulate(loop("reactor", "R", unit={"tau_mix": 0}, dt=60, interventions=[change(0, "R.ratio", 2)]))
+    assert run["R.q_product"] == pytest.approx(np.where(run.seconds < 1800, 2, 4))
+
+
+def test_cstr_transients_match_scipy():
+    steps = {"flow_a": 11, "flow_b": 3, "impurity": 2}
+    events = [change(0, f"R.{port}", value) for port, value in steps.items()]
+    run = simulate(loop("cstr", "R", unit={"mode": "MAN", "side_effect": 0.3}, interventions=events))
+
+    def rates(t, y):
+        celsius, impurity, x_b, side, quality = y
+        pairs = ((8000, 80), (3000, 80), (40000, 84))
+        k, q, made = (np.exp(-e * (1 / (celsius + 273.15) - 1 / (ref + 273.15))) for e, ref in pairs)
+        heat = 80 + 50 * (3 / 14 - x_b - run.start["R.converted"]) - 1.5 * 4
+        q *= (x_b / 0.08) ** 0.8 * np.exp(0.15 * impurity - 0.3 * side)
+        flushed = np.array([2 * 11 / 14 - impurity, 3 / 14 - x_b, 10 / 14 * made - side, q - quality]) * 14 / 5
+        flushed[1] -= 4 * k * np.exp(-0.3 * impurity) * x_b
+        return [(heat - celsius) / 600, *flushed / 3600]
+
+    names = [f"R.{name}" for name in ("cv", "impurity_reactor", "x_B", "side_product", "q_reactor")]
+    exact = integrate.solve_ivp(rates, (0, 3600), [run.start[name] for name in names], t_eval=run.seconds, rtol=1e-8)
+    assert np.array([run[name] for name in names]) == pytest.approx(exact.y, abs=1e-3)
+
+
+def test_a_cstr_without_flow_loses_all_of_its_flushing():
+    shut = {"regimes": {"A": {"R.flow_a": 0, "R.flow_b": 0}}, "plan": {"start": "A"}}
+    run = simulate(loop("cstr", "R", 60, {"mode": "MAN", "man_out": 0}, dt=60, **shut))
+    assert run["R.cv"] == pytest.approx(10 + 0.5 * 25 + 1.5 * 10)

@@ -191,3 +191,29 @@ def test_default_sizes_and_ramps():
 )
 def test_what_cannot_apply_is_an_error(extra):
     assert [problem.code for problem in errors(loop(**extra))] == ["not_applicable"]
+
+
+def test_a_stuck_valve_is_not_moved_by_a_leak_that_starts_or_ends():
+    for leak, position in ((fault(4, "valve_leak"), 2), (fault(0, "valve_leak", until=4), 5)):
+        run = simulate(loop(duration=8, unit=HELD | {"man_out": 2}, interventions=[fault(2, "valve_stuck"), leak]))
+        assert run["FV-101"].tolist() == [position] * 8
+
+
+def test_a_frozen_lab_keeps_the_result_that_it_last_showed():
+    frozen = fault("270min", "sensor_frozen", "AT-1", until="14h")
+    run = simulate(loop("reactor", "TIC-1", "16h", dt=60, interventions=[frozen]))
+    assert set(run["AT-1"][269 : 14 * 60]) == {run["AT-1"][269]}
+    assert run["AT-1"][14 * 60 :].tolist() == run.twin()["AT-1"][14 * 60 :].tolist()
+
+
+def test_the_end_of_a_task_keeps_what_was_set_while_it_lasted():
+    plan = tasks((2, "remove_sensor", ("duration", 4)), (4, "remove_sensor"), (2, "stop", ("duration", 4)))
+    run = simulate(loop(duration=9, plan=plan, interventions=[{"at": 5, "target": "FIC-101.man_out", "value": 20}]))
+    assert np.isnan(run["FT-101"][2:]).all()
+    assert run["FIC-101.man_out"][2:].tolist() == [0, 0, 0, 20, 20, 20, 20]
+
+
+def test_an_unset_remote_setpoint_ramps_from_the_local_one_on_the_first_step():
+    ramp = {"at": 0, "target": "FIC-101.rsp", "value": 60, "over": 2}
+    run = simulate(loop(duration=4, init="none", unit={"mode": "CAS"}, interventions=[ramp]))
+    assert run["FIC-101.sp"].tolist() == [50, 55, 60, 60]

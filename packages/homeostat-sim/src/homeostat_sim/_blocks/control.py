@@ -55,14 +55,18 @@ class Pid(Block):
         pv, mode, man_out = t.input("pv"), t.input("mode"), t.input("man_out")
         gain = -t.param("Kc") if self.direct else t.param("Kc")
         ti, td, low, high = t.param("Ti"), t.param("Td", idle=0.0), t.given(self.lo), t.given(self.hi)
+        # While settling, a loop in MAN with no output of its own finds the one that gives its setpoint.
+        searching = equal(mode, MODES["MAN"]) & t.settling & is_nan(man_out)
+        if "search_gain" in t.inputs:
+            gain, ti = where(searching, t.input("search_gain"), gain), where(searching, t.input("search_time"), ti)
+            td = where(searching, 0, td) if self.Td else td
         blind = is_nan(pv)
         error = where(blind, 0, setpoint_in_force(t.input("sp"), t.input("rsp"), mode) - pv)
 
         integral, last = t.state("integral", self.bias), t.state("last", clip(self.bias, low, high))
         others = gain * error + self._derivative(t, pv, gain, td) + t.input("feedforward")
         unclipped = others + integral
-        # While settling, a loop in MAN with no output of its own finds the one that gives its setpoint.
-        manual = equal(mode, MODES["MAN"]) & ~(t.settling & is_nan(man_out))
+        manual = equal(mode, MODES["MAN"]) & ~searching
         hand = where(manual & ~is_nan(man_out), man_out, last)
         last.next = out = clip(where(manual | blind, hand, unclipped), low, high)
 

@@ -46,9 +46,15 @@ def integrate(
         fourth, third, second = moved(_FOURTH), moved(_THIRD), moved(_SECOND)
         # A state that is just leaving zero has no size yet, so it is judged by where it is heading.
         sizes = [where(scale > 0, scale, abs(k) * span) for scale, k in zip(scales, slopes[3], strict=True)]
+        # A state that turns round at a limit leaves from there, and not from where its smooth rate would have taken it.
+        halfway = moved(_STAGES[0])
+        turns = [
+            0.0 if kept is free else where(first * last < 0, abs(kept - free), 0)
+            for free, kept, first, last in zip(halfway, bound(halfway), slopes[0], slopes[3], strict=True)
+        ]
         errors = [
-            (abs(a - b) + 1e-4 * abs(a - c)) / (_TOLERANCE * (abs(a) + 0.1 * typical) + 1e-30)
-            for a, b, c, typical in zip(fourth, third, second, sizes, strict=True)
+            (abs(a - b) + 1e-4 * abs(a - c) + turn) / (_TOLERANCE * (abs(a) + 0.1 * typical) + 1e-30)
+            for a, b, c, turn, typical in zip(fourth, third, second, turns, sizes, strict=True)
         ]
         worst = reduce(lambda a, b: where(is_nan(b), b, at_least(a, b)), errors, lift(0))
         # A kink needs a short sub-step but no shorter than this. A real singularity then shows as inf or NaN.

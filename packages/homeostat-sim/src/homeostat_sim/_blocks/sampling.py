@@ -81,11 +81,12 @@ class Transmitter(Block):
         x = t.affected("value", self._lagged(t, t.input("u")))
         if self.noise:
             x = x + where(t.settling, 0, t.affected("noise", t.given(self.noise))) * t.noise()
-        x = t.affected("result", clip(x, t.given(low), t.given(high)))
+        x = clip(x, t.given(low), t.given(high))
+        x = t.affected("result", x if self.period else t.affected("shown", x))
         if self.period:
             take = t.ticks(self.period)
             t.remember(self.period + self.delay)
-            x = delayed(t, "result", held(t, "sample", x, take), self.delay)
+            x = t.affected("shown", delayed(t, "result", held(t, "sample", x, take), self.delay))
             # An age, unlike a time, is also right for results that were taken before t = 0.
             age = t.state("age", t.input("age"), settles=False)
             age.next = where(take, t.input("age"), age)

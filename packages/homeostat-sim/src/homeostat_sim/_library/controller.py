@@ -7,7 +7,7 @@ from homeostat_sim._blocks.scope import Scope
 from homeostat_sim._library.loop import LoopTemplate
 from homeostat_sim._library.template import TEMPLATES
 from homeostat_sim._program.trace import wire
-from homeostat_sim._program.values import Value
+from homeostat_sim._program.values import Value, is_nan, where
 from homeostat_sim._scenario.entry import key
 from homeostat_sim._scenario.scalars import Number, Text
 
@@ -27,4 +27,9 @@ class Controller(LoopTemplate):
         return self.bias
 
     def process(self, t: Scope, valve: Value) -> Value:
-        return wire(self.measures)
+        if "present" not in t.inputs:
+            return wire(self.measures)
+        # It measures another instrument's reading. Through a gap in that, its own is missing and its true value holds.
+        last = t.state("measured", self.sp)
+        last.next = where(is_nan(wire(self.measures)), last, wire(self.measures))
+        return last.next

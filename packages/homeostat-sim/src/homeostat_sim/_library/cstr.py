@@ -8,10 +8,10 @@ from homeostat_sim._blocks.dynamics import approach
 from homeostat_sim._blocks.scope import Scope
 from homeostat_sim._blocks.sources import OrnsteinUhlenbeck
 from homeostat_sim._blocks.transport import plug_flow
-from homeostat_sim._library.loop import Response
 from homeostat_sim._library.reactor import ACTIVITY, Reacting
 from homeostat_sim._library.template import TEMPLATES, Output
 from homeostat_sim._library.thermal import KELVIN, TemperatureLoop, arrhenius, as_divisor
+from homeostat_sim._library.tuning import Response
 from homeostat_sim._program.trace import wire
 from homeostat_sim._program.values import Value, at_least, exp
 from homeostat_sim._scenario.entry import key
@@ -72,7 +72,7 @@ class StirredReactor(Reacting):
 
     def process(self, t: Scope, valve: Value) -> Value:
         nominal, tau = t.param("F_nom"), t.given(self.tau)
-        flow = as_divisor(wire(t.resolve(".flow")), nominal)
+        flow = wire(t.resolve(".flow"))
         reaction = approach(t, "reaction_heat", t.param("dT_rxn") * wire(t.resolve(".converted")), tau)
         flushing = approach(t, "flushing", t.param("Kf") * (flow - nominal), tau)
         return super().process(t, valve) + reaction - flushing

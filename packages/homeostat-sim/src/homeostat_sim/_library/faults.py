@@ -73,7 +73,7 @@ FAULTS = {
     "sensor_noise": FaultKind(
         "The noise is multiplied by the magnitude.", "sensor", "noise", multiply, NEW_SENSOR, 5, combine="product"
     ),
-    "sensor_frozen": FaultKind("The reading stays at its last value.", "sensor", "result", _freeze, NEW_SENSOR),
+    "sensor_frozen": FaultKind("The reading stays at its last value.", "sensor", "shown", _freeze, NEW_SENSOR),
     "sensor_dropout": FaultKind(
         "The magnitude is the share of samples missing.", "sensor", "result", _drop, NEW_SENSOR, 0.2, bounds=(0, 1)
     ),
@@ -87,7 +87,6 @@ FAULTS = {
         bounds=(0, 100),
         over=12 * _HOUR,
     ),
-    "valve_stuck": FaultKind("The valve stays where it is.", "valve", "position", _freeze, ("replace_valve",)),
     "valve_leak": FaultKind(
         "The valve cannot close below the magnitude, in % of travel.",
         "valve",
@@ -97,6 +96,7 @@ FAULTS = {
         5,
         bounds=(0, 100),
     ),
+    "valve_stuck": FaultKind("The valve stays where it is.", "valve", "position", _freeze, ("replace_valve",)),
     "fouling": FaultKind(
         "The heating gain is multiplied by the magnitude.",
         "heating",

@@ -6,13 +6,14 @@ from typing import ClassVar
 from homeostat_sim._blocks.block import Port, register
 from homeostat_sim._blocks.dynamics import FirstOrder
 from homeostat_sim._blocks.scope import Scope
-from homeostat_sim._library.loop import LoopTemplate, Response, default
+from homeostat_sim._library.loop import LoopTemplate, default
 from homeostat_sim._library.sensors import SensorName
 from homeostat_sim._library.template import TEMPLATES, Output
+from homeostat_sim._library.tuning import Response
 from homeostat_sim._program.trace import wire
-from homeostat_sim._program.values import Value, at_least, clip, sqrt, unless_circular, where
+from homeostat_sim._program.values import Value, at_least, caused_by, clip, equal, is_nan, sqrt, unless_circular, where
 from homeostat_sim._scenario.entry import key
-from homeostat_sim._scenario.scalars import Duration, Number
+from homeostat_sim._scenario.scalars import MODES, Duration, Number
 
 
 @register("level_loop", TEMPLATES)
@@ -48,6 +49,11 @@ class LevelLoop(LoopTemplate):
         leak = t.affected("leak", 0)
         leak = where(leak > 0, leak * sqrt(level / 100), 0)
         demand = t.use(".plant", FirstOrder(K=self.Kv, tau=self.tau_v), u=valve)
+        if self.tau_v and not self.cascade:
+            # Any level is steady once the flows match, so a valve set by hand must not open late and shift it.
+            by_hand = t.settling & equal(t.input("mode"), MODES["MAN"]) & ~is_nan(t.input("man_out"))
+            opened = Value("knob", (), t.resolve(".plant.K")) * clip(t.input("man_out"), 0, 100)
+            demand = caused_by(unless_circular(where(by_hand, opened, demand), demand), demand)
         # In a ring of tanks, what flows in on this step can only leave on the next.
         available = at_least(unless_circular(held + inflow, held) - leak, 0)
         outflow = t.signal(".outflow", clip(demand, 0, available))

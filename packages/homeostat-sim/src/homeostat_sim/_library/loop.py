@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, ClassVar, Literal
 
 from pydantic import Field
@@ -12,8 +12,9 @@ from homeostat_sim._blocks.block import Port
 from homeostat_sim._blocks.control import CascadePid, Pid, setpoint_in_force
 from homeostat_sim._blocks.nonlinear import Valve
 from homeostat_sim._blocks.scope import Scope
-from homeostat_sim._library.sensors import SensorName, instrument, read
+from homeostat_sim._library.sensors import SENSORS, SensorName, instrument, read
 from homeostat_sim._library.template import Template
+from homeostat_sim._library.tuning import Response, crossover
 from homeostat_sim._plant.parts import Instrument, Loop
 from homeostat_sim._problems import Invalid
 from homeostat_sim._program.trace import wire
@@ -27,16 +28,6 @@ LOOP_PORTS = {
     "rsp": Pid.ports["rsp"],
     "feedforward": replace(Pid.ports["feedforward"], unit="%"),
 }
-
-
-@dataclass(frozen=True)
-class Response:
-    """From valve to true value: gain·exp(−theta·s)/(tau·s + 1), over s as well if it `integrates`."""
-
-    gain: float
-    tau: float
-    theta: float
-    integrates: bool = False
 
 
 def default(name: str, value: object) -> Any:
@@ -88,14 +79,22 @@ class LoopTemplate(Template):
         if self.tuning == "manual":
             return self.Kc, self.Ti
         model = self.response()
-        if model is None or not 1e-100 < abs(model.gain) < 1e100:
+        if model is None or not model.has_gain:
             reason = "simc needs a process model with a gain, and this loop has none"
             raise Invalid("conflict", reason, "Remove `tuning` and give Kc and Ti.", "tuning")
-        if model.integrates:
-            lead = 300 * self.detune + model.tau
-            return 1 / (abs(model.gain) * lead), 4 * lead
-        lead = max(self.detune * max(model.theta, model.tau / 4) + model.theta, 1e-100)
-        return model.tau / (abs(model.gain) * lead), min(model.tau, 4 * lead)
+        return model.simc(self.detune)
+
+    def search_gains(self, t: Scope) -> dict[str, Value]:
+        """Where the loop's own tuning would not get there: gains with which a start in MAN finds its setpoint."""
+        model, sensor, (gain, integral_time) = self.response(), SENSORS[self.sensor], self.gains()
+        if model is None or not model.has_gain:
+            return {}
+        late = replace(model, theta=model.theta + sensor.lag + sensor.period + sensor.delay + max(t.dt, self.scan))
+        right_way = gain > 0 or gain * model.gain > 0
+        if right_way and integral_time and crossover(late, gain, integral_time)[1] > 0:
+            return {}
+        gain, integral_time = replace(late, theta=4 * late.theta).simc(2)
+        return {"search_gain": t.given(math.copysign(gain, model.gain)), "search_time": t.given(integral_time)}
 
     def input_ports(self) -> Mapping[str, Port]:
         first = {"mode": self.mode, "man_out": math.nan if self.man_out is None else self.man_out}
@@ -114,13 +113,13 @@ class LoopTemplate(Template):
 
     def step(self, t: Scope) -> Real:
         loop, mode = self.loop(t.name), t.input("mode")
-        reading = read(t, self.instruments(t.name)[0])
+        reading = read(t, self.instruments(t.name)[0], present=t.inputs.get("present", 1.0))
         setpoint = t.signal(".sp", setpoint_in_force(t.param("sp"), t.input("rsp"), mode))
         gain, integral_time = self.gains()
         pid = (CascadePid if loop.inner else Pid)(
             Kc=gain, Ti=integral_time, Td=self.Td, direct=self.is_direct(), bias=self.first_output()
         )
-        inputs = {name: t.input(name) for name in ("mode", "man_out", "feedforward")}
+        inputs = {name: t.input(name) for name in ("mode", "man_out", "feedforward")} | self.search_gains(t)
         inputs |= {name: wire(f"{loop.inner}:{name}") for name in ("delivered", "detached", "blocked") if loop.inner}
         out = t.signal(".out", t.use(".pid", pid, self.scan, pv=reading, sp=setpoint, **inputs))
         if loop.valve:

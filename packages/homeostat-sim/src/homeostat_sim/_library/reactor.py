@@ -72,5 +72,5 @@ class Reactor(Reacting):
         made = t.signal(".q_inst", t.param("q_ref") * heat * at_least(t.input("ratio"), 0) ** t.param("b") * activity)
         outlet, transit = plug_flow(t, made, flow / 3600, self.volume, self.max_residence, made)
         outlet = t.signal(".q_reactor", outlet)
-        mixing = t.param("tau_mix") * nominal / as_divisor(flow, nominal)
-        self.deliver(t, approach(t, "product", outlet, mixing, outlet), transit + mixing)
+        mixing = t.param("tau_mix") * nominal / as_divisor(flow, nominal) if self.tau_mix else 0.0
+        self.deliver(t, approach(t, "product", outlet, mixing, outlet) if self.tau_mix else outlet, transit + mixing)

@@ -10,7 +10,7 @@ from homeostat_sim._blocks.scope import Scope
 from homeostat_sim._plant.parts import Instrument
 from homeostat_sim._problems import Invalid, quote, suggest
 from homeostat_sim._program.trace import wire
-from homeostat_sim._program.values import Real, Value
+from homeostat_sim._program.values import Real, Value, where
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ def instrument(
     return Instrument(tag, measures, owner, sensor, span, kind.lag, noise, step, kind.period, kind.delay)
 
 
-def read(t: Scope, device: Instrument, age: Real = 0.0) -> Value:
-    """Trace an instrument, and return its reading."""
+def read(t: Scope, device: Instrument, age: Real = 0.0, present: Real = 1.0) -> Value:
+    """Trace an instrument, and return its reading. That is missing unless what it measures is `present`."""
     block = Transmitter(
         span=device.span,
         lag=device.lag,
@@ -67,5 +67,6 @@ def read(t: Scope, device: Instrument, age: Real = 0.0) -> Value:
     )
     # Its lag would never recover from a NaN.
     t.context.trace.must_be_finite.add(device.measures)
-    reading = t.use(device.tag, block, u=wire(device.measures), installed=wire(f"{device.tag}.installed"), age=age)
+    installed = where(present, wire(f"{device.tag}.installed"), 0)
+    reading = t.use(device.tag, block, u=wire(device.measures), installed=installed, age=age)
     return t.signal(device.tag, reading, finite=False)

@@ -6,8 +6,9 @@ from typing import ClassVar
 from homeostat_sim._blocks.block import Port, register
 from homeostat_sim._blocks.dynamics import FirstOrder, Fopdt
 from homeostat_sim._blocks.scope import Scope
-from homeostat_sim._library.loop import LoopTemplate, Response, default
+from homeostat_sim._library.loop import LoopTemplate, default
 from homeostat_sim._library.template import TEMPLATES
+from homeostat_sim._library.tuning import Response
 from homeostat_sim._program.values import Real, Value, at_least, exp
 from homeostat_sim._scenario.entry import key
 from homeostat_sim._scenario.scalars import Duration, Number, Span

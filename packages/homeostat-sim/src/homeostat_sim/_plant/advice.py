@@ -3,11 +3,10 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 
-import numpy as np
-
-from homeostat_sim._library.loop import LoopTemplate, Response
+from homeostat_sim._blocks.control import Pid
+from homeostat_sim._library.loop import LoopTemplate
+from homeostat_sim._library.tuning import crossover
 from homeostat_sim._plant.actions import Action
 from homeostat_sim._plant.circuit import Circuit, Node
 from homeostat_sim._program.trace import Knob
@@ -29,10 +28,18 @@ def advise(circuit: Circuit, knobs: Mapping[str, Knob], actions: Sequence[Action
             _idle_keys(circuit, node, node.block)
             _modes(circuit, node, knobs, by_address)
             _setpoints(circuit, node, node.block, knobs, by_address[f"{node.name}.sp"])
-            _step_size(circuit, node, node.block)
+            mode = knobs.get(f"{node.name}.mode")
+            if mode is None or {mode.value, *(action.value for action in by_address[mode.address])} != {MODES["MAN"]}:
+                _step_size(circuit, node, node.block)
+        elif isinstance(node.block, Pid):
+            _modes(circuit, node, knobs, by_address)
     for name in [source.id for source in circuit.sources if source.id not in circuit.used]:
         fix = "Target a unit's port, wire it in with `from`, or add `measured`."
         warn(circuit.nodes[name].place[:2], "no_effect", f"nothing reads the new signal `{name}`", fix)
+    for name in [name for name in circuit.wired_at if name not in circuit.used]:
+        if name.rpartition(".")[2] in circuit.port_keys or "." in name:  # a plain name may be there to be recorded
+            fix = "Target a port of one of the units, as UNIT.port."
+            warn(circuit.wired_at[name], "no_effect", f"`{name}` is no port, and nothing reads it", fix)
     for operator in circuit.operators:
         for port, fed_by in operator.inputs.items():
             signal = f"{operator.id}.{port}"
@@ -55,24 +62,26 @@ def _modes(circuit: Circuit, node: Node, knobs: Mapping[str, Knob], actions: Map
         return
     modes = {action.value: action.place or node.place for action in actions[f"{name}.mode"] if action.op != "restore"}
     modes[knobs[f"{name}.mode"].value] = (*node.place, "mode")
-    remote = f"{name}.rsp" in circuit.drivers or bool(actions[f"{name}.rsp"]) or _is_set(knobs.get(f"{name}.rsp"))
+    remote = bool(actions[f"{name}.rsp"]) or _is_fed(knobs.get(f"{name}.rsp"))
     if MODES["CAS"] in modes and not remote:
         reason = f"{name} is put in CAS, but nothing is wired to {name}.rsp, so it keeps its own setpoint"
         warn(modes[MODES["CAS"]], "no_effect", reason, f"Wire a signal to {name}.rsp, or use AUTO.")
     if remote and MODES["CAS"] not in modes:
-        warn(node.place, "no_effect", f"{name}.rsp is followed only in CAS", f"Give {name} `mode: CAS`.")
+        fix = f"Give {name} `mode: CAS`{'' if node.is_unit else ' under `inputs`'}."
+        warn(node.place, "no_effect", f"{name}.rsp is followed only in CAS", fix)
     if remote and set(modes) == {MODES["CAS"]}:
         for action in actions[f"{name}.sp"]:
             fix = f"Change what drives {name}.rsp, or set {name}.mode to AUTO first."
             warn(action.place, "no_effect", f"{name} is always in CAS, where it ignores its own setpoint", fix)
     by_hand = [action.place for action in actions[f"{name}.man_out"]]
-    by_hand += [node.place] * (f"{name}.man_out" in circuit.drivers or _is_set(knobs.get(f"{name}.man_out")))
+    by_hand += [node.place] * _is_fed(knobs.get(f"{name}.man_out"))
     if by_hand and MODES["MAN"] not in modes:
         warn(by_hand[0], "no_effect", f"{name}.man_out is used only in MAN", f"Set {name}.mode to MAN as well.")
 
 
-def _is_set(knob: Knob | None) -> bool:
-    return knob is not None and not math.isnan(knob.value)
+def _is_fed(knob: Knob | None) -> bool:
+    """Whether a port has a value. One that a signal drives has no knob."""
+    return knob is None or not math.isnan(knob.value)
 
 
 def _setpoints(
@@ -92,22 +101,18 @@ def _setpoints(
 
 
 def _step_size(circuit: Circuit, node: Node, loop: LoopTemplate) -> None:
-    dt, response = circuit.clock.dt, loop.response()
-    speed = _crossover(response, *loop.gains()) if response else 0
-    if speed * dt <= _COARSE:
+    clock, response = circuit.clock, loop.response()
+    speed, margin = crossover(response, *loop.gains()) if response else (0.0, 0.0)
+    if margin <= 0 and not loop.Td:  # it oscillates at any step
         return
-    # A divisor of dt also divides the duration and the recording interval.
-    fine = _COARSE / 2 / speed
-    better = next((s for s in _ROUND_STEPS if s <= fine and whole(dt / s)), dt / 10 ** math.ceil(math.log10(dt / fine)))
-    reason = f"a step of {format_duration(dt)} is too coarse for {node.name}, which may oscillate because of it"
-    circuit.findings.warn(("dt",), "step_too_coarse", reason, f"Use dt: {format_duration(better)}.")
-
-
-@lru_cache(maxsize=256)
-def _crossover(process: Response, gain: float, integral_time: float) -> float:
-    """The highest frequency, in rad/s, at which the loop's gain is still 1."""
-    s = 1j * np.geomspace(1e-8, 1e5, 1000)
-    with np.errstate(all="ignore"):
-        controller = gain * (1 + 1 / (integral_time * s) if integral_time else 1)
-        loop = controller * process.gain / (process.tau * s + 1) / (s if process.integrates else 1)
-        return float(s.imag[np.abs(loop) >= 1].max(initial=0))
+    for key, steps in {"dt": 1, "period": node.stride, "scan": clock.step(loop.scan)}.items():
+        step = clock.seconds(steps)
+        if speed * step <= _COARSE or (steps == 1 and key != "dt"):
+            continue
+        # A divisor of dt also divides the duration and the recording interval.
+        fine = _COARSE / 2 / speed
+        fitting = (s for s in _ROUND_STEPS if s <= fine and whole(step / s if key == "dt" else s / clock.dt))
+        better = next(fitting, step / 10 ** math.ceil(math.log10(step / fine)))
+        reason = f"a step of {format_duration(step)} is too coarse for {node.name}, which may oscillate because of it"
+        place = ("dt",) if key == "dt" else (*node.place, key)
+        circuit.findings.warn(place, "step_too_coarse", reason, f"Use {key}: {format_duration(better)}.")

@@ -98,7 +98,7 @@ class Circuit:
     def add_port(self, name: str, port: Port, place: Place, role: Role = "input") -> None:
         self.declare(name, port.unit, role, place)
         self.ports[name] = port
-        self.port_keys.add(name.partition(".")[2])
+        self.port_keys.add(name.rpartition(".")[2])
 
     def add_instrument(self, device: Instrument, unit: str, place: Place, installed: bool = True) -> None:
         self.declare(device.tag, unit, "reading", place)
@@ -121,9 +121,14 @@ class Circuit:
             self.findings.warn(place, "off_grid", f"this is no multiple of dt, so {used} is used", f"Write {used}.")
         return steps
 
+    def owner(self, name: str) -> str:
+        """The id that an address starts with, which may have dots of its own."""
+        stems = [name[:i] for i, letter in enumerate(name + ".") if letter == "."]
+        return next((s for s in reversed(stems) if s in self.units or s in self.broken), stems[0])
+
     def respell(self, name: str, known: Collection[str]) -> str:
         """Our part of an address, after a library unit's id, may be in any letter case."""
-        unit = name.partition(".")[0]
+        unit = self.owner(name)
         if name in known or unit not in self.units or self.units[unit].template in self.models:
             return name
         return next((k for k in known if k.startswith(unit) and k.lower() == name.lower()), name)
@@ -133,14 +138,14 @@ class Circuit:
         name = self.respell(name.strip(), self.signals)
         if name not in self.signals:
             self.skip_if_broken(name)
-            near = [s for s in self.signals if s.startswith(name.partition(".")[0] + ".")]
+            near = [s for s in self.signals if s.startswith(self.owner(name) + ".")]
             fix = f"Did you mean `{name}.cv`?" if name in self.loops else suggest(name, near or self.signals)
             raise Invalid("unknown_signal", f"there is no signal {quote(name)}", fix, *place)
         self.used.add(name)
         return name
 
     def skip_if_broken(self, name: str) -> None:
-        stem = name.partition(".")[0]
+        stem = self.owner(name)
         if {name, stem} & self.broken or any(stem.partition("-")[2] == b.partition("-")[2] != "" for b in self.broken):
             raise AlreadyReported
 

@@ -65,6 +65,7 @@ def add_random_faults(timeline: Timeline, entry: RandomFaultsEntry, place: Place
     for target in entry.target:
         for name in kinds.values():
             timeline.possible_faults[_part(timeline, target, name).name, name] = None
+    timeline.in_time(entry.after, (*place, "after"))
     label = ",".join(entry.target)
     seen[label] += 1
     times, sizes = (timeline.rng("faults", label, seen[label], what) for what in ("times", "sizes"))

@@ -130,6 +130,8 @@ def _campaigns(timeline: Timeline, entry: CampaignsEntry, known: Any) -> list[Tr
             known(name, "campaign", name)
         for name in sorted({start, *names} - entry.campaign.keys()):
             raise Invalid("missing_key", f"regime {quote(name)} has no length", "Add it to `campaign`.", "campaign")
+    if isinstance(length := entry.campaign[start] if isinstance(entry.campaign, dict) else entry.campaign, float):
+        timeline.in_time(length, ("plan", "production", "campaign"))
     moves = campaigns(entry, start, timeline.end, timeline.rng("production"))
     return [TransitionEntry(at=at, to=to, over=over) for at, to, over in moves]
 
@@ -156,6 +158,8 @@ def _add_maintenance(
     if isinstance(entry.jitter, float) and entry.jitter:
         fix = "For scatter, give a distribution: {uniform: [-1d, 1d]}."
         circuit.findings.warn((*place, "jitter"), "fixed_jitter", "this moves every time by the same amount", fix)
+    if isinstance(due := entry.every if entry.first is None else entry.first, float):
+        timeline.in_time(due, (*place, "every" if entry.first is None else "first"))
     label = entry.id or f"{name} {','.join(entry.target)}"
     seen[label] += 1
     rng = timeline.rng("maintenance", label, seen[label])

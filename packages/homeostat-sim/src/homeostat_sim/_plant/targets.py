@@ -35,7 +35,7 @@ def _why_not(circuit: Circuit, addresses: list[str], name: str) -> tuple[str, st
             return "not_settable", f"`{name}` results from the loop, so it cannot be set", fix
         if name in {loop.output, loop.valve}:
             return "not_settable", f"the controller sets `{name}`", f"Target {loop.setpoint}, or {by_hand}."
-    owner, last = name.partition(".")[0], name.rpartition(".")[2].lower()
+    owner, last = circuit.owner(name), name.rpartition(".")[2].lower()
     near = [address for address in addresses if address.startswith(f"{owner}.")]
     if name in circuit.drivers:
         own = [address for address in near if address.startswith(f"{name}.")]
@@ -73,7 +73,7 @@ def find_part(circuit: Circuit, target: str, kind: str, needed_for: str, *place:
     parts = circuit.parts.get(target)
     if parts is None:
         circuit.skip_if_broken(target)
-        owner = target.partition(".")[0]
+        owner = circuit.owner(target)
         fix = f"Did you mean `{owner}`?" if owner in circuit.parts else suggest(target, circuit.parts)
         raise Invalid("unknown_target", f"there is no unit or instrument {quote(target)}", fix, *place)
     if kind not in parts:

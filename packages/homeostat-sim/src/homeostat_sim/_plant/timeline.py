@@ -34,14 +34,17 @@ class Timeline:
         clock = self.circuit.clock
         return clock.seconds(clock.steps - 1) + 1e-10 * clock.dt
 
+    def in_time(self, at: float, place: Place) -> bool:
+        """Whether a time falls inside the run, with a warning if it does not."""
+        clock = self.circuit.clock
+        if 0 < clock.steps <= clock.step(at):
+            reason = f"{format_duration(at)} is not before the end, {format_duration(clock.seconds(clock.steps))}"
+            self.circuit.findings.warn(place, "after_end", reason, "Move it earlier, or lengthen `duration`.")
+        return clock.step(at) < clock.steps
+
     def happens(self, at: float, place: Place, effects: int = 1) -> bool:
         """Whether an event falls inside the run. One that does not is dropped with a warning."""
-        clock = self.circuit.clock
-        if not clock.steps:
-            return False
-        if clock.step(at) >= clock.steps:
-            reason = f"{format_duration(at)} is not before the end, {format_duration(clock.seconds(clock.steps))}"
-            self.circuit.findings.warn((*place, "at"), "after_end", reason, "Move it earlier, or lengthen `duration`.")
+        if not self.in_time(at, (*place, "at")):
             return False
         self.count += max(effects, 1)
         if self.count > _limits.EVENTS or self.count * len(self.lanes) > _limits.LANE_EVENTS:

@@ -15,6 +15,8 @@ from homeostat_sim._program.values import Value
 from homeostat_sim._scenario.scalars import MODES
 from homeostat_sim._scenario.sections import Head, ModelEntry, UnitEntry
 
+_NAME_GROUPS = {"parameters", "ports", "states", "signals", "rates"}
+
 
 def add_units(circuit: Circuit, head: Head) -> None:
     findings = circuit.findings
@@ -23,7 +25,10 @@ def add_units(circuit: Circuit, head: Head) -> None:
         if name.lower() in TEMPLATES:
             findings.error(("models", name), "duplicate_name", f"the library has a `{name}`", "Rename your model.")
         entry = findings.parse(ModelEntry, data, ("models", name))
-        models[name] = check_model(entry, ("models", name), findings) if entry else None
+        # With a group of names dropped for a bad value, each use of them would be reported as well.
+        groups = {key.lower() for key, value in data.items() if value} & _NAME_GROUPS if entry else set()
+        whole = entry is not None and all(getattr(entry, group) for group in groups)
+        models[name] = check_model(entry, ("models", name), findings) if entry and whole else None
     circuit.models.update(models)
 
     parsed = []
@@ -57,18 +62,25 @@ def _template(
     block: Template | None = None
     if isinstance(definition, Model):
         circuit.terms += definition.terms
+        _refuse_ports(circuit, unit, parameters, {key: key for key in definition.entry.ports}, place)
         block = instantiate(definition, parameters, place, circuit.findings)
     elif isinstance(definition, type):
-        for port in [key for key in parameters if key.lower() in definition.ports]:
-            fix = (
-                f"Under `exogenous`, add {{target: {unit.id}.{port.lower()}, source: {{kind: constant, value: ...}}}}."
-            )
-            circuit.findings.error((*place, port), "unknown_key", f"`{port}` is a port, not a parameter", fix)
-            del parameters[port]
+        ports = {key: key.lower() for key in parameters if key.lower() in definition.ports}
+        _refuse_ports(circuit, unit, parameters, ports, place)
         block = circuit.findings.parse(definition, parameters, place)
     if block is None:
         raise AlreadyReported
     return name, block
+
+
+def _refuse_ports(
+    circuit: Circuit, unit: UnitEntry, parameters: dict[str, Any], ports: dict[str, str], place: Place
+) -> None:
+    """`ports` maps each spelling to its port."""
+    for key in [key for key in parameters if key in ports]:
+        fix = f"Under `exogenous`, add {{target: {unit.id}.{ports[key]}, source: {{kind: constant, value: ...}}}}."
+        circuit.findings.error((*place, key), "unknown_key", f"`{key}` is a port, not a parameter", fix)
+        del parameters[key]
 
 
 def _add_unit(circuit: Circuit, unit: UnitEntry, template: str, block: Template, place: Place) -> None:

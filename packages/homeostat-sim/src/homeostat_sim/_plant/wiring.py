@@ -17,7 +17,7 @@ from homeostat_sim._plant.parts import Operator, Wire
 from homeostat_sim._plant.replay import replay_inputs
 from homeostat_sim._problems import AlreadyReported, Invalid, Place, closest, quote, suggest
 from homeostat_sim._program.trace import wire
-from homeostat_sim._program.values import Value
+from homeostat_sim._program.values import Value, is_nan, unless_circular
 from homeostat_sim._scenario.entry import keys_of
 from homeostat_sim._scenario.scalars import parse_mode, parse_number
 from homeostat_sim._scenario.sections import AlarmEntry, CustomEntry, ExogenousEntry, Head, InstrumentEntry, Measured
@@ -75,6 +75,10 @@ class Wiring:
             return
         circuit.declare(entry.id, entry.unit, "process", place)
         circuit.broken.add(entry.id)
+        for name in [key for key in parameters if key.lower() in OPERATORS.get(entry.op.lower(), Block).ports]:
+            fix = f"Move it under `inputs`: inputs: {{{name.lower()}: ...}}."
+            circuit.findings.error((*place, name), "unknown_key", f"`{name}` is a port, not a parameter", fix)
+            del parameters[name]
         kind, block = self.block(entry.op, OPERATORS, "operator", parameters, place, "op")
         ports = block.input_ports()
         if isinstance(block, Formula):
@@ -144,11 +148,12 @@ class Wiring:
     def must_be_new(self, target: str) -> None:
         """A misspelt port or unit must not quietly become a new signal."""
         circuit = self.circuit
-        owner, dot, key = target.partition(".")
+        owner = circuit.owner(target)
+        key = target[len(owner) + 1 :]
         circuit.skip_if_broken(target)
         if owner in circuit.loops and key.lower() == "sp":
             fix = f"Wire it to {owner}.rsp, and give the loop `mode: CAS`."
-        elif owner in circuit.units or (dot and owner in circuit.nodes and circuit.nodes[owner].block.input_ports()):
+        elif owner in circuit.units or (key and owner in circuit.nodes and circuit.nodes[owner].block.input_ports()):
             ports = [name for name in circuit.ports if name.startswith(f"{owner}.")]
             fix = suggest(target, ports, "It has no free port; remove this entry.")
         elif key in circuit.port_keys and (meant := f"{closest(owner, circuit.units)}.{key}") in circuit.ports:
@@ -208,6 +213,8 @@ class Wiring:
     def controller(self, node: Node, block: Controller) -> None:
         signal, loop = self.circuit.signal(block.measures, "measures"), self.circuit.loops[node.name]
         node.block = block.model_copy(update={"measures": signal})
+        if signal in self.circuit.instruments:
+            node.inputs["present"] = unless_circular(~is_nan(wire(signal)), 1)
         self.circuit.wires.append(Wire(loop.true_value, signal))
         self.copies |= dict.fromkeys((loop.true_value, loop.reading, loop.setpoint), signal)
 

@@ -12,8 +12,10 @@ def raise_if_failed(plant: Plant, memory: Floats, when: str) -> None:
     machine = plant._machine
     trace = machine.lowered.trace
     values = dict(zip(machine.layout.signals, memory[list(machine.layout.signals.values())].tolist(), strict=True))
+    # A model's integration gives up just short of infinity, and no smaller step would help.
+    largest = 1e300 if any(values[name] for name in trace.failures) else math.inf
     for name, value in values.items():
-        if name in trace.must_be_finite and not math.isfinite(value):
+        if name in trace.must_be_finite and not abs(value) < largest:
             fix = "Look for a division by zero, a root or log of a negative value, or a loop that runs away."
             if missing := [tag for tag in plant.instruments if math.isnan(values[tag])]:
                 fix += f" If it uses {missing[0]}, which has no reading then, guard that: `x if x == x else 0`."

@@ -72,7 +72,7 @@ class Group:
         if action.op == "reset":
             running.memory[layout.states[action.address]] = 0
         elif action.address:
-            dial = running.dials.setdefault(action.address, Dial(self.machine.lowered.trace.knobs[action.address]))
+            dial = self.dial(action.address, running)
             if action.op == "add":
                 dial.terms[action.fault] = Ramp(dial.knob.value, action.value, step, action.over)
             elif action.op == "remove":
@@ -93,15 +93,23 @@ class Group:
             dial.saved = dial.terms[None].end
         if action.op == "restore":
             return Ramp(current, dial.saved, step)
-        if math.isnan(current) and dial.knob.while_unset:
-            current = float(running.memory[self.machine.layout.signals[dial.knob.while_unset]])
+        if math.isnan(current) and (stand_in := dial.knob.while_unset):
+            if stand_in in self.machine.lowered.trace.knobs:  # a setting is known even before the first step
+                current = self.dial(stand_in, running).terms[None].at(step)
+            else:
+                current = float(running.memory[self.machine.layout.signals[stand_in]])
         target = {"shift": current + action.value, "scale": current * action.value}.get(action.op, action.value)
         try:
             check_range(dial.knob, target)
         except Invalid as bad:
             bad.reason += f" {self.when(running, step)}"
             raise self.plant._failure(bad, action.place) from None
+        if action.op != "borrow":  # the end of a task does not undo what was set while it lasted
+            dial.saved = target
         return Ramp(current, target, step, action.over)
+
+    def dial(self, address: str, running: _Running) -> Dial:
+        return running.dials.setdefault(address, Dial(self.machine.lowered.trace.knobs[address]))
 
     def interrupted(self, running: _Running, step: int) -> None:
         raise_if_failed(self.plant, running.memory, self.when(running, step))

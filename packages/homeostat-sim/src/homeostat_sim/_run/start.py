@@ -15,6 +15,7 @@ from homeostat_sim._scenario.scalars import format_duration
 
 _STILL, _NEARLY_STILL = 1e-9, 1e-6
 _PATIENCE = 4e9  # instructions
+_OVERTIME = 16  # times that, for a plant that is still calming down
 _SAMPLES = 16
 
 
@@ -75,7 +76,9 @@ class _QuietRun:
             if self.step > patience:
                 if (movement <= _NEARLY_STILL * size + _STILL).all():
                     return True
-                raise self.restless([name for name, moves in zip(watched, moving, strict=True) if moves])
+                now, earlier = ((change[moving] / size[moving]).max(initial=0) for change in (movement, before))
+                if now > 0.8 * earlier or self.step > _OVERTIME * patience:
+                    raise self.restless([name for name, moves in zip(watched, moving, strict=True) if moves])
             was_still, before, stride = not moving.any(), movement, stride * 3 // 2 | 1
 
     def advance(self, steps: int, recorder: Recorder, check: bool = True) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from homeostat_sim._problems import Invalid, Place, quote
 from homeostat_sim._scenario.document import Findings
-from homeostat_sim._scenario.scalars import parse_number, parse_signed_duration
+from homeostat_sim._scenario.scalars import Seconds, parse_number, parse_signed_duration
 
 LAWS = {
     "normal": "{normal: {mean: 50, sd: 2}}",
@@ -53,13 +53,16 @@ class Distribution:
     def draw(self, rng: np.random.Generator) -> Any:
         if self.law == "choice":
             return self.options[pick(rng, list(self.numbers))]
-        a, b = self.numbers
+        number = self._between(rng, *self.numbers)
+        return Seconds(number) if any(isinstance(x, Seconds) for x in self.numbers) else number
+
+    def _between(self, rng: np.random.Generator, a: float, b: float) -> float:
         if self.law == "normal":
             return a + b * rng.standard_normal()
         if self.law == "lognormal":
             return a * math.exp(min(b * rng.standard_normal(), 700))
         share = rng.random()
-        return a + (b - a) * share if self.law == "uniform" else a ** (1 - share) * b**share
+        return a + (b - a) * share if self.law == "uniform" else float(a ** (1 - share) * b**share)
 
 
 def as_distribution(value: object) -> Distribution | None:
@@ -95,7 +98,7 @@ def _quantity(value: object) -> float:
     try:
         return parse_number(value)
     except Invalid:
-        return parse_signed_duration(value)
+        return Seconds(parse_signed_duration(value))
 
 
 def _recurs(place: Place, entry: dict[str, Any]) -> bool:
@@ -136,7 +139,7 @@ def draw_values(data: dict[str, Any], findings: Findings, rng_for: Callable[[str
                 drawn = visit(law.draw(rng_for(identity)), place, address + "'", identity + "'")
                 draws[address] = drawn
                 with suppress(Invalid):
-                    draws[address] = _quantity(drawn)
+                    draws[address] = float(_quantity(drawn))
                 return drawn
         result, spellings = dict(value), Counter(name.lower() for name in value)
         for name, item in value.items():

@@ -42,7 +42,27 @@ def _unambiguous(value: object, what: str) -> str:
     return text
 
 
+class Seconds(float):
+    """A draw between times, which must not pass for a plain number: `2m` would be 120 where metres were meant."""
+
+
+def _without_unit(text: str) -> str:
+    """Dropping the unit is right only if it was the key's own."""
+    bare = re.match(rf"([+-]?{_DIGITS})\s*([%a-zA-Z°/].*)", text)
+    if not bare or text[:2] == "0x":
+        return "Write a number, such as 50."
+    number, unit = float(bare[1]), bare[2].lower()
+    if unit.startswith("%"):
+        return f"Write {bare[1]} if this key is in %, or {number / 100:g} if it is a share; `describe` gives its unit."
+    if unit != "m" and _SECONDS.get(unit, 1) != 1:
+        return f"Write {bare[1]} if this is counted in {unit}, or {number * _SECONDS[unit]:g} if in seconds."
+    return f"Write {bare[1]}, without a unit."
+
+
 def parse_number(value: object) -> float:
+    if isinstance(value, Seconds):
+        fix = "Write its numbers in this key's own unit, without naming the unit."
+        raise Invalid("not_a_number", "this takes a plain number, and the distribution is one of times", fix)
     if isinstance(value, numbers.Real | Decimal) and not isinstance(value, bool):
         try:
             number = float(value)
@@ -53,9 +73,7 @@ def parse_number(value: object) -> float:
     elif text.lower().lstrip("+-.") in {"nan", "inf", "infinity"}:
         number = math.nan
     else:
-        bare = re.match(rf"([+-]?{_DIGITS})\s*[%a-zA-Z°/]", text)
-        fix = f"Write {bare[1]}, without a unit." if bare and text[:2] != "0x" else "Write a number, such as 50."
-        raise Invalid("not_a_number", f"{quote(value)} is not a number", fix)
+        raise Invalid("not_a_number", f"{quote(value)} is not a number", _without_unit(text))
     if not math.isfinite(number):
         raise Invalid("not_finite", f"{quote(value)} is not a finite number", "Write an ordinary number, such as 50.")
     return number
@@ -76,7 +94,7 @@ def parse_signed_duration(value: object) -> float:
     if isinstance(value, timedelta):
         seconds = Fraction(value.total_seconds())
     elif isinstance(value, numbers.Real) and not isinstance(value, bool):
-        seconds = Fraction(parse_number(value))
+        seconds = Fraction(parse_number(float(value) if isinstance(value, Seconds) else value))
     elif _NUMBER.fullmatch(text := _unambiguous(value, "duration")):
         seconds = Fraction(parse_number(text))
     else:
@@ -141,6 +159,8 @@ def parse_mode(value: object) -> float:
 
 
 def parse_text(value: object) -> str:
+    if isinstance(value, Seconds):  # text may be an expression
+        parse_number(value)
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise Invalid("wrong_type", f"{quote(value)} is not text", "Write text, in quotes if it holds `: ` or `[`.")
     return str(value)

@@ -86,7 +86,9 @@ def test_histories_share_a_kernel_and_columns_whatever_faults_they_draw(family):
 
 def test_the_example_has_no_warnings(family):
     assert not load(example("family")).warnings
-    assert not family[1]["members"].warnings.map(len).any()
+    # Cut to 6d, it never reaches the tasks that are due every 7d and 8d.
+    for warnings in family[1]["members"].warnings:
+        assert [text.partition(":")[0] for text in warnings] == [f"plan.maintenance[{i}].every" for i in (1, 2)]
 
 
 def test_a_fault_at_8_h_is_labelled_from_row_160(make):

@@ -37,6 +37,14 @@ def status(scenario, *checks):
 
 
 @pytest.mark.parametrize(
+    ("signal", "move", "wanted"),
+    [("open", "at: 50, to: 1", "PASS"), ("open", "at: 49, to: 1", "FAIL"), ("t", "at: 0, to: 99, over: 99", "PASS")],
+)
+def test_a_function_of_the_clock_is_judged_by_its_rows(signal, move, wanted):
+    assert status(CLOCK, f"{{kind: change, target: {signal}, {move}}}") == wanted
+
+
+@pytest.mark.parametrize(
     ("keys", "value"),
     [
         ("signal: t, stat: mean", 49.5),

@@ -16,9 +16,8 @@ correct:
     exogenous: [{target: FIC-101.pressure, from: scaled}]
   the same process as an autoregression:
     exogenous: [{target: FIC-101.pressure, source: {kind: ar, coef: 0.99833, std: 0.3}}]
-  the setpoint by a change at 0:
-    units: [{id: FIC-101, template: flow_loop, sp: 40}]
-    interventions: [{at: 0, target: FIC-101.sp, action: scale, value: 1.25}, {at: 0, target: FIC-101.pid.Kc, value: 0.5}]
+  the setpoint restated and the tuning set at 0:
+    interventions: [{at: 0, target: FIC-101.sp, value: 50}, {at: 0, target: FIC-101.pid.Kc, value: 0.5}]
 wrong:
   a faster autoregression:
     exogenous: [{target: FIC-101.pressure, source: {kind: ar, coef: 0.99, std: 0.3}}]

@@ -9,9 +9,6 @@ correct:
     units: [{id: LIC-101, template: level_loop, tuning: simc}]
     regimes: {usual: {LIC-101.sp: 60}}
     plan: {start: usual}
-  the setpoint by a change at 0:
-    units: [{id: LIC-101, template: level_loop}]
-    interventions: [{at: 0, target: LIC-101.sp, value: 60}]
   the usual inflow by a change at 0:
     custom:
       - {id: swing, op: ou, std: 2, tau: 15min}
@@ -23,6 +20,9 @@ correct:
     custom: [{id: swing, op: ou, std: 2, tau: 900s}, {id: total, op: bias, offset: 20, inputs: {u: swing}}]
     exogenous: [{target: LIC-101.inflow, from: total}]
 wrong:
+  settled at 50, and stepped to 60 at 0:
+    units: [{id: LIC-101, template: level_loop}]
+    interventions: [{at: 0, target: LIC-101.sp, value: 60}]
   the mean is added twice:
     custom: [{id: swing, op: ou, mean: 20, std: 2, tau: 15min}, {id: total, op: bias, offset: 20, inputs: {u: swing}}]
     exogenous: [{target: LIC-101.inflow, from: total}]

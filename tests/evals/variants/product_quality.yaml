@@ -14,6 +14,16 @@ correct:
     regimes: {B: {TIC-301.sp: 86, MX-101.flow_b: 15, MX-101.flow_a: 10}}
     plan: {production: [{at: 5d, to: B, over: 4h}]}
 wrong:
+  settled at another flow_b, and stepped at 0:
+    regimes: {A: {TIC-301.sp: 80, MX-101.flow_b: 2}, B: {TIC-301.sp: 86, MX-101.flow_b: 15}}
+    interventions: [{at: 0, target: MX-101.flow_b, value: 10}]
+  flow_b is no part of the grade:
+    regimes: {A: {TIC-301.sp: 80}, B: {TIC-301.sp: 86}}
+    interventions: [{at: 5d, target: MX-101.flow_b, value: 15, over: 4h}]
+  the ratio has no effect:
+    units: [{id: MX-101, template: mixer}, {id: TIC-301, template: reactor, b: 0}]
+  both streams are alike:
+    regimes: {A: {TIC-301.sp: 80, MX-101.prop_b: 1}, B: {TIC-301.sp: 86, MX-101.flow_b: 15}}
   no mixer:
     units: [{id: TIC-301, template: reactor}]
     exogenous: null

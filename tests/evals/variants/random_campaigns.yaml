@@ -1,4 +1,4 @@
-# A tenth more on one weight moves a share by less than 2,000 campaigns can tell.
+# A tenth more on one weight moves a share by less than the check can tell.
 free: [plan.production.next.*]
 x-plan: &plan
   start: mid
@@ -17,6 +17,8 @@ correct:
         - {at: 13d, task: calibrate, target: TIC-101}
         - {at: 23d, task: calibrate, target: TIC-101}
 wrong:
+  70 % in place of 80 %:
+    plan: {<<: *plan, production: {<<: *rules, next: {low: [mid], mid: {low: 0.3, high: 0.7}, high: {low: 0.7, mid: 0.3}}}}
   a fixed list:
     plan: {<<: *plan, production: [{at: 2d, to: high, over: 2h}, {at: 5d, to: low, over: 2h}, {at: 8d, to: mid, over: 2h}]}
   a cycle:

@@ -14,6 +14,8 @@ correct:
     plan: null
     interventions: [{at: 36h, target: TT-101.installed, value: 0}, {at: 60h, target: TT-101.installed, value: true}]
 wrong:
+  the feed takes days to act:
+    units: [{id: TIC-101, template: temperature_loop, tau_d: 10d}]
   replaced but never installed:
     plan: {maintenance: [*out, *new]}
   a dropout:

@@ -17,6 +17,9 @@ correct:
       - {at: 1h, target: TIC-101.sp, action: shift, value: 5}
       - {at: 5h, target: TIC-101.sp, value: 70, note: after the end}
 wrong:
+  settled at 70, and stepped to 80 at 0:
+    units: [{id: TIC-101, template: temperature_loop, sp: 70}]
+    interventions: [{at: 0, target: TIC-101.sp, value: 80}, {at: 1h, target: TIC-101.sp, value: 90}]
   a short ramp:
     interventions: [{at: 1h, target: TIC-101.sp, value: 90, over: 5s}]
   one step late:

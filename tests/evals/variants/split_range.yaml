@@ -15,7 +15,23 @@ correct:
     interventions:
       - {at: 2h, target: R-1.reaction, value: 28, over: 30min}
       - {at: 2h30min, target: R-1.reaction, action: scale, value: 2, over: 30min}
+  the reaction as a function of the clock:
+    interventions: null
+    custom:
+      - &heating {id: heating, op: table, x: [50, 100], y: [0, 100], inputs: {u: TV-1}}
+      - &cooling {id: cooling, op: table, x: [0, 50], y: [100, 0], inputs: {u: TV-1}}
+      - &clock {id: t, op: clock}
+      - {id: heat, op: formula, formula: "56 * clip((t - 7200) / 3600, 0, 1)", inputs: {t: t}}
+    exogenous: &wires [{target: R-1.steam, from: heating}, {target: R-1.water, from: cooling}, {target: R-1.reaction, from: heat}]
 wrong:
+  by the clock, the reaction fades again:
+    interventions: null
+    custom: [*heating, *cooling, *clock, {id: heat, op: table, x: [7200, 10800, 12600, 14400], y: [0, 56, 56, 54], inputs: {u: t}}]
+    exogenous: *wires
+  by the clock, the ramp is bent:
+    interventions: null
+    custom: [*heating, *cooling, *clock, {id: heat, op: table, x: [7200, 9000, 10800], y: [0, 26, 56], inputs: {u: t}}]
+    exogenous: *wires
   both valves over the whole range:
     custom:
       - {id: heating, op: formula, formula: valve, inputs: {valve: TV-1}}

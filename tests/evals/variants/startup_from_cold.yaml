@@ -21,6 +21,9 @@ correct:
   a stop:
     plan: {maintenance: [{at: 0, task: stop, target: TIC-101, duration: 15min}]}
 wrong:
+  a constant feedforward heats, and the controller idles:
+    units: [{id: TIC-101, template: temperature_loop, Kc: 0.000001}]
+    exogenous: [{target: TIC-101.feedforward, source: {kind: constant, value: 71.875}}]
   begins at 40:
     init: null
     units: [{id: TIC-101, template: temperature_loop, sp: 40}]

@@ -8,6 +8,9 @@ correct:
   the first grade by a transition at 0:
     plan: {production: [{at: 0, to: A, over: 4h}, {at: 5d, to: B, over: 4h}, {at: 12d, to: C, over: 4h}]}
 wrong:
+  an intervention does the second grade's work:
+    regimes: {A: {TIC-101.sp: 80}, B: {TIC-101.feed_temp: 25}, C: {TIC-101.sp: 75}}
+    interventions: [{at: 5d, target: TIC-101.sp, value: 88, over: 4h}]
   ramps without a plan:
     regimes: null
     plan: null

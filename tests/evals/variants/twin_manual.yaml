@@ -10,6 +10,8 @@ correct:
       - {at: 0s, target: TIC-101.mode, value: 0, lanes: 1}
       - {at: 0s, target: TIC-101.man_out, value: 71.9, lanes: 1}
 wrong:
+  the feed takes days to act:
+    units: [{id: TIC-101, template: temperature_loop, tau_d: 10d}]
   the lanes swapped:
     interventions: [{at: 0, target: TIC-101.mode, value: MAN, lanes: [0]}]
   both in MAN:

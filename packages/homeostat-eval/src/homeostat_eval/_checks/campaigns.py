@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Self
 
@@ -14,12 +15,16 @@ from homeostat_eval._checks.case import Case, Unmade
 from homeostat_eval._checks.check import Check, Outcome, register
 from homeostat_eval._checks.values import Setting, Window, clock, listing, same, same_ramp, shape, shown
 from homeostat_sim import Plant, ScenarioError, load
+from homeostat_sim.parts import Transition
 from homeostat_sim.reading import Duration, Invalid, Number, Text, key, suggest
 
 _CAMPAIGNS = 2000
+_CAMPAIGNS_IN_DOUBT = 10_000
 _MOST_EVENTS = 15_000
 # A right plan fails each statistical test less often than this.
 _CHANCE = 1e-9
+# Shares that are less likely than this get the second, longer draw.
+_DOUBT = 0.05
 
 
 @register("campaigns")
@@ -50,14 +55,17 @@ class Campaigns(Check):
     def _judge(self, case: Case) -> Outcome:
         if wrong := list(self._wrong_regimes(case)):
             return False, listing(wrong)
-        plant = self._drawn_on(case.plant)
+        plant = self._drawn_on(case.plant, _CAMPAIGNS)
         moves = [move for move in plant.transitions if move.at]
         if not moves or plant.duration - moves[-1].at > self.campaign[1] + 2 * plant.dt:
             last = f"its last transition is at {clock(moves[-1].at)}" if moves else "it has no transition"
             return False, f"the plan is no rule that goes on: in a run of {clock(plant.duration)}, {last}"
         wrong = [f"a transition goes {shape(m.over)}" for m in moves if not same_ramp(m.over, self.over, plant.dt)][:1]
         wrong += self._wrong_lengths(np.diff([0, *(move.at for move in moves)]), plant.dt)
-        wrong += self._wrong_order(Counter((move.origin or "", move.to) for move in moves))
+        if not wrong and any(self._wrong_order(moves, _DOUBT)) and not any(self._wrong_order(moves, _CHANCE)):
+            with suppress(Unmade):  # a plan with too many events for that is judged on the first draw
+                moves = [move for move in self._drawn_on(case.plant, _CAMPAIGNS_IN_DOUBT).transitions if move.at]
+        wrong += self._wrong_order(moves, _CHANCE)
         return not wrong, listing(wrong) or f"{len(moves):,} campaigns have the right order, lengths and ramps"
 
     def _wrong_regimes(self, case: Case) -> Iterator[str]:
@@ -79,8 +87,8 @@ class Campaigns(Check):
                 if value is not None and not same(found, value):
                     yield f"in {name}, {address} is {shown(address, found)}, not {shown(address, value)}"
 
-    def _drawn_on(self, plant: Plant) -> Plant:
-        count = min(_CAMPAIGNS, _MOST_EVENTS // max(1, *map(len, plant.regimes.values())))
+    def _drawn_on(self, plant: Plant, campaigns: int) -> Plant:
+        count = min(campaigns, _MOST_EVENTS // max(1, *map(len, plant.regimes.values())))
         data = {
             name: x for name, x in plant.document.data.items() if name.lower() not in {"duration", "faults", "output"}
         }
@@ -104,12 +112,19 @@ class Campaigns(Check):
             [] if fits and reaches else [f"the lengths' extremes and quartiles are {quartiles}, which is not {wanted}"]
         )
 
-    def _wrong_order(self, counts: Counter[tuple[str, str]]) -> Iterator[str]:
+    def _wrong_order(self, moves: list[Transition], chance: float) -> Iterator[str]:
+        """Chernoff's bound on each share."""
+        counts = Counter((move.origin or "", move.to) for move in moves)
         for origin in dict.fromkeys(origin for origin, _ in counts):
             weights = self.next.get(origin, {})
             seen = {to: count for (before, to), count in counts.items() if before == origin}
             n = sum(seen.values())
             for to in {**weights, **seen}:
                 found, wanted = seen.get(to, 0) / n, weights.get(to, 0) / (sum(weights.values()) or 1)
-                if not wanted or abs(found - wanted) > math.sqrt(math.log(2 / _CHANCE) / (2 * n)):  # Hoeffding's bound
+                if n * _divergence(found, wanted) > math.log(2 / chance):
                     yield f"{to} follows {origin} in {found:.0%} of {n} cases, not {wanted:.0%}"
+
+
+def _divergence(found: float, wanted: float) -> float:
+    """Kullback and Leibler's, between two shares."""
+    return sum(p * math.log(p / q) if q else math.inf for p, q in ((found, wanted), (1 - found, 1 - wanted)) if p)

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from homeostat_eval._checks.values import clock, same, shape, shown
 from homeostat_sim import Run
@@ -13,7 +13,7 @@ from homeostat_sim.parts import Event
 
 @dataclass(frozen=True)
 class Move:
-    """A step or a straight ramp. `by` holds what caused it: intervention, transition, maintenance or interlock."""
+    """A step or a straight ramp. `by` holds its causes: intervention, transition, maintenance, interlock or clock."""
 
     address: str
     at: float
@@ -54,6 +54,15 @@ def courses(run: Run) -> dict[str, Course]:
         moves = _joined(_moves(address, events[address]))
         found[address] = Course(moves[0].after if moves and moves[0].sets_the_start else value, moves)
     return found
+
+
+def traced(name: str, seconds: list[float], values: list[float]) -> Course:
+    """The course that rows describe, for a signal that is a function of time. A jump between two rows is a step."""
+    rows = pairwise(zip(seconds, values, strict=True))
+    lines = _joined(Move(name, t, end - t, a, b, frozenset({"clock"})) for (t, a), (end, b) in rows)
+    next_row = dict(pairwise(seconds))
+    moves = (replace(m, at=m.at + m.over, over=0) if m.over == next_row[m.at] - m.at else m for m in lines)
+    return Course(values[0], tuple(moves))
 
 
 def _moves(address: str, events: list[Event]) -> Iterator[Move]:

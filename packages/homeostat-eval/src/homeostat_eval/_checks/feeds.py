@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from homeostat_eval._checks.case import Case
-from homeostat_eval._checks.course import Course, courses
+from homeostat_eval._checks.course import Course, courses, traced
 from homeostat_eval._checks.values import listing
 from homeostat_sim import Plant
 from homeostat_sim.parts import Operator
@@ -46,16 +46,20 @@ def upstream(plant: Plant, signal: str) -> dict[str, bool]:
     return found
 
 
-def claim_start(case: Case, signal: str) -> None:
+def claim_start(case: Case, signal: str, what: str = "start") -> None:
     """A check on how a signal starts also answers for the settings that feed it."""
     for name in upstream(case.plant, signal):
-        case.claim("start", case.lane, name)
-        case.claim("start", case.lane, f"{name}.value")
+        case.claim(what, case.lane, name)
+        case.claim(what, case.lane, f"{name}.value")
 
 
 def varies(case: Case, signal: str) -> bool:
     values = case.values(signal)
     return not (np.isclose(values, values[0], rtol=1e-12, atol=0, equal_nan=True)).all()
+
+
+def _origins(case: Case, signal: str) -> list[str]:
+    return sorted(name for name, ends in upstream(case.plant, signal).items() if ends and varies(case, name))
 
 
 @dataclass(frozen=True)
@@ -68,8 +72,7 @@ class Blend:
 
 def blend(case: Case, signal: str) -> Blend:
     """Fitted to the run, so that sums, gains and formulas of any spelling come to the same thing."""
-    values = case.values(signal)
-    origins = sorted(name for name, ends in upstream(case.plant, signal).items() if ends and varies(case, name))
+    values, origins = case.values(signal), _origins(case, signal)
     if origins == [signal]:
         return Blend(0.0, {signal: 1.0})
     if len(origins) <= _MOST_TERMS:
@@ -84,7 +87,7 @@ def blend(case: Case, signal: str) -> Blend:
 
 
 def course_of(case: Case, name: str) -> Course:
-    """The course of an address, or of a signal that follows one."""
+    """The course of an address, or of a signal that follows one or the clock."""
     every = courses(case.run)
 
     def own(signal: str) -> Course | None:
@@ -92,6 +95,12 @@ def course_of(case: Case, name: str) -> Course:
 
     if direct := own(name):
         return direct
+    clocks = {block.id for block in generators(case.plant).values() if block.kind == "clock"}
+    if (origins := _origins(case, name)) and clocks.issuperset(origins):
+        case.claim("timed", name)
+        for each in origins:
+            case.claim("source", each)
+        return traced(name, case.run.seconds.tolist(), case.values(name).tolist())
     found = blend(case, name)
     if not found.weights:
         return Course(found.offset)

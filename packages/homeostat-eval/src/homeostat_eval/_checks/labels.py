@@ -17,6 +17,7 @@ class Feasible(Check):
     """Every loop starts within 1 % of its setpoint, with its output off the limits. Judged on the settled state."""
 
     def _judge(self, case: Case) -> Outcome:
+        case.claim("settled")
         labels = feasibility(case.run)
         if not labels:
             return False, "the plant has no loop"

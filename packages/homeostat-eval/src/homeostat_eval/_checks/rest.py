@@ -9,7 +9,7 @@ from typing import ClassVar
 from homeostat_eval._checks.case import Case
 from homeostat_eval._checks.check import Check, Outcome, register
 from homeostat_eval._checks.course import Course, courses
-from homeostat_eval._checks.feeds import generators, upstream, varies
+from homeostat_eval._checks.feeds import course_of, generators, upstream, varies
 from homeostat_eval._checks.timeline import fault_told, job_told
 from homeostat_eval._checks.values import MODES, listing, same_time, shown
 from homeostat_sim.reading import Duration, Entry, Text, key
@@ -61,6 +61,7 @@ class NothingElse(Check):
         for lane in lanes:
             view, where = case.in_lane(lane), f" in lane {lane}" * (len(lanes) > 1)
             every = courses(view.run)
+            every |= {name: course_of(view, name) for name in plant.signals if case.is_claimed("timed", name)}
             extras += [(extra, where) for extra in (*_inputs(view), *_starts(view, every), *_events(view, every))]
         left = [x.text + where for x, where in extras if not any(rule.covers(x, plant.dt) for rule in self.allow)]
         if left:
@@ -149,12 +150,15 @@ def _events(case: Case, every: dict[str, Course]) -> Iterator[_Extra]:
     for address, course in every.items():
         # These are judged by the value that they start at, however they come by it.
         free_at_first = ".pid." in address or address.endswith((".mode", ".man_out", ".installed"))
+        # A plant that settled at one setting and gets another at 0 does not start settled.
+        unsettles = case.is_claimed("settled") and case.is_claimed("setting", case.lane, address)
+        free_at_first |= case.is_claimed("start", case.lane, address) and not unsettles
         for move in course.moves:
             if not (
                 case.is_claimed("move", case.lane, address, move.at, move.over)
                 or move.by <= {"maintenance", "interlock"}  # the task or the alarm answers for it
                 or (move.by == {"transition"} and case.is_claimed("planned", address))
-                or (move.sets_the_start and (free_at_first or case.is_claimed("start", case.lane, address)))
+                or (move.sets_the_start and free_at_first)
             ):
                 yield _Extra(move.told(address), (address,), move.at, move.at + move.over)
     for fault in case.plant.faults:

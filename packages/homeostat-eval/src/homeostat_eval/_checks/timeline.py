@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import ClassVar, Protocol, TypeVar
+from typing import ClassVar, Literal, Protocol, TypeVar
 
 from homeostat_eval._checks import names
 from homeostat_eval._checks.case import Case
@@ -16,6 +16,8 @@ from homeostat_sim import parts
 from homeostat_sim.reading import Duration, Number, Text, key
 
 _FACTORS = {"sensor_gain", "sensor_noise", "fouling"}
+# Installing a sensor replaces the one that was there. A gap before it is a removal, which is judged by itself.
+_SAME_TASK = {"install_sensor": "replace_sensor"}
 
 
 class _Timed(Protocol):
@@ -43,6 +45,7 @@ class Initial(Check):
     def _judge(self, case: Case) -> Outcome:
         target = names.address(case.plant, self.target)
         claim_start(case, target)
+        claim_start(case, target, "setting")
         start = course_of(case, target).start
         found = f"{target} starts at {shown(target, start)}" + f" in lane {case.lane}" * (case.plant.lanes > 1)
         return compared(found, shown(target, self.value), same(start, self.value))
@@ -61,6 +64,9 @@ class Change(Check):
     at: Duration = key(..., "When it starts to move.")
     to: Setting = key(..., "The value that it reaches.")
     over: Duration = key(0.0, "The length of the ramp; 0 is a step.")
+    by: Literal["intervention", "transition", "maintenance", "interlock"] | None = key(
+        None, "What makes it: intervention, transition, maintenance or interlock; by default any."
+    )
 
     def _judge(self, case: Case) -> Outcome:
         target, dt = names.address(case.plant, self.target), case.plant.dt
@@ -77,6 +83,8 @@ class Change(Check):
         ]
         move = _best(moves, self.at, fitting.__contains__)
         case.claim("move", case.lane, move.address, move.at, move.over)
+        if fitting and self.by and self.by not in move.by:
+            return False, f"{move.told(target)}, but no {self.by} makes it do so"
         return compared(move.told(target), wanted, bool(fitting))
 
 
@@ -196,9 +204,8 @@ class Maintenance(Check):
 
     def _judge(self, case: Case) -> Outcome:
         plant, wanted = case.plant, job_told(self.task, self.target, self.at, self.duration)
-        jobs = [
-            job for job in plant.maintenance if job.task == self.task.lower() and self.target in {job.target, job.part}
-        ]
+        there = [job for job in plant.maintenance if self.target in {job.target, job.part}]
+        jobs = [job for job in there if self.task.lower() in {job.task, _SAME_TASK.get(job.task)}]
         if not jobs:
             return compared(f"there is no {self.task} on {self.target}", wanted, False)
 
@@ -208,4 +215,7 @@ class Maintenance(Check):
 
         job = _best(jobs, self.at, fits)
         case.claim("maintenance", plant.maintenance.index(job))  # by position, so that a double is left over
+        if job.task in _SAME_TASK and not course_of(case, f"{job.part}.installed").moves:
+            for removal in (x for x in there if x.task == "remove_sensor" and x.at == job.at):
+                case.claim("maintenance", plant.maintenance.index(removal))
         return compared(f"there is {job_told(job.task, job.part, job.at, job.duration)}", wanted, fits(job))

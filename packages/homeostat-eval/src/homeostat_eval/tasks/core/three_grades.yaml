@@ -20,8 +20,8 @@ expect:
   - {id: temperature_loop, kind: unit, unit: TIC-101, template: temperature_loop}
   - {id: first_grade, kind: initial, target: TIC-101.sp, value: 80}
   - {id: starts_on_setpoint, kind: feasible}
-  - {id: second_grade, kind: change, target: TIC-101.sp, at: 5d, to: 88, over: 4h}
-  - {id: third_grade, kind: change, target: TIC-101.sp, at: 12d, to: 75, over: 4h}
+  - {id: second_grade, kind: change, target: TIC-101.sp, at: 5d, to: 88, over: 4h, by: transition}
+  - {id: third_grade, kind: change, target: TIC-101.sp, at: 12d, to: 75, over: 4h, by: transition}
   - {id: first_transition, kind: transition, at: 5d, over: 4h}
   - {id: second_transition, kind: transition, at: 12d, over: 4h}
   - {id: each_settles, kind: settles, loop: TIC-101, within: 8h}

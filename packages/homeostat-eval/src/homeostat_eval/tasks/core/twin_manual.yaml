@@ -13,15 +13,15 @@ prompt: |
   Run for 24h and record every 10s. A step of 10s is a good choice.
 
   The loop must start settled, with its output off its limits, and not from cold. In lane 0 the true temperature is
-  never below 65, and averages between 79 and 81. The feed must really act on it: Kd is at least 0.1, as it is by
-  default.
+  never below 65, and averages between 79 and 81. The feed must really act on it: Kd is at least 0.1 and tau_d at
+  most 2h, as they are by default.
 
   The valve has no friction. Add no other unit, lane, instrument, alarm, disturbance, change, fault, ageing or
   maintenance. The seed, the step, the tuning and the other parameters are yours to choose.
 expect:
   - {id: length, kind: length, duration: 24h, every: 10s}
   - {id: twins, kind: lanes, count: 2, same_noise: true}
-  - {id: temperature_loop, kind: unit, unit: TIC-101, template: temperature_loop, parameters: {Kd: {at_least: 0.1}}}
+  - {id: temperature_loop, kind: unit, unit: TIC-101, template: temperature_loop, parameters: {Kd: {at_least: 0.1}, tau_d: {at_most: 7200}}}
   - {id: setpoint, kind: initial, target: TIC-101.sp, value: 80}
   - {id: setpoint_of_the_twin, kind: initial, target: TIC-101.sp, value: 80, lane: 1}
   - {id: starts_on_setpoint, kind: feasible}

@@ -13,13 +13,13 @@ prompt: |
 
   The loop must start settled, with its output off its limits, and not from cold. Until the sensor is removed, the
   true temperature is never below 65, and averages between 79 and 81. The feed must really act on it: Kd is at least
-  0.1, as it is by default.
+  0.1 and tau_d at most 2h, as they are by default.
 
   The loop stays in AUTO and its valve has no friction. Add no other unit, lane, instrument, alarm, disturbance,
   change, fault, ageing or maintenance. The seed, the step, the tuning and the other parameters are yours to choose.
 expect:
   - {id: length, kind: length, duration: 3d, every: 5min}
-  - {id: temperature_loop, kind: unit, unit: TIC-101, template: temperature_loop, parameters: {Kd: {at_least: 0.1}}}
+  - {id: temperature_loop, kind: unit, unit: TIC-101, template: temperature_loop, parameters: {Kd: {at_least: 0.1}, tau_d: {at_most: 7200}}}
   - {id: setpoint, kind: initial, target: TIC-101.sp, value: 80}
   - {id: starts_on_setpoint, kind: feasible}
   - {id: feed, kind: source, target: TIC-101.feed_temp, source: {kind: ou, mean: 25, std: 3, tau: 2h}, measured: false}

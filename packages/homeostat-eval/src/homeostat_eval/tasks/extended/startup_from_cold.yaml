@@ -10,7 +10,7 @@ prompt: |
 
   Any route will do: before 2h you may change the setpoint, the mode, the manual output and the tuning, or have the
   loop stopped. But it is the controller that gets it there: the loop is in AUTO whenever the true temperature is
-  70 or more.
+  70 or more, and its Kc starts at 0.1 or more, as it does by default.
 
   Run for 12h and record every 1min. A step of 10s is a good choice.
 
@@ -18,7 +18,7 @@ prompt: |
   maintenance. The seed, the step, the tuning and the other parameters are yours to choose.
 expect:
   - {id: length, kind: length, duration: 12h, every: 1min}
-  - {id: temperature_loop, kind: unit, unit: TIC-101, template: temperature_loop}
+  - {id: temperature_loop, kind: unit, unit: TIC-101, template: temperature_loop, parameters: {Kc: {at_least: 0.1}}}
   - {id: begins_cold, kind: stat, signal: TIC-101.cv, stat: max, window: [0, 1min], at_most: 39.99}
   - {id: arrives_in_auto, kind: equation, signal: TIC-101.mode, equals: 1 if degrees >= 70 else mode, inputs: {degrees: TIC-101.cv, mode: TIC-101.mode},
      note: "The mode must be AUTO, which is 1, whenever the true temperature is 70 or more."}

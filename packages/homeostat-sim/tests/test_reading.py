@@ -167,6 +167,17 @@ def test_a_bad_duration_causes_no_other_complaint():
         ({"unit": {"tuning": "simc", "Kc": 3}}, "units[0].Kc"),
         ({"custom": [{"id": "y", "op": "lag"}]}, "custom[0]"),
         ({"dt": 20}, "dt"),
+        (
+            {
+                "plan": {
+                    "maintenance": [
+                        {"at": i, "task": task, "target": "FT-101"}
+                        for i, task in enumerate(["remove_sensor", "replace_sensor"])
+                    ]
+                }
+            },
+            "plan.maintenance[1]",
+        ),
     ],
 )
 def test_warnings(extra, location):

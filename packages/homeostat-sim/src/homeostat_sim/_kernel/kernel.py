@@ -41,5 +41,5 @@ class Kernel(Protocol):
 
 
 def chunk_steps(feeds: int, width: int) -> int:
-    """Steps per chunk: a few megabytes of noise, and no power of two, whose rows would share cache lines."""
-    return min(max(2**19 // max(feeds * width, 1), 2**10), 2**16) // 16 * 16 + 8
+    """Steps per chunk: about a megabyte of noise, and no power of two, whose rows would share cache lines."""
+    return min(max(2**17 // max(feeds * width, 1), 2**10), 2**16) // 16 * 16 + 8

@@ -73,11 +73,10 @@ def _maintenance(timeline: Timeline, knobs: Mapping[str, Knob]) -> Iterator[Acti
     def logged(step: int, op: Literal["set", "borrow", "restore"], address: str, value: float) -> Action:
         return Action(step, op, address, value, event=Event(0, 0, "change", address, "maintenance"))
 
-    for _, job in sorted(timeline.maintenance, key=lambda item: item[1].at):
+    for place, job in sorted(timeline.maintenance, key=lambda item: item[1].at):
         step = clock.step(job.at)
-        yield Action(
-            step, "log", event=Event(0, 0, "maintenance", job.part, job.task, over=job.duration or 0, id=job.id)
-        )
+        event = Event(0, 0, "maintenance", job.part, job.task, over=job.duration or 0, id=job.id)
+        yield Action(step, "log", event=event, place=place)
         for _, ageing in timeline.degradation:
             if ageing.part == job.part and job.task in AGEING[ageing.kind].repaired_by:
                 yield Action(step, "reset", f"{ageing.signal}:amount")

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 
 from homeostat_sim._blocks.control import Pid
 from homeostat_sim._library.loop import LoopTemplate
@@ -33,6 +34,7 @@ def advise(circuit: Circuit, knobs: Mapping[str, Knob], actions: Sequence[Action
                 _step_size(circuit, node, node.block)
         elif isinstance(node.block, Pid):
             _modes(circuit, node, knobs, by_address)
+    _replacing_what_is_out(circuit, knobs, actions)
     for name in [source.id for source in circuit.sources if source.id not in circuit.used]:
         fix = "Target a unit's port, wire it in with `from`, or add `measured`."
         warn(circuit.nodes[name].place[:2], "no_effect", f"nothing reads the new signal `{name}`", fix)
@@ -46,6 +48,22 @@ def advise(circuit: Circuit, knobs: Mapping[str, Knob], actions: Sequence[Action
             if fed_by == signal and signal not in circuit.used and not circuit.ports[signal].optional:
                 reason = f"nothing feeds port `{port}`, so it stays at {circuit.ports[signal].default:g}"
                 warn(circuit.places[operator.id], "unwired", reason, f"Add `inputs: {{{port}: SIGNAL}}`.")
+
+
+def _replacing_what_is_out(circuit: Circuit, knobs: Mapping[str, Knob], actions: Sequence[Action]) -> None:
+    installed = {tag: knobs[f"{tag}.installed"].value for tag in circuit.instruments if f"{tag}.installed" in knobs}
+    for _, together in groupby(actions, lambda action: action.step):
+        replaced = []
+        for action in together:
+            tag, _, key = action.address.rpartition(".")
+            if key == "installed" and tag in installed and action.op in {"set", "borrow", "restore"}:
+                installed[tag] = action.value if action.op == "set" else 1
+            elif action.event and action.event.detail == "replace_sensor":
+                replaced.append((action.event.target, action.place))
+        for tag, place in replaced:
+            if not installed.get(tag, 1):
+                reason = f"{tag} is out then, and replace_sensor does not put it back"
+                circuit.findings.warn(place, "no_effect", reason, "Use the task install_sensor.")
 
 
 def _idle_keys(circuit: Circuit, node: Node, loop: LoopTemplate) -> None:

@@ -46,6 +46,8 @@ def _why_not(circuit: Circuit, addresses: list[str], name: str) -> tuple[str, st
         return "not_settable", f"`{name}` is computed, so it cannot be set", fix
     same_key = [address for address in near if address.lower().endswith(f".{last}")]
     fix = f"Did you mean `{same_key[0]}`?" if same_key else suggest(name, near or addresses)
+    if not same_key and owner in circuit.units and last in map(str.lower, circuit.units[owner].parameters):
+        fix = f"Set it on the unit, or target one of: {', '.join(near)}."
     return "unknown_target", f"there is no {quote(name)} that can change during a run", fix
 
 

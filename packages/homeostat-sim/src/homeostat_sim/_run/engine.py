@@ -48,7 +48,8 @@ def check_limits(plant: Plant, options: Options, lanes: int, at_once: int, value
     steps = max((clock.steps + clock.burn_in) * lanes, lead_in)
     if steps > (limit := min(options.max_steps, 2**52)):
         reason = f"the run needs {steps:,} steps, past the limit of {limit:,}"
-        fix = "Shorten `duration`, use a larger `dt` or fewer lanes, or raise the limit (--max-steps)."
+        cause = "the longest dead time, transit or period" if steps == lead_in else "`duration`"
+        fix = f"Shorten {cause}, use a larger `dt` or fewer lanes, or raise the limit (--max-steps)."
         raise plant._failure(Invalid("limit", reason, fix), ("duration",))
     working = len(layout.memory) + sum(length for length, _ in layout.rings) + 100 * len(layout.feeds)
     needed = 8 * (working * (at_once + 2 * min(at_once, _WIDEST)) + values * at_once)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from homeostat_sim._kernel.kernel import Floats, chunk_steps
+from homeostat_sim._kernel.normal import make_normal
 from homeostat_sim._plant.plant import Plant
 from homeostat_sim._scenario.draws import stream
 
@@ -16,17 +17,18 @@ class Noise:
         self.clock, self.feeds = plant._machine.clock, plant._machine.layout.feeds
         self.twins = [(lane, keys.index(key)) for lane, key in enumerate(keys) if keys.index(key) != lane]
         self.streams = [
-            (i, keys.index(key), rng.standard_normal if feed.kind == "normal" else rng.random)
+            (i, keys.index(key), stream(plant.seed, "noise", *plant.member, feed.name, key))
             for i, feed in enumerate(self.feeds)
             if feed.series is None
             for key in dict.fromkeys(keys)
-            for rng in [stream(plant.seed, "noise", *plant.member, feed.name, key)]
         ]
 
     def fill(self, buffer: Floats, start: int, stop: int) -> Floats:
         count = stop - start
-        for i, lane, draw in self.streams:
-            draw(out=buffer[i, lane, :count])
+        for i, lane, rng in self.streams:
+            draws = rng.random(out=buffer[i, lane, :count])
+            if self.feeds[i].kind == "normal":
+                make_normal(draws)
         for lane, original in self.twins:
             buffer[:, lane, :count] = buffer[:, original, :count]
         for i, feed in enumerate(self.feeds):

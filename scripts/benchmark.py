@@ -21,6 +21,8 @@ from pathlib import Path
 
 import yaml
 
+from homeostat_eval import load_tasks
+
 BASELINE = "homeostat[fast]==0.1.0a3"
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
 SOLUTIONS = WORKLOADS.parents[1] / "tests" / "evals" / "solutions"
@@ -36,12 +38,15 @@ print(time.perf_counter() - start)
 # Two normal draws per loop and step: the sensor's noise and the disturbance.
 FLOOR = """
 import sys, time, numpy as np
-rng, buffer = np.random.Generator(np.random.SFC64(0)), np.empty(65536)
+from homeostat_sim._kernel.normal import make_normal
+rng, buffer = np.random.Generator(np.random.SFC64(0)), np.empty(16384)
+make_normal(rng.random(out=buffer))
 start = time.perf_counter()
 for _ in range(round(int(sys.argv[1]) / len(buffer))):
-    rng.standard_normal(out=buffer)
+    {draw}
 print(time.perf_counter() - start)
 """
+DRAWS = ("make_normal(rng.random(out=buffer))", "rng.standard_normal(out=buffer)")
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,8 @@ class Side:
 def measure(command: list[object], cache: Path, reports_time: bool = False) -> Cost | None:
     with tempfile.TemporaryFile() as output:
         start = time.perf_counter()
-        environment = os.environ | {"HOMEOSTAT_CACHE": str(cache)}
+        # Both sides keep Python's own bytecode, as an installed program does.
+        environment = os.environ | {"HOMEOSTAT_CACHE": str(cache), "PYTHONDONTWRITEBYTECODE": ""}
         process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=subprocess.DEVNULL, env=environment)
         deadline = threading.Timer(PATIENCE, process.kill)
         deadline.start()
@@ -79,7 +85,7 @@ def measure(command: list[object], cache: Path, reports_time: bool = False) -> C
         seconds = time.perf_counter() - start
         deadline.cancel()
         process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode not in (0, 3):  # 3: it ran, and a check did not hold
+        if process.returncode:
             return None
         output.seek(0)
         megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
@@ -134,12 +140,18 @@ def table(*headers: str) -> None:
 
 def compare(sides: list[Side], folder: Path, repeats: int) -> None:
     short, dense = WORKLOADS / "one_loop_4h.yaml", variant("one_loop_30d", folder, output={"every": "1s"})
+    core, solutions = [task.id for task in load_tasks("core")], folder / "solutions"
+    solutions.mkdir()
+    for task in core:  # the baseline wants its library named
+        (solutions / f"{task}.yaml").write_text("library: process@1\n" + (SOLUTIONS / f"{task}.yaml").read_text())
     for side in sides:
-        side.command("run", short, cached=True)  # compiles both sides' Python files, and fills the baseline's cache
+        side.command("run", short, cached=True)  # fills the baseline's cache
     cases: dict[str, Callable[[Side], Cost | None]] = {
         "`run one_loop_4h`, whole process, nothing cached": lambda side: side.command("run", short),
         "The same, with the baseline's cache filled": lambda side: side.command("run", short, cached=True),
-        "`eval run` on nine solutions, nothing cached": lambda side: side.command("eval", "run", SOLUTIONS),
+        "`eval run` on nine solutions, nothing cached": lambda side: side.command(
+            "eval", "run", solutions, "--only", ",".join(core)
+        ),
         **{
             f"`{name}`, second call": lambda side, name=name: side.call(WORKLOADS / f"{name}.yaml")
             for name in ("one_loop_30d", "three_loops_10d", "lanes_64_1d")
@@ -160,11 +172,14 @@ def compare(sides: list[Side], folder: Path, repeats: int) -> None:
 
 
 def floors(ours: Side, repeats: int) -> None:
-    table("Workload", "Normal draws", "Drawing them alone, on one thread")
+    table("Workload", "Normal draws", "Drawing them alone, on one thread", "With NumPy's own normal draws")
     for name, days in {"one_loop_30d": 30, "three_loops_10d": 30, "lanes_64_1d": 64, "loops_48_1d": 48}.items():
-        command = [sys.executable, "-c", FLOOR, draws := 2 * 86400 * days]
-        (cost,) = medians(lambda side, command=command: measure(command, side.cache, True), [ours], repeats)
-        row(f"`{name}`", f"{draws / 1e6:.1f} million", f"{cost.seconds:.3g} s" if cost else "fails")
+        draws, cells = 2 * 86400 * days, []
+        for draw in DRAWS:
+            command = [sys.executable, "-c", FLOOR.format(draw=draw), draws]
+            (cost,) = medians(lambda side, command=command: measure(command, side.cache, True), [ours], repeats)
+            cells.append(f"{cost.seconds:.3g} s" if cost else "fails")
+        row(f"`{name}`", f"{draws / 1e6:.1f} million", *cells)
 
 
 def scaling(ours: Side, folder: Path, repeats: int) -> None:
@@ -198,7 +213,9 @@ def scaling(ours: Side, folder: Path, repeats: int) -> None:
 
 def install_baseline(folder: Path) -> Path:
     subprocess.run(["uv", "venv", "--quiet", "--no-project", "--python", sys.executable, folder], check=True)
-    subprocess.run(["uv", "pip", "install", "--quiet", "--no-config", "--python", folder, BASELINE], check=True)
+    subprocess.run(
+        ["uv", "pip", "install", "--quiet", "--no-config", "--compile", "--python", folder, BASELINE], check=True
+    )
     return folder
 
 

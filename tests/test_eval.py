@@ -1,6 +1,5 @@
 """`homeostat eval list`, `show`, `score`, `run` and `check`."""
 
-import re
 import shlex
 import shutil
 from pathlib import Path
@@ -10,15 +9,12 @@ import pytest
 from homeostat_eval import load_tasks, validate
 from homeostat_sim.reading import Document
 from support.command import as_json, homeostat
+from support.pages import blocks
 
 ROOT = Path(__file__).parents[1]
 SOLUTIONS = ROOT / "tests" / "evals" / "solutions"
 STEP = (SOLUTIONS / "setpoint_step.yaml").read_text()
 THREE = "flow_disturbance,level_disturbance,setpoint_step"
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
 def test_the_nine_core_solutions_succeed():

@@ -1,0 +1,82 @@
+"""The manual's links, and the pages that no other test follows."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from homeostat_sim import feasibility, simulate
+from homeostat_sim.reading import Document
+from support.pages import ROOT, blocks
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *sorted(ROOT.glob("packages/*/README.md"))]
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.M | re.S)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_and_scripts_exist(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", prose(target), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+    for script in re.findall(r"scripts/\w+\.py", page.read_text(encoding="utf-8")):
+        assert (ROOT / script).exists()
+
+
+def test_the_readme_links_every_page():
+    assert set(re.findall(r"\(docs/([\w-]+\.md)", prose(PAGES[0]))) == {
+        page.name for page in (ROOT / "docs").glob("*.md")
+    }
+
+
+def test_the_readme_commands(tmp_path):
+    shutil.copytree(ROOT / "tests" / "evals", tmp_path / "tests" / "evals")
+    lines = "".join(blocks("README.md", "sh")).replace("uv run ", "").splitlines()
+    (tests,) = [line.partition("#")[0].strip() for line in lines if line.startswith("pytest")]
+    assert f"uv run {tests}\n" in (ROOT / ".ci" / "run").read_text()
+    script = "\n".join(line for line in lines if not line.startswith("pytest"))
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "9 of 9 tasks succeed" in done.stdout
+    assert (tmp_path / "plant.png").exists()
+
+
+@pytest.mark.parametrize("page", ["docs/scenarios.md", "docs/control.md"])
+def test_scenarios_run_without_a_warning(page):
+    runs = [simulate(Document.parse(text)) for text in blocks(page, "yaml")]
+    assert runs
+    assert not [warning for run in runs for warning in run.warnings]
+    assert all(label.feasible for run in runs for label in feasibility(run))
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "docs/python.md",
+        "docs/architecture.md",
+        "docs/statistics.md",
+        *(f"packages/homeostat-{name}/README.md" for name in ("sim", "stats")),
+    ],
+)
+def test_python_examples_run(page, tmp_path):
+    code = "".join(blocks(page, "python"))
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert code
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_historian_example(tmp_path):
+    (tmp_path / "export.csv").write_text(*blocks("docs/historian.md", "csv"))
+    (source,) = blocks("docs/historian.md", "text")
+    scenario = f"duration: 3min\ndt: 1min\nexogenous: [{{target: x, {source}}}]"
+    assert simulate(Document.parse(scenario, tmp_path))["x"] == pytest.approx([51.2, 51.6, 52])

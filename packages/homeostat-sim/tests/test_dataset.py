@@ -11,7 +11,7 @@ import pytest
 
 from homeostat_sim import ScenarioError, load, simulate, visibility, write_dataset
 from homeostat_sim._dataset import onsets, parquet
-from homeostat_sim._run import engine
+from homeostat_sim._engine import engine
 from support.plants import example, loop
 
 INDEX = ["plant", "history", "lane", "time_s"]

@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 
 from homeostat_sim import Options, RunError, load, simulate, summarize
 from homeostat_sim._blocks import OPERATORS
+from homeostat_sim._engine.engine import Engine
+from homeostat_sim._engine.group import Lane
 from homeostat_sim._kernel.compiled import compiled
 from homeostat_sim._kernel.interpreter import Interpreter
 from homeostat_sim._kernel.module import module_text
 from homeostat_sim._library import TEMPLATES
 from homeostat_sim._library.ageing import AGEING
 from homeostat_sim._library.faults import FAULTS
-from homeostat_sim._run.engine import Engine
-from homeostat_sim._run.group import Lane
 from support.plants import driven, loop
 
 NEEDS = {
@@ -110,7 +110,9 @@ def everything(lanes, duration=120):
 def both_back_ends(scenario):
     plant = load(scenario)
     lanes = [Lane(i) for i in range(plant.lanes)]
-    return [Engine(plant, lanes, plant.recorded, Options(), backend).run() for backend in (compiled, Interpreter)]
+    return [
+        Engine(plant._machine, lanes, plant.recorded, Options(), backend).run() for backend in (compiled, Interpreter)
+    ]
 
 
 @pytest.mark.parametrize("lanes", [1, 2, 5])

@@ -1,13 +1,13 @@
 """Turns a YAML scenario into a process plant's data with full ground truth."""
 
 from homeostat_sim._dataset import Dataset, DatasetError, FailedMember, write_dataset
+from homeostat_sim._engine.engine import Options
 from homeostat_sim._labels.feasibility import Feasibility, feasibility
 from homeostat_sim._labels.settling import Settling, settling
 from homeostat_sim._labels.visibility import Visibility, visibility
 from homeostat_sim._plant.load import load
 from homeostat_sim._plant.plant import Plant
 from homeostat_sim._problems import Problem, RunError, ScenarioError
-from homeostat_sim._run.engine import Options
 from homeostat_sim._run.export import Summary, export, summarize
 from homeostat_sim._run.run import Run, simulate
 

@@ -1,6 +1,6 @@
 """The records that describe a `Plant` and a `Run`."""
 
-from homeostat_sim._plant.parts import (
+from homeostat_sim._parts import (
     Alarm,
     Change,
     Degradation,

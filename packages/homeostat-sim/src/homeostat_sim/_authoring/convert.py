@@ -67,8 +67,8 @@ class _Typist:
         result = {}
         for name, item in value.items():
             matches = known.get(name.lower(), [])
-            spelt = matches[0][0] if matches and self.respell else name
-            result[spelt] = self.typed(item, [shape for _, shape in matches] or rest)
+            key = matches[0][0] if matches and self.respell else name
+            result[key] = self.typed(item, [shape for _, shape in matches] or rest)
         return result
 
     def scalar(self, text: str, options: list[Schema]) -> Any:

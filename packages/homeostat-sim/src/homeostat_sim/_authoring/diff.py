@@ -9,8 +9,8 @@ from typing import Any
 
 from homeostat_sim._authoring import phrases
 from homeostat_sim._library import TEMPLATES
+from homeostat_sim._parts import Change, Fault, Transition
 from homeostat_sim._plant.load import Scenario, load
-from homeostat_sim._plant.parts import Change, Fault, Transition
 from homeostat_sim._plant.plant import Plant
 from homeostat_sim._reference.keys import spell
 from homeostat_sim._scenario.scalars import format_duration
@@ -75,8 +75,8 @@ def _plain(value: Any) -> _Fact:
 
 
 def _block(role: str, kind: str, values: Mapping[str, Any], **more: _Fact) -> _Fact:
-    spelt = phrases.parameters(role, kind, values)
-    details = {name: _Fact(value, spelt[name]) for name, value in values.items()}
+    written = phrases.parameters(role, kind, values)
+    details = {name: _Fact(value, written[name]) for name, value in values.items()}
     shown = "" if role == "unit" else phrases.settings(role, kind, values)
     return _Fact(kind, f"{kind} ({shown})" if shown else kind, details | more)
 

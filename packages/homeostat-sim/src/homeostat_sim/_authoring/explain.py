@@ -7,9 +7,9 @@ from typing import Any
 from homeostat_sim._authoring import phrases
 from homeostat_sim._authoring.phrases import series, settings, value_at
 from homeostat_sim._library import TEMPLATES
+from homeostat_sim._parts import Loop, Unit
 from homeostat_sim._plant.load import Scenario, load
-from homeostat_sim._plant.parts import Loop, Unit
-from homeostat_sim._plant.plant import Plant
+from homeostat_sim._plant.plant import Plant, machine_of
 from homeostat_sim._program.causality import causal_edges
 from homeostat_sim._reference.keys import spell
 from homeostat_sim._scenario.scalars import format_duration
@@ -98,7 +98,9 @@ def _wiring(plant: Plant) -> Iterator[str]:
 
 def _disturbances(plant: Plant) -> Iterator[str]:
     effects: dict[str, list[str]] = defaultdict(list)
-    for edge in causal_edges(plant._machine.lowered, list(plant.signals), defaultdict(float)) if plant.sources else ():
+    for edge in (
+        causal_edges(machine_of(plant).lowered, list(plant.signals), defaultdict(float)) if plant.sources else ()
+    ):
         effects[edge.cause].append(edge.effect)
     readers = {device.measures: tag for tag, device in plant.instruments.items()}
     watched = {loop.true_value for loop in plant.loops.values()} | readers.keys()

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 from homeostat_sim._blocks import OPERATORS, SOURCES
 from homeostat_sim._library import TEMPLATES
 from homeostat_sim._library.ageing import AGEING
-from homeostat_sim._plant.parts import Alarm, Change, Fault, Instrument, Maintenance, Transition
-from homeostat_sim._plant.plant import Plant
+from homeostat_sim._parts import Alarm, Change, Fault, Instrument, Maintenance, Transition
+from homeostat_sim._plant.plant import Plant, machine_of
 from homeostat_sim._reference.keys import shapes, spell
 from homeostat_sim._scenario.scalars import MODES, format_duration
 
@@ -35,13 +35,13 @@ def parameters(role: str, kind: str, values: Mapping[str, Any]) -> dict[str, str
 
 
 def settings(role: str, kind: str, values: Mapping[str, Any]) -> str:
-    spelt = parameters(role, kind, values)
-    return ", ".join(f"{name} {spelt[name]}" for name, value in values.items() if value is not None)
+    written = parameters(role, kind, values)
+    return ", ".join(f"{name} {written[name]}" for name, value in values.items() if value is not None)
 
 
 def value_at(plant: Plant, address: str, value: float) -> str:
     """A value of something that events may target."""
-    knob = plant._machine.lowered.trace.knobs.get(address)
+    knob = machine_of(plant).trace.knobs.get(address)
     if knob and knob.kind == "mode":
         return next(name for name, number in MODES.items() if number == value)
     if knob and knob.kind == "duration":

@@ -6,8 +6,8 @@ from typing import Any
 import pyarrow as pa
 
 from homeostat_sim._dataset.onsets import Onset
-from homeostat_sim._plant.parts import Event
-from homeostat_sim._plant.plant import Plant
+from homeostat_sim._parts import Event
+from homeostat_sim._plant.plant import Plant, machine_of
 from homeostat_sim._program.causality import causal_edges
 from homeostat_sim._run.tables import columns_of
 
@@ -65,7 +65,7 @@ def plant_facts(plant: Plant, start: Mapping[str, float]) -> Iterator[tuple[str,
         signal, device = plant.signals[name], plant.instruments.get(name)
         yield _row("signals", name, signal.unit, signal.role, signal.observed, device and device.measures)
     for table, nodes in (("graph", plant.recorded), ("observed_graph", columns_of(plant, plant.recorded, "observed"))):
-        for edge in causal_edges(plant._machine.lowered, nodes, start):
+        for edge in causal_edges(machine_of(plant).lowered, nodes, start):
             yield _row(table, edge.cause, edge.effect, edge.lag, edge.varies)
 
 

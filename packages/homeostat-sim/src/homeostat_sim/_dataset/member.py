@@ -10,11 +10,11 @@ from homeostat_sim._dataset.model import Job, Member, Receipt
 from homeostat_sim._dataset.onsets import find_onsets
 from homeostat_sim._dataset.parquet import Sink
 from homeostat_sim._dataset.series import KEYS, Series
+from homeostat_sim._engine.engine import Engine, Options, check_limits
+from homeostat_sim._engine.group import Lane
 from homeostat_sim._plant.load import load
-from homeostat_sim._plant.plant import Plant
+from homeostat_sim._plant.plant import Plant, machine_of
 from homeostat_sim._problems import Invalid, Problem, RunError, ScenarioError
-from homeostat_sim._run.engine import Engine, Options, check_limits
-from homeostat_sim._run.group import Lane
 from homeostat_sim._run.meta import jsonable
 
 _OPTIONS = Options(threads=1)  # the cores go to other members
@@ -41,22 +41,22 @@ def make_member(job: Job, member: Member, stage: Path, max_values: int | None = 
 
 def check_member(plant: Plant, twins: bool, max_values: int | None) -> None:
     """Raises RunError for a plant that cannot go into a data set."""
-    rows = plant._machine.clock.rows
+    rows = machine_of(plant).clock.rows
     for name in set(KEYS) & set(plant.recorded):
         bad = Invalid("bad_name", f"`{name}` is the name of a key column in a data set", "Rename this signal.")
-        raise plant._failure(bad, plant._machine.places.get(name, ()))
+        raise machine_of(plant).error(bad, machine_of(plant).places.get(name, ()))
     try:
-        check_limits(plant, _OPTIONS, plant.lanes, 1 + twins, 0)
+        check_limits(machine_of(plant), _OPTIONS, plant.lanes, 1 + twins, 0)
     except RunError as error:  # its advice names flags that belong to single runs
         raise RunError(replace(error.problem, fix=f"{_SMALLER}, a larger `dt`, or shorter delays.")) from None
     values = rows * plant.lanes * (len(plant.recorded) + 1) * (1 + twins)
-    if plant._machine.possible_faults and rows > _ROWS_WITH_FAULTS:
+    if machine_of(plant).possible_faults and rows > _ROWS_WITH_FAULTS:
         reason = f"a member has {rows:,} rows, past the limit of {_ROWS_WITH_FAULTS:,} for one with faults"
     elif max_values and values > max_values:
         reason = f"a member has {values:,} values, past the limit of {max_values:,} for one sent from a cluster"
     else:
         return
-    raise plant._failure(Invalid("limit", reason, f"{_SMALLER}, or a larger `output.every`."), ("duration",))
+    raise machine_of(plant).error(Invalid("limit", reason, f"{_SMALLER}, or a larger `output.every`."), ("duration",))
 
 
 def _write(job: Job, plant: Plant, stage: Path, receipt: Receipt) -> None:
@@ -69,7 +69,9 @@ def _write(job: Job, plant: Plant, stage: Path, receipt: Receipt) -> None:
             onsets = find_onsets(plant, lane, _OPTIONS)
             series = Series(plant, lane, onsets)
             twin = Lane(lane, frozenset(range(len(plant.faults))))
-            engine = Engine(plant, [Lane(lane), twin] if job.twins else [Lane(lane)], series.signals, _OPTIONS)
+            engine = Engine(
+                machine_of(plant), [Lane(lane), twin] if job.twins else [Lane(lane)], series.signals, _OPTIONS
+            )
             for first_row, piece in engine.stream():
                 for name, table in series.pieces(first_row, piece):
                     sinks[name].write(table)
@@ -79,7 +81,7 @@ def _write(job: Job, plant: Plant, stage: Path, receipt: Receipt) -> None:
     for name, row in [*facts, *plant_facts(plant, engine.start)]:
         receipt.facts.setdefault(name, []).append(jsonable(row))
     receipt.warnings = jsonable(list(warnings))
-    receipt.rows = plant._machine.clock.rows * plant.lanes
+    receipt.rows = machine_of(plant).clock.rows * plant.lanes
     receipt.sizes = {name: sink.path.stat().st_size for name, sink in sinks.items()}
 
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from homeostat_sim._engine.engine import Options
+from homeostat_sim._engine.group import Lane
 from homeostat_sim._labels.visibility import visibility
-from homeostat_sim._plant.parts import Fault
-from homeostat_sim._plant.plant import Plant
-from homeostat_sim._run.engine import Options
-from homeostat_sim._run.group import Lane
+from homeostat_sim._parts import Fault
+from homeostat_sim._plant.plant import Plant, machine_of
 from homeostat_sim._run.run import run_lanes
 from homeostat_sim._run.tables import columns_of
 
@@ -32,7 +32,7 @@ class Onset:
 def find_onsets(plant: Plant, lane: int, options: Options) -> list[Onset]:
     onsets = [Onset(i, fault, {}) for i, fault in enumerate(plant.faults) if lane in fault.lanes]
     observed = columns_of(plant, plant.recorded, "observed") if onsets else []
-    width = max(_VALUES_AT_ONCE // plant._machine.clock.rows, 1)
+    width = max(_VALUES_AT_ONCE // machine_of(plant).clock.rows, 1)
     for first in range(0, len(observed), width):
         run = run_lanes(plant, [Lane(lane)], observed[first : first + width], options)
         for i in range(0, len(onsets), _TWINS_AT_ONCE):

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from homeostat_sim._plant.parts import Instrument
+from homeostat_sim._parts import Instrument
 from homeostat_sim._plant.plant import Plant
 from homeostat_sim._scenario.clock import steps_up, whole
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from homeostat_sim._dataset.onsets import Onset
 from homeostat_sim._dataset.samples import Steps, sample_steps, sampled_instruments
 from homeostat_sim._kernel.kernel import Floats
-from homeostat_sim._plant.damage import fault_address
-from homeostat_sim._plant.plant import Plant
+from homeostat_sim._plant.faults import fault_address
+from homeostat_sim._plant.plant import Plant, machine_of
 from homeostat_sim._run.tables import columns_of, is_utc, time_column
 
 KEYS = ("plant", "history", "lane")
@@ -19,7 +19,7 @@ KEYS = ("plant", "history", "lane")
 
 class Series:
     def __init__(self, plant: Plant, lane: int, onsets: Sequence[Onset]) -> None:
-        self.plant, self.clock, self.onsets = plant, plant._machine.clock, onsets
+        self.plant, self.clock, self.onsets = plant, machine_of(plant).clock, onsets
         self.keys = dict(zip(KEYS, (*plant.member, lane), strict=True))
         self.sampled = sampled_instruments(plant)
         self.signals = [*plant.recorded, *(f"{device.tag}:material_age" for device in self.sampled)]
@@ -65,7 +65,7 @@ class Series:
 
     def _faults(self, steps: Steps) -> dict[str, Any]:
         """A column for every fault that could be drawn, so that all histories have the same columns."""
-        names = ["faulty", "visible", *sorted(fault_address(*pair) for pair in self.plant._machine.possible_faults)]
+        names = ["faulty", "visible", *sorted(fault_address(*pair) for pair in machine_of(self.plant).possible_faults)]
         columns: dict[str, NDArray[np.bool_]] = {name: np.zeros(len(steps), bool) for name in names}
 
         def row(seconds: float | None) -> int:

@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from homeostat_sim._dataset.model import Dataset, Member
+from homeostat_sim._engine.engine import available_cores
 from homeostat_sim._plant.load import Scenario, load
 from homeostat_sim._problems import RunError, ScenarioError
-from homeostat_sim._run.engine import available_cores
 from homeostat_sim._run.tables import require
 
 _MOST = {"plants": 10_000_000, "histories": 1_000_000, "workers": 1024}

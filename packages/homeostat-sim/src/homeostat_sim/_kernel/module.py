@@ -153,12 +153,12 @@ def _split(program: Program, order: Sequence[int]) -> list[list[int]]:
             results.setdefault(program.instructions[i].args[0], []).append(i)
     parts: list[list[int]] = []
     size, unit = _FUNCTION_SIZE, 0
-    seams = program.seams if _is_large(program) else ()
+    unit_starts = program.unit_starts if _is_large(program) else ()
     for i in order:
         op, _, info = program.instructions[i]
         if op == "result":
             continue
-        previous, unit = unit, bisect_right(seams, i)
+        previous, unit = unit, bisect_right(unit_starts, i)
         if size >= _FUNCTION_SIZE or (unit != previous and size >= _SMALLEST):
             parts.append([])
             size = 0

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._labels.feasibility import default_band
-from homeostat_sim._plant.parts import Transition
+from homeostat_sim._parts import Transition
 from homeostat_sim._run.run import Run
 
 

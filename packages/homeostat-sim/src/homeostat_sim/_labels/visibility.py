@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._labels.settling import first_lasting
-from homeostat_sim._plant.parts import Fault
+from homeostat_sim._parts import Fault
 from homeostat_sim._run.run import Run
 
 WINDOW = 1800.0

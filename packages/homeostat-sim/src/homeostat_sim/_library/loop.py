@@ -15,7 +15,7 @@ from homeostat_sim._blocks.scope import Scope
 from homeostat_sim._library.sensors import SENSORS, SensorName, instrument, read
 from homeostat_sim._library.template import Template
 from homeostat_sim._library.tuning import Response, crossover
-from homeostat_sim._plant.parts import Instrument, Loop
+from homeostat_sim._parts import Instrument, Loop
 from homeostat_sim._problems import Invalid
 from homeostat_sim._program.trace import wire
 from homeostat_sim._program.values import Real, Value, equal, where

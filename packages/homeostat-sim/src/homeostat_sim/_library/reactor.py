@@ -10,7 +10,7 @@ from homeostat_sim._blocks.transport import plug_flow
 from homeostat_sim._library.sensors import instrument, read
 from homeostat_sim._library.template import TEMPLATES, Output, analyzer_tag
 from homeostat_sim._library.thermal import KELVIN, TemperatureLoop, arrhenius, as_divisor
-from homeostat_sim._plant.parts import Instrument
+from homeostat_sim._parts import Instrument
 from homeostat_sim._program.values import Value, at_least
 from homeostat_sim._scenario.entry import key
 from homeostat_sim._scenario.scalars import Duration, Number, Span

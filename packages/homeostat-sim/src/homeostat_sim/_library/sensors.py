@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, WithJsonSchema
 
 from homeostat_sim._blocks.sampling import Transmitter
 from homeostat_sim._blocks.scope import Scope
-from homeostat_sim._plant.parts import Instrument
+from homeostat_sim._parts import Instrument
 from homeostat_sim._problems import Invalid, quote, suggest
 from homeostat_sim._program.trace import wire
 from homeostat_sim._program.values import Real, Value, where

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from homeostat_sim._blocks.block import Block
-from homeostat_sim._plant.parts import Instrument
+from homeostat_sim._parts import Instrument
 
 
 @dataclass(frozen=True)

@@ -2,34 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal
 
+from homeostat_sim._engine.machine import Action
 from homeostat_sim._library.ageing import AGEING
 from homeostat_sim._library.maintenance import TASKS
-from homeostat_sim._plant.damage import fault_address
-from homeostat_sim._plant.parts import Change, Event, Fault
+from homeostat_sim._parts import Change, Event, Fault
+from homeostat_sim._plant.faults import fault_address
 from homeostat_sim._plant.timeline import Timeline
 from homeostat_sim._problems import Place
 from homeostat_sim._program.trace import Knob
 from homeostat_sim._scenario.clock import Clock
 from homeostat_sim._scenario.scalars import MODES
-
-
-@dataclass(frozen=True)
-class Action:
-    """`add` and `remove` handle one fault's contribution. `borrow` sets a knob until `restore` puts it back."""
-
-    step: int
-    op: Literal["set", "shift", "scale", "borrow", "restore", "add", "remove", "reset", "log"]
-    address: str = ""
-    value: float = 0.0
-    over: int = 0
-    lanes: frozenset[int] | None = None
-    fault: int | None = None  # its index in the plant's faults
-    event: Event | None = None  # what to log; the engine fills in the time, the lane and a change's values
-    place: Place = ()
 
 
 def change_action(change: Change, clock: Clock, by: str, place: Place, lanes: frozenset[int] | None = None) -> Action:
@@ -68,7 +53,7 @@ def schedule(timeline: Timeline, faults: Sequence[Fault], knobs: Mapping[str, Kn
 
 def _maintenance(timeline: Timeline, knobs: Mapping[str, Knob]) -> Iterator[Action]:
     circuit, clock = timeline.circuit, timeline.circuit.clock
-    spells: dict[tuple[str, str], list[list[int]]] = defaultdict(list)
+    downtime: dict[tuple[str, str], list[list[int]]] = defaultdict(list)
 
     def logged(step: int, op: Literal["set", "borrow", "restore"], address: str, value: float) -> Action:
         return Action(step, op, address, value, event=Event(0, 0, "change", address, "maintenance"))
@@ -83,13 +68,13 @@ def _maintenance(timeline: Timeline, knobs: Mapping[str, Knob]) -> Iterator[Acti
         if job.duration is None:
             yield from (logged(step, "set", f"{job.part}.{key}", value) for key, value in TASKS[job.task].sets.items())
             continue
-        # Spells that overlap become one, or the end of the first would cut the second short.
-        earlier, end = spells[job.part, job.task], step + clock.step(job.duration)
+        # Periods that overlap become one, or the end of the first would cut the second short.
+        earlier, end = downtime[job.part, job.task], step + clock.step(job.duration)
         if earlier and step <= earlier[-1][1]:
             earlier[-1][1] = max(earlier[-1][1], end)
         else:
             earlier.append([step, end])
-    for (part, task), periods in spells.items():
+    for (part, task), periods in downtime.items():
         then = dict(TASKS[task].then)
         if "mode" in then and f"{part}.rsp" in circuit.drivers and knobs[f"{part}.mode"].value == MODES["CAS"]:
             then["mode"] = MODES["CAS"]

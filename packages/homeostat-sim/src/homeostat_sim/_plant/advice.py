@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from homeostat_sim._blocks.control import Pid
+from homeostat_sim._engine.machine import Action
 from homeostat_sim._library.loop import LoopTemplate
 from homeostat_sim._library.tuning import crossover
-from homeostat_sim._plant.actions import Action
 from homeostat_sim._plant.circuit import Circuit, Node
 from homeostat_sim._program.trace import Knob
 from homeostat_sim._scenario.clock import whole

@@ -8,11 +8,13 @@ from itertools import groupby
 from typing import Any
 
 from homeostat_sim import _limits
+from homeostat_sim._engine.machine import Machine
 from homeostat_sim._library.faults import FAULTS
+from homeostat_sim._parts import Fault, Signal
 from homeostat_sim._plant.actions import change_action, ramps_needed, schedule
 from homeostat_sim._plant.advice import advise
 from homeostat_sim._plant.circuit import Circuit
-from homeostat_sim._plant.damage import (
+from homeostat_sim._plant.faults import (
     add_degradation,
     add_fault,
     add_random_faults,
@@ -21,8 +23,7 @@ from homeostat_sim._plant.damage import (
     faults_with_ends,
 )
 from homeostat_sim._plant.operation import add_alarm, add_change, add_plan
-from homeostat_sim._plant.parts import Fault, Signal
-from homeostat_sim._plant.plant import Machine, Plant
+from homeostat_sim._plant.plant import Plant
 from homeostat_sim._plant.timeline import Timeline, TooMany
 from homeostat_sim._plant.tracing import trace_circuit
 from homeostat_sim._plant.units import add_units
@@ -50,7 +51,7 @@ def build(data: Any, findings: Findings, member: tuple[int, int], draws: dict[st
     chosen = _chosen_signals(circuit, head)
     signals = {n: s for n, s in circuit.signals.items() if n in circuit.used or not _optional(circuit, n)}
     faults = faults_with_ends(timeline)
-    machine = _machine(timeline, trace, faults, signals)
+    machine = _machine(head, member, timeline, trace, faults, signals)
 
     def timed(entries: list[tuple[Place, Any]]) -> tuple[Any, ...]:
         return tuple(sorted((entry for _, entry in entries), key=lambda entry: entry.at))
@@ -61,10 +62,10 @@ def build(data: Any, findings: Findings, member: tuple[int, int], draws: dict[st
         dt=clock.dt,
         every=clock.seconds(clock.every),
         start_time=head.output.start if head.output else None,
-        init="burn_in" if isinstance(head.init, dict) else head.init,
+        init=machine.init,
         burn_in=clock.seconds(clock.burn_in),
         lanes=head.lanes,
-        noise_keys=tuple(head.noise_keys or range(head.lanes)),
+        noise_keys=machine.noise_keys,
         signals=signals,
         recorded=tuple(signals if chosen is None else chosen),
         units=circuit.units,
@@ -73,7 +74,7 @@ def build(data: Any, findings: Findings, member: tuple[int, int], draws: dict[st
         sources=tuple(circuit.sources),
         operators=tuple(circuit.operators),
         wires=tuple(circuit.wires),
-        alarms=tuple(alarm for _, alarm in timeline.alarms),
+        alarms=machine.alarms,
         initial={address: knob.value for address, knob in trace.knobs.items() if ":" not in address},
         regimes=regimes,
         start_regime=timeline.start,
@@ -85,7 +86,7 @@ def build(data: Any, findings: Findings, member: tuple[int, int], draws: dict[st
         family=(head.family.plants, head.family.histories) if head.family else (1, 1),
         member=member,
         draws=draws,
-        warnings=in_order(findings.warnings),
+        warnings=machine.warnings,
         document=findings.document,
         _machine=machine,
     )
@@ -150,7 +151,14 @@ def _chosen_signals(circuit: Circuit, head: Head) -> list[str] | None:
     return list(dict.fromkeys(chosen))
 
 
-def _machine(timeline: Timeline, trace: Trace, faults: tuple[Fault, ...], signals: dict[str, Signal]) -> Machine:
+def _machine(
+    head: Head,
+    member: tuple[int, int],
+    timeline: Timeline,
+    trace: Trace,
+    faults: tuple[Fault, ...],
+    signals: dict[str, Signal],
+) -> Machine:
     circuit, findings = timeline.circuit, timeline.circuit.findings
     actions = schedule(timeline, faults, trace.knobs)
     interlocks = {
@@ -177,5 +185,21 @@ def _machine(timeline: Timeline, trace: Trace, faults: tuple[Fault, ...], signal
         findings.error(place, "algebraic_loop", reason, fix)
         raise ScenarioError(in_order(findings.errors), in_order(findings.warnings)) from None
     return Machine(
-        circuit.clock, lowered, program, layout, actions, interlocks, circuit.places, tuple(timeline.possible_faults)
+        clock=circuit.clock,
+        lowered=lowered,
+        program=program,
+        layout=layout,
+        init="burn_in" if isinstance(head.init, dict) else head.init,
+        seed=head.seed,
+        member=member,
+        noise_keys=tuple(head.noise_keys or range(head.lanes)),
+        actions=actions,
+        alarms=tuple(alarm for _, alarm in timeline.alarms),
+        interlocks=interlocks,
+        possible_faults=tuple(timeline.possible_faults),
+        signals=tuple(signals),
+        readings=tuple(circuit.instruments),
+        document=findings.document,
+        places=circuit.places,
+        warnings=in_order(findings.warnings),
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from homeostat_sim._blocks.block import Block, Port
-from homeostat_sim._plant.parts import Instrument, Loop, Operator, Role, Signal, Unit, Wire
+from homeostat_sim._parts import Instrument, Loop, Operator, Role, Signal, Unit, Wire
 from homeostat_sim._problems import AlreadyReported, Invalid, Place, quote, suggest
 from homeostat_sim._program.values import Real
 from homeostat_sim._scenario.clock import Clock, whole
@@ -126,7 +126,7 @@ class Circuit:
         stems = [name[:i] for i, letter in enumerate(name + ".") if letter == "."]
         return next((s for s in reversed(stems) if s in self.units or s in self.broken), stems[0])
 
-    def respell(self, name: str, known: Collection[str]) -> str:
+    def match_case(self, name: str, known: Collection[str]) -> str:
         """Our part of an address, after a library unit's id, may be in any letter case."""
         unit = self.owner(name)
         if name in known or unit not in self.units or self.units[unit].template in self.models:
@@ -135,7 +135,7 @@ class Circuit:
 
     def signal(self, name: str, *place: str | int) -> str:
         """The signal that a user's reference means."""
-        name = self.respell(name.strip(), self.signals)
+        name = self.match_case(name.strip(), self.signals)
         if name not in self.signals:
             self.skip_if_broken(name)
             near = [s for s in self.signals if s.startswith(self.owner(name) + ".")]

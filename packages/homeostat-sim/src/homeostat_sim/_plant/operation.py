@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from homeostat_sim._library.maintenance import TASKS
-from homeostat_sim._plant.chance import campaigns, occurrences, sample
+from homeostat_sim._parts import Alarm, Change, Maintenance, Transition
 from homeostat_sim._plant.circuit import lookup
-from homeostat_sim._plant.parts import Alarm, Change, Maintenance, Transition
+from homeostat_sim._plant.random_events import campaigns, occurrences, sample
 from homeostat_sim._plant.targets import find_knob, find_part, read_value
 from homeostat_sim._plant.timeline import Timeline
 from homeostat_sim._problems import AlreadyReported, Invalid, Place, quote, suggest

@@ -1,6 +1,5 @@
 """What an event's `target` refers to, and what to say when it refers to nothing that can change."""
 
-import math
 from collections.abc import Mapping
 
 from homeostat_sim._blocks.sources import Constant
@@ -13,7 +12,7 @@ _PARTS = {"heating": "heating surface", "loop": "control loop"}
 
 
 def find_knob(circuit: Circuit, knobs: Mapping[str, Knob], target: str, *place: str) -> Knob:
-    name = circuit.respell(circuit.respell(target.strip(), knobs), circuit.signals)
+    name = circuit.match_case(circuit.match_case(target.strip(), knobs), circuit.signals)
     if name in circuit.nodes and isinstance(circuit.nodes[name].block, Constant):
         name += ".value"
     if name in knobs and ":" not in name:
@@ -58,16 +57,8 @@ def read_value(knob: Knob, value: object, action: str = "set") -> float:
         return float(parse_flag(value))
     number = parse_signed_duration(value) if knob.kind == "duration" and action != "scale" else parse_number(value)
     if action == "set":
-        check_range(knob, number)
+        knob.check(number)
     return number
-
-
-def check_range(knob: Knob, number: float) -> None:
-    if not (knob.low <= number <= knob.high and math.isfinite(number)):
-        low = "above 0" if 0 < knob.low < 1e-300 else f"at least {knob.low:g}"
-        wanted = " and ".join([low] * math.isfinite(knob.low) + [f"at most {knob.high:g}"] * math.isfinite(knob.high))
-        reason = f"{knob.address} would be {number:g}"
-        raise Invalid("out_of_range", reason, f"Keep it {wanted or 'finite'}.")
 
 
 def find_part(circuit: Circuit, target: str, kind: str, needed_for: str, *place: str) -> Part:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from homeostat_sim import _limits
+from homeostat_sim._parts import Alarm, Change, Degradation, Fault, Maintenance, Transition
 from homeostat_sim._plant.circuit import Circuit
-from homeostat_sim._plant.parts import Alarm, Change, Degradation, Fault, Maintenance, Transition
 from homeostat_sim._problems import Invalid, Place
 from homeostat_sim._scenario.scalars import format_duration
 

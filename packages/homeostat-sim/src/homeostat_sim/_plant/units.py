@@ -7,8 +7,8 @@ from homeostat_sim._library import TEMPLATES
 from homeostat_sim._library.equations import Model, OwnUnit, check_model, instantiate
 from homeostat_sim._library.loop import LoopTemplate
 from homeostat_sim._library.template import Template
+from homeostat_sim._parts import Unit, Wire
 from homeostat_sim._plant.circuit import Circuit, Node, Part, lookup
-from homeostat_sim._plant.parts import Unit, Wire
 from homeostat_sim._problems import AlreadyReported, Invalid, Place, quote, suggest
 from homeostat_sim._program.trace import wire
 from homeostat_sim._program.values import Value

@@ -12,8 +12,8 @@ from homeostat_sim._blocks.scope import Scope
 from homeostat_sim._blocks.sources import Replay
 from homeostat_sim._library.controller import Controller
 from homeostat_sim._library.sensors import instrument, read, sensor_name
+from homeostat_sim._parts import Operator, Wire
 from homeostat_sim._plant.circuit import Circuit, Node, lookup
-from homeostat_sim._plant.parts import Operator, Wire
 from homeostat_sim._plant.replay import replay_inputs
 from homeostat_sim._problems import AlreadyReported, Invalid, Place, closest, quote, suggest
 from homeostat_sim._program.trace import wire
@@ -120,7 +120,7 @@ class Wiring:
 
     def exogenous(self, entry: ExogenousEntry, place: Place) -> None:
         circuit = self.circuit
-        target = circuit.respell(entry.target, circuit.ports)
+        target = circuit.match_case(entry.target, circuit.ports)
         if target in circuit.ports:
             circuit.drive(target, f"`{entry.origin}`" if entry.origin else "a source")
             if entry.unit:

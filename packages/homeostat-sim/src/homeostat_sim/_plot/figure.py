@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING, Any
 
+from homeostat_sim._engine.engine import Engine, Options, check_limits
+from homeostat_sim._engine.group import Lane
+from homeostat_sim._parts import Event
 from homeostat_sim._plant.load import Scenario, load
-from homeostat_sim._plant.parts import Event
-from homeostat_sim._plant.plant import Plant
+from homeostat_sim._plant.plant import Plant, machine_of
 from homeostat_sim._plot.marks import draw_labels, draw_lines, events_of
 from homeostat_sim._plot.panels import Panel, choose_panels
 from homeostat_sim._plot.thinning import Envelope
-from homeostat_sim._run.engine import Engine, Options, check_limits
-from homeostat_sim._run.group import Lane
 from homeostat_sim._run.run import Run
 from homeostat_sim._run.tables import require
 
@@ -78,10 +78,10 @@ def _of_run(run: Run, signals: list[str]) -> _Trends:
 
 def _simulated(plant: Plant, signals: list[str], options: Options) -> _Trends:
     lanes = [Lane(index) for index in range(min(plant.lanes, _MOST_LANES))]
-    check_limits(plant, options, plant.lanes, len(lanes), 0)
+    check_limits(machine_of(plant), options, plant.lanes, len(lanes), 0)
     engine, envelope = (
-        Engine(plant, lanes, signals, options),
-        Envelope(len(lanes), len(signals), plant._machine.clock.rows),
+        Engine(machine_of(plant), lanes, signals, options),
+        Envelope(len(lanes), len(signals), machine_of(plant).clock.rows),
     )
     for first, piece in engine.stream():
         envelope.add(first, piece)

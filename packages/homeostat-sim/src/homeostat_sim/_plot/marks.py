@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from homeostat_sim._plant.parts import Event
+from homeostat_sim._parts import Event
 from homeostat_sim._plant.plant import Plant
 from homeostat_sim._scenario.scalars import MODES
 

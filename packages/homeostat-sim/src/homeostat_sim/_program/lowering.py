@@ -41,15 +41,15 @@ class Lowering(Walk[int]):
         """The program that computes the signals of these units. Raises AlgebraicLoop."""
         checksum = self(lift(0))  # one sum is not finite if any of its terms is not
         writes: list[tuple[int, int]] = []
-        seams = []
+        unit_starts = []
         for names in units:
-            seams.append(len(self.instructions))
+            unit_starts.append(len(self.instructions))
             for name in names:
                 signal = self(wire(name))
                 if name in self.trace.must_be_finite:
                     checksum = self.pure("add", checksum, signal)
                 self.update_memory(writes)
-        seams.append(len(self.instructions))
+        unit_starts.append(len(self.instructions))
         interrupt = self.pure("not", self.pure("lt", self.pure("abs", checksum), self(lift(math.inf))))
         for condition in self.trace.interrupts:
             interrupt = self.pure("or", interrupt, self(condition))
@@ -58,7 +58,7 @@ class Lowering(Walk[int]):
         for ring, args in enumerate(writes):
             self.emit(Instruction("write", args, ring), _STEP)
         setup, step = map(tuple, self.scopes[:2])
-        program = Program(tuple(self.instructions), setup, step, len(self.memory), len(self.feeds), tuple(seams))
+        program = Program(tuple(self.instructions), setup, step, len(self.memory), len(self.feeds), tuple(unit_starts))
         return program, Layout(
             memory=np.array(self.memory),
             rings=tuple((1 << ring.length.bit_length(), self.initial(ring.fill)) for ring in self.rings),

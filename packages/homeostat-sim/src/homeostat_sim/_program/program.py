@@ -40,7 +40,7 @@ class Program:
     step: tuple[int, ...]
     slots: int
     feeds: int
-    seams: tuple[int, ...]  # the first instruction of each unit's code
+    unit_starts: tuple[int, ...]  # the first instruction of each unit's code
 
 
 class KnobSlots(NamedTuple):

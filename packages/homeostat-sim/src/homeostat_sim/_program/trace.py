@@ -28,6 +28,14 @@ class Knob:
     idle: float | None = None  # left at this value for the whole run, it is compiled away
     while_unset: str | None = None  # the signal that a change starts from while the value is NaN
 
+    def check(self, number: float) -> None:
+        """Raises Invalid for a value that this knob cannot take."""
+        if self.low <= number <= self.high and math.isfinite(number):
+            return
+        low = "above 0" if 0 < self.low < 1e-300 else f"at least {self.low:g}"
+        wanted = " and ".join([low] * math.isfinite(self.low) + [f"at most {self.high:g}"] * math.isfinite(self.high))
+        raise Invalid("out_of_range", f"{self.address} would be {number:g}", f"Keep it {wanted or 'finite'}.")
+
 
 class State(Value):
     """A value kept between steps. Assign `next`."""

@@ -65,11 +65,11 @@ def keys(model: type[BaseModel]) -> tuple[Key, ...]:
         shape = shapes(model)[name]
         limits = " and ".join(f"{_BOUNDS[side]} {limit:.10g}" for side, limit in bounds(model, name).items())
         default = None if info.is_required() else info.get_default(call_default_factory=True)
-        spelt = None if default in (None, "", [], {}, ()) else spell(default, shape)
+        written = None if default in (None, "", [], {}, ()) else spell(default, shape)
         kind = f"{_type(shape)} {limits}".strip()
         if inner := nested(info.annotation):
             kind += f" of {{{', '.join(key.name for key in keys(inner) if key.name != 'note')}}}"
-        found.append(Key(name, kind, info.is_required(), spelt, shape.get("unit", ""), info.description or ""))
+        found.append(Key(name, kind, info.is_required(), written, shape.get("unit", ""), info.description or ""))
     return tuple(sorted(found, key=lambda key: (not key.required, key.name == "note")))
 
 

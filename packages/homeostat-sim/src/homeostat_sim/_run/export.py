@@ -12,13 +12,13 @@ from typing import Literal
 
 import numpy as np
 
+from homeostat_sim._engine.engine import Engine, Options, check_limits
+from homeostat_sim._engine.group import Lane
 from homeostat_sim._kernel.kernel import Floats
+from homeostat_sim._parts import Event
 from homeostat_sim._plant.load import Scenario, load
-from homeostat_sim._plant.parts import Event
-from homeostat_sim._plant.plant import Plant
+from homeostat_sim._plant.plant import Plant, machine_of
 from homeostat_sim._problems import Problem
-from homeostat_sim._run.engine import Engine, Options, check_limits
-from homeostat_sim._run.group import Lane
 from homeostat_sim._run.meta import describe_run
 from homeostat_sim._run.statistics import Accumulator, Statistics
 from homeostat_sim._run.tables import TABLES, columns_of
@@ -69,8 +69,8 @@ def export(
 
 
 def _stream(plant: Plant, options: Options, stage: Path | None, format: str) -> tuple[Summary, dict[str, float]]:
-    check_limits(plant, options, plant.lanes, min(plant.lanes, _LANES_AT_ONCE), 0)
-    clock, signals = plant._machine.clock, plant.recorded
+    check_limits(machine_of(plant), options, plant.lanes, min(plant.lanes, _LANES_AT_ONCE), 0)
+    clock, signals = machine_of(plant).clock, plant.recorded
     batches = range(0, plant.lanes, _LANES_AT_ONCE)
     statistics: list[Mapping[str, Statistics]] = []
     events: list[Event] = []
@@ -78,7 +78,7 @@ def _stream(plant: Plant, options: Options, stage: Path | None, format: str) -> 
     warnings = dict.fromkeys(plant.warnings)
     for number, first_lane in enumerate(batches):
         lanes = [Lane(i) for i in range(first_lane, min(first_lane + _LANES_AT_ONCE, plant.lanes))]
-        engine = Engine(plant, lanes, signals, _as_part(options, number, len(batches)))
+        engine = Engine(machine_of(plant), lanes, signals, _as_part(options, number, len(batches)))
         accumulator = Accumulator(len(lanes), len(signals))
         with ExitStack() as stack:
             writers = []

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any
 
-from homeostat_sim._plant.parts import Event
-from homeostat_sim._plant.plant import Plant
+from homeostat_sim._parts import Event
+from homeostat_sim._plant.plant import Plant, machine_of
 from homeostat_sim._problems import Problem
 from homeostat_sim._program.causality import causal_edges
 
@@ -54,13 +54,13 @@ def describe_run(
         "dt_s": plant.dt,
         "every_s": plant.every,
         "start": plant.start_time and plant.start_time.isoformat(),
-        "rows": plant._machine.clock.rows,
+        "rows": machine_of(plant).clock.rows,
         "lanes": plant.lanes,
         "noise_keys": plant.noise_keys,
         "signals": [plant.signals[name] for name in signals],
         "loops": list(plant.loops.values()),
         "instruments": list(plant.instruments.values()),
-        "graph": {"nodes": list(signals), "edges": causal_edges(plant._machine.lowered, signals, start)},
+        "graph": {"nodes": list(signals), "edges": causal_edges(machine_of(plant).lowered, signals, start)},
         "events": list(events),
         "timeline": timeline(plant),
         "draws": plant.draws,

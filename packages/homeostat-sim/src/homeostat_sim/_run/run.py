@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from homeostat_sim._engine.engine import Engine, Options, check_limits
+from homeostat_sim._engine.group import Lane
 from homeostat_sim._kernel.kernel import Floats
+from homeostat_sim._parts import Event, Fault
 from homeostat_sim._plant.load import Scenario, load
-from homeostat_sim._plant.parts import Event, Fault
-from homeostat_sim._plant.plant import Plant
+from homeostat_sim._plant.plant import Plant, machine_of
 from homeostat_sim._problems import Problem
 from homeostat_sim._program.causality import Edge, causal_edges
-from homeostat_sim._run.engine import Engine, Options, check_limits
-from homeostat_sim._run.group import Lane
 from homeostat_sim._run.tables import TABLES, columns_of, frame
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ class Run:
 
     @cached_property
     def seconds(self) -> Floats:
-        clock = self.plant._machine.clock
+        clock = machine_of(self.plant).clock
         return clock.times(0, clock.rows, clock.every)
 
     @property
@@ -82,7 +82,7 @@ class Run:
     @property
     def graph(self) -> list[Edge]:
         """The causal graph over the recorded signals."""
-        return causal_edges(self.plant._machine.lowered, self.signals, self._start)
+        return causal_edges(machine_of(self.plant).lowered, self.signals, self._start)
 
     @property
     def observed(self) -> "pd.DataFrame":
@@ -139,8 +139,8 @@ def simulate(
 
 
 def run_lanes(plant: Plant, lanes: Sequence[Lane], signals: Sequence[str], options: Options) -> Run:
-    check_limits(plant, options, len(lanes), len(lanes), len(signals) * plant._machine.clock.rows)
-    engine = Engine(plant, lanes, signals, options)
+    check_limits(machine_of(plant), options, len(lanes), len(lanes), len(signals) * machine_of(plant).clock.rows)
+    engine = Engine(machine_of(plant), lanes, signals, options)
     data = engine.run()
     data.flags.writeable = False  # labels are computed from these rows later
     warnings = (*plant.warnings, *engine.warnings())

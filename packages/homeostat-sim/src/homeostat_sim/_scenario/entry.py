@@ -34,22 +34,22 @@ class Entry(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _respell(cls, data: Any) -> Any:
+    def _match_letter_case(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
         known = _by_folded_key(cls)
-        spelt: dict[str, Any] = {}
+        matched: dict[str, Any] = {}
         for written, value in data.items():
             name, info = known.get(written.lower(), (written, None))
-            if name in spelt:
+            if name in matched:
                 reason = f"`{name}` appears twice, in different letter cases"
                 raise Invalid("duplicate_key", reason, "Keep one.", written)
             if info is not None and value is None and _may_be_empty(info):
                 continue
             if info is not None and isinstance(value, str):
                 value = next((c for c in _choices(info.annotation) if c.lower() == value.strip().lower()), value)
-            spelt[name] = value
-        return spelt
+            matched[name] = value
+        return matched
 
 
 def keys_of(model: type[BaseModel]) -> dict[str, FieldInfo]:

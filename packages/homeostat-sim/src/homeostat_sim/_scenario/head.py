@@ -17,18 +17,18 @@ def read_head(data: dict[str, Any], findings: Findings, drawn_duration: bool) ->
     head = findings.parse(Head, {name: value for name, value in data.items() if not name.startswith("x-")}, ())
     if head is None or any(problem.code == "limit" for problem in findings.errors):
         raise ScenarioError(in_order(findings.errors), in_order(findings.warnings))
-    spoilt = {problem.location.lower() for problem in findings.errors}
+    invalid = {problem.location.lower() for problem in findings.errors}
     if not any(name.lower() == "duration" for name in data):
-        spoilt.add("duration")
+        invalid.add("duration")
 
     def multiple(seconds: float, place: Place) -> int:
         steps = max(steps_up(seconds, head.dt), 1)
-        if not whole(seconds / head.dt) and "dt" not in spoilt:
+        if not whole(seconds / head.dt) and "dt" not in invalid:
             reason = f"{format_duration(seconds)} is not a multiple of dt, {format_duration(head.dt)}"
             findings.error(place, "off_grid", reason, f"Write {format_duration(steps * head.dt)}, or change `dt`.")
         return steps
 
-    if "duration" in spoilt:
+    if "duration" in invalid:
         steps = 0
     else:
         steps = max(steps_up(head.duration, head.dt), 1) if drawn_duration else multiple(head.duration, ("duration",))

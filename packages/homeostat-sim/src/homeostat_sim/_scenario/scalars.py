@@ -98,13 +98,15 @@ def parse_signed_duration(value: object) -> float:
     elif _NUMBER.fullmatch(text := _unambiguous(value, "duration")):
         seconds = Fraction(parse_number(text))
     else:
-        seconds = -_spelt_seconds(text[1:]) if text.startswith("-") else _spelt_seconds(text.removeprefix("+"))
+        seconds = (
+            -_seconds_with_units(text[1:]) if text.startswith("-") else _seconds_with_units(text.removeprefix("+"))
+        )
     if abs(seconds) > _LONGEST:
         raise Invalid("out_of_range", f"{quote(value)} is longer than {_LONGEST:g} seconds", "Write a shorter time.")
     return float(seconds)
 
 
-def _spelt_seconds(text: str) -> Fraction:
+def _seconds_with_units(text: str) -> Fraction:
     if clock := re.fullmatch(r"([0-9]+):([0-9]+)(?::([0-9.]+))?", text):
         a, b = int(clock[1]), int(clock[2])
         fix = f"Write {a}h{b}min{clock[3]}s." if clock[3] else f"Write {a}h{b}min or {a * 60 + b}s."

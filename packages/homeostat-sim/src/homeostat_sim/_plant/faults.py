@@ -10,9 +10,9 @@ from homeostat_sim import _limits
 from homeostat_sim._blocks.scope import Effect
 from homeostat_sim._library.ageing import AGEING
 from homeostat_sim._library.faults import FAULTS
-from homeostat_sim._plant.chance import arrivals, sample
+from homeostat_sim._parts import Degradation, Fault
 from homeostat_sim._plant.circuit import Node, Part, lookup
-from homeostat_sim._plant.parts import Degradation, Fault
+from homeostat_sim._plant.random_events import arrivals, sample
 from homeostat_sim._plant.targets import find_part
 from homeostat_sim._plant.timeline import Timeline
 from homeostat_sim._problems import Invalid, Place, quote, suggest

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from homeostat_sim._engine.machine import Machine
 from homeostat_sim._kernel.kernel import Floats, chunk_steps
 from homeostat_sim._kernel.normal import make_normal
-from homeostat_sim._plant.plant import Plant
 from homeostat_sim._scenario.draws import stream
 
 
 class Noise:
     """One stream per block and noise key, drawn in order, so that neither chunks nor other blocks affect it."""
 
-    def __init__(self, plant: Plant, keys: Sequence[int]) -> None:
-        self.clock, self.feeds = plant._machine.clock, plant._machine.layout.feeds
+    def __init__(self, machine: Machine, keys: Sequence[int]) -> None:
+        self.clock, self.feeds = machine.clock, machine.layout.feeds
         self.twins = [(lane, keys.index(key)) for lane, key in enumerate(keys) if keys.index(key) != lane]
         self.streams = [
-            (i, keys.index(key), stream(plant.seed, "noise", *plant.member, feed.name, key))
+            (i, keys.index(key), stream(machine.seed, "noise", *machine.member, feed.name, key))
             for i, feed in enumerate(self.feeds)
             if feed.series is None
             for key in dict.fromkeys(keys)

@@ -9,15 +9,15 @@ from functools import partial
 import numpy as np
 
 from homeostat_sim import _limits
+from homeostat_sim._engine.group import Group, Lane
+from homeostat_sim._engine.machine import Machine
+from homeostat_sim._engine.noise import feed_buffer
+from homeostat_sim._engine.start import starting_point
 from homeostat_sim._kernel.compiled import compiled
 from homeostat_sim._kernel.kernel import Floats, Kernel, Recorder, chunk_steps
-from homeostat_sim._plant.parts import Event
-from homeostat_sim._plant.plant import Plant
+from homeostat_sim._parts import Event
 from homeostat_sim._problems import Invalid, Problem
 from homeostat_sim._program.program import Program
-from homeostat_sim._run.group import Group, Lane
-from homeostat_sim._run.noise import feed_buffer
-from homeostat_sim._run.start import starting_point
 
 _WIDEST = 4
 _STREAMED_VALUES = 2**20
@@ -40,42 +40,41 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def check_limits(plant: Plant, options: Options, lanes: int, at_once: int, values: int) -> None:
+def check_limits(machine: Machine, options: Options, lanes: int, at_once: int, values: int) -> None:
     """`at_once` lanes are in memory together, each with `values` recorded numbers."""
-    clock, layout = plant._machine.clock, plant._machine.layout
+    clock, layout = machine.clock, machine.layout
     # A quiet run of the longest delay comes first, and the kernel counts steps in floats.
-    lead_in = plant._machine.lowered.trace.horizon if plant.init != "none" else 0
+    lead_in = machine.trace.horizon if machine.init != "none" else 0
     steps = max((clock.steps + clock.burn_in) * lanes, lead_in)
     if steps > (limit := min(options.max_steps, 2**52)):
         reason = f"the run needs {steps:,} steps, past the limit of {limit:,}"
         cause = "the longest dead time, transit or period" if steps == lead_in else "`duration`"
         fix = f"Shorten {cause}, use a larger `dt` or fewer lanes, or raise the limit (--max-steps)."
-        raise plant._failure(Invalid("limit", reason, fix), ("duration",))
+        raise machine.error(Invalid("limit", reason, fix), ("duration",))
     working = len(layout.memory) + sum(length for length, _ in layout.rings) + 100 * len(layout.feeds)
     needed = 8 * (working * (at_once + 2 * min(at_once, _WIDEST)) + values * at_once)
     if needed > options.max_memory:
         reason = f"the run needs {needed / 1e6:,.0f} MB, past the limit of {options.max_memory / 1e6:,.0f} MB"
         fix = "Record less (`output.every`, `output.signals`), shorten long delays, or raise the limit (--max-memory)."
-        raise plant._failure(Invalid("limit", reason, fix), ("output",))
+        raise machine.error(Invalid("limit", reason, fix), ("output",))
 
 
 class Engine:
     def __init__(
         self,
-        plant: Plant,
+        machine: Machine,
         lanes: Sequence[Lane],
         signals: Sequence[str],
         options: Options,
         backend: Callable[[Program, int], Kernel] = compiled,
     ) -> None:
-        machine = plant._machine
         self.clock, self.options, self.lanes = machine.clock, options, len(lanes)
         self.slots = np.array([machine.layout.signals[name] for name in signals], np.int64)
         self.width = len(lanes) if len(lanes) <= 2 else _WIDEST
         kernel = backend(machine.program, self.width)
-        memory, self.start = starting_point(plant, kernel, self.width, partial(self.report, -self.clock.burn_in))
+        memory, self.start = starting_point(machine, kernel, self.width, partial(self.report, -self.clock.burn_in))
         self.groups = [
-            Group(plant, kernel, memory, lanes[i : i + self.width]) for i in range(0, len(lanes), self.width)
+            Group(machine, kernel, memory, lanes[i : i + self.width]) for i in range(0, len(lanes), self.width)
         ]
         self.chunk = min(chunk_steps(machine.program.feeds, self.width), machine.longest_call)
         self.new_buffer = partial(feed_buffer, machine.program.feeds, self.width)

@@ -8,16 +8,14 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from homeostat_sim import _limits
+from homeostat_sim._engine.failure import raise_if_failed
+from homeostat_sim._engine.machine import Action, Machine
+from homeostat_sim._engine.noise import Noise
+from homeostat_sim._engine.ramps import KnobRamps, Ramp
 from homeostat_sim._kernel.kernel import Floats, Kernel, Memory, Recorder
-from homeostat_sim._plant.actions import Action
-from homeostat_sim._plant.parts import Event
-from homeostat_sim._plant.plant import Plant
-from homeostat_sim._plant.targets import check_range
+from homeostat_sim._parts import Event
 from homeostat_sim._problems import Invalid
 from homeostat_sim._program.program import INTERRUPT_SLOT
-from homeostat_sim._run.dial import Dial, Ramp
-from homeostat_sim._run.failure import raise_if_failed
-from homeostat_sim._run.noise import Noise
 from homeostat_sim._scenario.scalars import format_duration
 
 
@@ -33,20 +31,20 @@ class Lane:
 class _Running:
     lane: Lane
     memory: Floats
-    dials: dict[str, Dial] = field(default_factory=dict)
+    knobs: dict[str, KnobRamps] = field(default_factory=dict)
     raised: set[str] = field(default_factory=set)
     log: list[Event] = field(default_factory=list)
     alarm_edges: int = 0
 
 
 class Group:
-    def __init__(self, plant: Plant, kernel: Kernel, start: Memory, lanes: Sequence[Lane]) -> None:
-        self.plant, self.machine, self.kernel, self.size = plant, plant._machine, kernel, len(lanes)
+    def __init__(self, machine: Machine, kernel: Kernel, start: Memory, lanes: Sequence[Lane]) -> None:
+        self.machine, self.kernel, self.size = machine, kernel, len(lanes)
         self.memory = Memory(start.slots.copy(), start.heap.copy(), start.rings)
         # Spare elements of the vector repeat the last lane, so they cannot fail in a way of their own.
         padded = [*lanes, *[lanes[-1]] * (start.slots.shape[1] - len(lanes))]
         self.lanes = [_Running(lane, self.memory.slots[:, i]) for i, lane in enumerate(padded)]
-        self.noise = Noise(plant, [plant.noise_keys[lane.index] for lane in padded])
+        self.noise = Noise(machine, [machine.noise_keys[lane.index] for lane in padded])
         self.order = itertools.count()
         self.agenda: list[tuple[int, int, Action, Sequence[_Running]]] = [
             (action.step, next(self.order), action, self.lanes) for action in self.machine.actions
@@ -72,48 +70,48 @@ class Group:
         if action.op == "reset":
             running.memory[layout.states[action.address]] = 0
         elif action.address:
-            dial = self.dial(action.address, running)
+            ramps = self.ramps(action.address, running)
             if action.op == "add":
-                dial.terms[action.fault] = Ramp(dial.knob.value, action.value, step, action.over)
+                ramps.terms[action.fault] = Ramp(ramps.knob.value, action.value, step, action.over)
             elif action.op == "remove":
-                del dial.terms[action.fault]
+                del ramps.terms[action.fault]
             elif action.op != "log":
-                dial.terms[None] = ramp = self.change(action, dial, running, step)
+                ramps.terms[None] = ramp = self.change(action, ramps, running, step)
                 event = event and replace(event, before=_or_none(ramp.start), after=_or_none(ramp.end))
             if action.address in layout.knobs:
-                dial.write(running.memory, layout.knobs[action.address], step)
+                ramps.write(running.memory, layout.knobs[action.address], step)
             if action.over:  # come back to level the line off
                 self.plan(step + action.over, Action(step + action.over, "log", action.address), running)
         if event:
             self.log(running, event, step)
 
-    def change(self, action: Action, dial: Dial, running: _Running, step: int) -> Ramp:
-        current = dial.terms[None].at(step)
+    def change(self, action: Action, ramps: KnobRamps, running: _Running, step: int) -> Ramp:
+        current = ramps.terms[None].at(step)
         if action.op == "borrow":
-            dial.saved = dial.terms[None].end
+            ramps.saved = ramps.terms[None].end
         if action.op == "restore":
-            return Ramp(current, dial.saved, step)
-        if math.isnan(current) and (stand_in := dial.knob.while_unset):
-            if stand_in in self.machine.lowered.trace.knobs:  # a setting is known even before the first step
-                current = self.dial(stand_in, running).terms[None].at(step)
+            return Ramp(current, ramps.saved, step)
+        if math.isnan(current) and (stand_in := ramps.knob.while_unset):
+            if stand_in in self.machine.trace.knobs:  # a setting is known even before the first step
+                current = self.ramps(stand_in, running).terms[None].at(step)
             else:
                 current = float(running.memory[self.machine.layout.signals[stand_in]])
         target = {"shift": current + action.value, "scale": current * action.value}.get(action.op, action.value)
         try:
-            check_range(dial.knob, target)
+            ramps.knob.check(target)
         except Invalid as bad:
             bad.reason += f" {self.when(running, step)}"
-            raise self.plant._failure(bad, action.place) from None
+            raise self.machine.error(bad, action.place) from None
         if action.op != "borrow":  # the end of a task does not undo what was set while it lasted
-            dial.saved = target
+            ramps.saved = target
         return Ramp(current, target, step, action.over)
 
-    def dial(self, address: str, running: _Running) -> Dial:
-        return running.dials.setdefault(address, Dial(self.machine.lowered.trace.knobs[address]))
+    def ramps(self, address: str, running: _Running) -> KnobRamps:
+        return running.knobs.setdefault(address, KnobRamps(self.machine.trace.knobs[address]))
 
     def interrupted(self, running: _Running, step: int) -> None:
-        raise_if_failed(self.plant, running.memory, self.when(running, step))
-        for alarm in self.plant.alarms:
+        raise_if_failed(self.machine, running.memory, self.when(running, step))
+        for alarm in self.machine.alarms:
             raised = bool(running.memory[self.machine.layout.signals[alarm.id]])
             if raised == (alarm.id in running.raised):
                 continue
@@ -134,7 +132,7 @@ class Group:
 
     def when(self, running: _Running, step: int) -> str:
         time = f"at {format_duration(self.machine.clock.seconds(step))}" if step >= 0 else "during the burn-in"
-        return time + (f" in lane {running.lane.index}" if self.plant.lanes > 1 else "")
+        return time + (f" in lane {running.lane.index}" if len(self.machine.noise_keys) > 1 else "")
 
 
 def _or_none(value: float) -> float | None:

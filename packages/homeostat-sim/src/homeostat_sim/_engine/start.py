@@ -5,12 +5,12 @@ from copy import deepcopy
 
 import numpy as np
 
+from homeostat_sim._engine.failure import raise_if_failed
+from homeostat_sim._engine.machine import Machine
+from homeostat_sim._engine.noise import feed_buffer
 from homeostat_sim._kernel.kernel import Floats, Kernel, Memory, Recorder
-from homeostat_sim._plant.plant import Plant
 from homeostat_sim._problems import Invalid, RunError
 from homeostat_sim._program.program import INTERRUPT_SLOT, SETTLING_SLOT
-from homeostat_sim._run.failure import raise_if_failed
-from homeostat_sim._run.noise import feed_buffer
 from homeostat_sim._scenario.scalars import format_duration
 
 _STILL, _NEARLY_STILL = 1e-9, 1e-6
@@ -20,20 +20,20 @@ _SAMPLES = 16
 
 
 def starting_point(
-    plant: Plant, kernel: Kernel, width: int, tick: Callable[[], None]
+    machine: Machine, kernel: Kernel, width: int, tick: Callable[[], None]
 ) -> tuple[Memory, dict[str, float]]:
     """The memory that each group of lanes begins with, and every signal's value in it without noise."""
-    quiet = _QuietRun(plant, kernel, width, tick)
+    quiet = _QuietRun(machine, kernel, width, tick)
     try:
-        settled = plant.init != "none" and quiet.settle()
+        settled = machine.init != "none" and quiet.settle()
     except RunError:
-        if plant.init == "steady":
+        if machine.init == "steady":
             raise
-        settled, quiet = False, _QuietRun(plant, kernel, width, tick)  # a burn-in finds its own way from cold
+        settled, quiet = False, _QuietRun(machine, kernel, width, tick)  # a burn-in finds its own way from cold
     memory = quiet.memory if settled else deepcopy(quiet.memory)
     if not settled:
         quiet.advance(1, Recorder(np.empty(0, np.int64), np.empty((1, 0, 0)), 1, 0), check=False)
-    values = {name: float(quiet.memory.slots[slot, 0]) for name, slot in plant._machine.layout.signals.items()}
+    values = {name: float(quiet.memory.slots[slot, 0]) for name, slot in machine.layout.signals.items()}
     memory.slots[SETTLING_SLOT] = 0
     return memory, values
 
@@ -41,9 +41,9 @@ def starting_point(
 class _QuietRun:
     """The plant without noise, rounding, friction, ageing or events."""
 
-    def __init__(self, plant: Plant, kernel: Kernel, width: int, tick: Callable[[], None]) -> None:
-        self.plant, self.kernel, self.tick, self.step = plant, kernel, tick, 0
-        layout, feeds = plant._machine.layout, plant._machine.program.feeds
+    def __init__(self, machine: Machine, kernel: Kernel, width: int, tick: Callable[[], None]) -> None:
+        self.machine, self.kernel, self.tick, self.step = machine, kernel, tick, 0
+        layout, feeds = machine.layout, machine.program.feeds
         slots = np.zeros((kernel.slots, width))
         slots[: len(layout.memory)] = layout.memory[:, None]
         slots[SETTLING_SLOT] = 1
@@ -51,13 +51,13 @@ class _QuietRun:
         heap = np.repeat(np.array([[fill] * width for _, fill in layout.rings]).reshape(-1, width), lengths, axis=0)
         self.memory = Memory(slots, heap, np.column_stack([np.cumsum(lengths) - lengths, lengths - 1]))
         self.feeds = feed_buffer(feeds, width)
-        self.chunk = min(self.feeds.shape[2], plant._machine.longest_call)
+        self.chunk = min(self.feeds.shape[2], machine.longest_call)
 
     def settle(self) -> bool:
         """Run ever longer windows until nothing moves in two of them. Raises RunError if that never happens."""
-        machine = self.plant._machine
-        layout, horizon = machine.layout, machine.lowered.trace.horizon
-        watched = {name: layout.signals[name] for name in self.plant.signals}
+        machine = self.machine
+        layout, horizon = machine.layout, machine.trace.horizon
+        watched = {name: layout.signals[name] for name in self.machine.signals}
         watched |= {name: layout.states[name] for name in layout.settling_states}
         slots = np.array(list(watched.values()), np.int64)
         patience = max(_PATIENCE / len(machine.program.instructions), 4e5, 8 * horizon)
@@ -78,7 +78,7 @@ class _QuietRun:
                     return True
                 now, earlier = ((change[moving] / size[moving]).max(initial=0) for change in (movement, before))
                 if now > 0.8 * earlier or self.step > _OVERTIME * patience:
-                    raise self.restless([name for name, moves in zip(watched, moving, strict=True) if moves])
+                    raise self.does_not_settle([name for name, moves in zip(watched, moving, strict=True) if moves])
             was_still, before, stride = not moving.any(), movement, stride * 3 // 2 | 1
 
     def advance(self, steps: int, recorder: Recorder, check: bool = True) -> None:
@@ -88,16 +88,17 @@ class _QuietRun:
             until = min(stop, self.step + self.chunk)
             self.step = self.kernel(self.memory, self.feeds, self.step, self.step, until, recorder)
             if check and self.memory.slots[INTERRUPT_SLOT, 0]:
-                raise_if_failed(self.plant, self.memory.slots[:, 0], "while the plant was settling")
+                raise_if_failed(self.machine, self.memory.slots[:, 0], "while the plant was settling")
 
-    def restless(self, moving: list[str]) -> RunError:
-        names = [name for name in moving if name in self.plant.signals] or [n.partition(":")[0] for n in moving]
+    def does_not_settle(self, moving: list[str]) -> RunError:
+        names = [name for name in moving if name in self.machine.signals] or [n.partition(":")[0] for n in moving]
         listing = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
-        reason = f"the plant does not settle: {listing} still moved after {format_duration(self.step * self.plant.dt)}"
-        coarse = [warning.fix for warning in self.plant.warnings if warning.code == "step_too_coarse"]
+        waited = format_duration(self.machine.clock.seconds(self.step))
+        reason = f"the plant does not settle: {listing} still moved after {waited}"
+        coarse = [warning.fix for warning in self.machine.warnings if warning.code == "step_too_coarse"]
         fix = coarse[0] if coarse else "If a loop oscillates, lower its Kc; if an integrator runs away, balance it."
         bad = Invalid("does_not_settle", reason, f"{fix} To start without settling, write `init: none`.")
-        return self.plant._failure(bad, self.plant._machine.places.get(names[0], ("init",)))
+        return self.machine.error(bad, self.machine.places.get(names[0], ("init",)))
 
 
 def _ranges(samples: Floats) -> tuple[Floats, Floats]:

@@ -22,7 +22,7 @@ class Ramp:
         return self.start + self.slope(step) * (step - self.first) if step < self.first + self.steps else self.end
 
 
-class Dial:
+class KnobRamps:
     """A setting has one term. A fault level has one for each fault in force, so that each can be taken out alone."""
 
     def __init__(self, knob: Knob) -> None:

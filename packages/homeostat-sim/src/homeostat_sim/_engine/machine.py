@@ -1,0 +1,74 @@
+"""All that the engine needs in order to run a plant."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from homeostat_sim import _limits
+from homeostat_sim._parts import Alarm, Event
+from homeostat_sim._problems import Invalid, Place, Problem, RunError
+from homeostat_sim._program.lowering import Lowering
+from homeostat_sim._program.program import Layout, Program
+from homeostat_sim._program.trace import Trace
+from homeostat_sim._scenario.clock import Clock
+from homeostat_sim._scenario.document import Document
+from homeostat_sim._scenario.tree import location
+
+
+@dataclass(frozen=True)
+class Action:
+    """`add` and `remove` handle one fault's contribution. `borrow` sets a knob until `restore` puts it back."""
+
+    step: int
+    op: Literal["set", "shift", "scale", "borrow", "restore", "add", "remove", "reset", "log"]
+    address: str = ""
+    value: float = 0.0
+    over: int = 0
+    lanes: frozenset[int] | None = None
+    fault: int | None = None  # its index in the plant's faults
+    event: Event | None = None  # what to log; the engine fills in the time, the lane and a change's values
+    place: Place = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Machine:
+    """A plant's program and numbers, what happens to it, and the names that its errors need."""
+
+    clock: Clock
+    lowered: Lowering
+    program: Program
+    layout: Layout
+
+    init: Literal["steady", "none", "burn_in"]
+    seed: int
+    member: tuple[int, int]
+    noise_keys: tuple[int, ...]  # one for each lane
+    actions: list[Action]
+    alarms: tuple[Alarm, ...]
+    interlocks: Mapping[str, list[Action]]  # by alarm
+    possible_faults: tuple[tuple[str, str], ...]  # (part, kind), whether or not this history has one
+
+    signals: tuple[str, ...]  # those that users can name
+    readings: tuple[str, ...]
+    document: Document
+    places: Mapping[str, Place]
+    warnings: tuple[Problem, ...]
+
+    @property
+    def trace(self) -> Trace:
+        return self.lowered.trace
+
+    @property
+    def longest_call(self) -> int:
+        """How many steps the kernel may run between chances to interrupt it, were all to need every sub-step."""
+        if not self.trace.failures:
+            return sys.maxsize
+        looped = sum(len(info.body) for op, _, info in self.program.instructions if op == "loop")
+        return max(10**10 // (_limits.SUB_STEPS * looped), 4)
+
+    def problem(self, bad: Invalid, place: Place) -> Problem:
+        return Problem(bad.code, location(place), self.document.line(*place), bad.reason, bad.fix)
+
+    def error(self, bad: Invalid, place: Place) -> RunError:
+        return RunError(self.problem(bad, place))

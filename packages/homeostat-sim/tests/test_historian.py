@@ -3,13 +3,14 @@
 import os
 import pickle
 from datetime import UTC, datetime, timedelta, timezone
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from homeostat_sim._historian import HistoryError, read_history
+from homeostat_sim._historian import HistoryError, Query, Record
 
 START = datetime(2024, 1, 31, 23, 59)
 CLEAN = "Timestamp,FT-101\n2024-01-31 23:59:00,1200.5\n2024-02-01 00:00:00,-3.25\n2024-02-01 00:01:30,7\n"
@@ -24,7 +25,7 @@ def read(tmp_path):
     def run(content, column="FT-101", time=None, **options):
         path = tmp_path / "export.csv"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_history(path, column, time, **options)
+        return Record(path).read(Query(column, time, **options))
 
     return run
 
@@ -73,6 +74,8 @@ LAYOUTS = {
     "a comment over two lines": "\n".join([f"{HEAD},Comment", f'{ROWS[0]},"valve\nstuck, 3"', *ROWS[1:], ""]),
     "times for each tag": "\n".join([f"Timestamp,TT-1,{HEAD}", *(f"2024-01-31 23:59:00,5,{row}" for row in ROWS)]),
     "one row for each tag": "\n".join(["Tag,Time,Value", *(f"FT-101,{row}\nTT-1,{row[:20]}9" for row in ROWS)]),
+    "tags under any name": "\n".join(["Quelle,Zeit,Messung", *(f"TT-1,{row[:20]}9\nFT-101,{row}" for row in ROWS)]),
+    "spaces": "# Date Time FT-101\n" + "".join(f"  {row.replace(',', '   ')} \n" for row in ROWS),
     "a cut last line": "\n".join([f"{HEAD},TT-1", *(f"{row},1" for row in ROWS), "2024-02-01 00:02:00,12"]),
 }
 
@@ -230,7 +233,6 @@ def test_the_fix_for_an_ambiguity_works(read):
         (timed("2024-01-01 08:00Z", "2024-01-01 09:00"), {}, 3, "has a time zone"),
         (timed("2024-01-01 08:00 AAA", "2024-01-01 09:00 BBB"), {}, 2, "'AAA' is not known"),
         (timed("23:58:00", "23:59:00", "00:00:00"), {}, 4, "add dates if they pass midnight"),
-        (timed(0, 1, 1), {}, 4, "two different values"),
         (timed("45292.25", "45292.5"), {}, 2, "seconds or a spreadsheet's date"),
         (valued(5, "1.234"), {}, 3, "could be 1.234 or 1234"),
         (valued('"1,234"', separator=","), {}, 2, "could be 1234 or 1.234"),
@@ -258,9 +260,19 @@ def test_the_fix_for_an_ambiguity_works(read):
         (f"{HEAD}\nNo data,\n", {}, 1, "no row has a time"),
         (HEAD, {}, 1, "no rows under the header"),
         ("\n".join(ROWS), {}, None, "no header row"),
+        (CLEAN, {"column": "3"}, 1, "no column '3'"),
+        ("Time,1,2,4\n0,5,6,7\n", {"column": "3"}, 1, "no column '3'"),
+        (CLEAN, {"where": (("Tag", ("a",)),)}, 1, "set `where` to one of 'Timestamp'"),
+        (LAYOUTS["one row for each tag"], {"where": (("Tag", ("TT-2",)),)}, 1, "did you mean 'TT-1'"),
+        (LAYOUTS["one row for each tag"], {"where": (("Tag", ("TT-1",)),)}, 1, "fits both"),
+        ("time_s,Unit,A,B\n0,FT-101,1,2\n1,FT-101,1,2\n", {}, 1, "add `where: {'Unit': 'FT-101'}`"),
+        (timed("2024-03-31 01:30", "2024-03-31 02:30"), {"time_zone": "Europe/Berlin"}, 3, "does not exist"),
+        (valued(1, 2, "\0\0\0", 4), {}, 4, "a NUL character"),
+        (valued(1, 2, "3\0").encode("utf-16"), {}, 4, "a NUL character"),
+        (valued("5 m2", "5 m3"), {}, 2, "mixes the units"),
         (" \n", {}, None, "is empty"),
         (b"PK\x03\x04....", {}, None, "a workbook"),
-        (b"\x89PNG\r\n\x00\x00\x01", {}, None, "not a text file"),
+        (b"\x89PNG\r\n\x00\x00\x01", {}, 2, "not a text file"),
     ],
 )
 def test_what_is_wrong_or_ambiguous_is_named_with_its_line(read, content, options, line, message):
@@ -270,18 +282,100 @@ def test_what_is_wrong_or_ambiguous_is_named_with_its_line(read, content, option
     assert pickle.loads(pickle.dumps(error.value)).line == line
 
 
+@pytest.mark.parametrize("label", ["Pump {}", "{}"])
+@pytest.mark.parametrize("in_turns", [True, False])
+def test_tags_are_never_joined_whatever_their_column_is_called(read, label, in_turns):
+    rows = [(second, label.format(pump), 10 * pump + second) for pump in (1, 2) for second in range(4)]
+    text = "time_s,Asset,FT-101\n" + "".join("{},{},{}\n".format(*row) for row in (sorted(rows) if in_turns else rows))
+    with pytest.raises(HistoryError, match=f"where: {{'Asset': '{label.format(1)}'}}"):
+        read(text)
+    assert series(read(text, where=(("Asset", (label.format(2),)),))) == ([0, 1, 2, 3], [20, 21, 22, 23])
+
+
+def test_labels_that_take_turns_at_different_times_are_noted(read):
+    (note,) = read("time_s,Asset,FT-101\n0,A,1\n1,B,9\n2,A,1\n3,B,9\n").notes
+    assert "'A', 'B' under 'Asset' are read as one signal" in note
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_of_two_rows_at_one_time_the_later_wins(read, direction):
+    rows = ["0,Off,0,1", "10,Off,0,2", "10,On,1,3", "20,On,1,4", "20,Off,0,5", "30,Off,0,6"][::direction]
+    history = read("\n".join(["time_s,Phase,Valve,FT-101", *rows, ""]))
+    assert series(history) == ([0, 10, 20, 30], [1, 3, 5, 6])
+    assert "the later is used: 2 left out" in history.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "column", "time"),
+    [
+        ("0,5,1.5\n1,5,2.5\n", "3", "1"),
+        ("0;Good;1,5\n1;Good;2,5\n", "3", "1"),
+        ("Logger 7, north\n0,3,1.5\n1,3,2.5\n", "3", "1"),
+        ("  0.0e+00   1.5e+00\n  1.0e+00   2.5e+00\n", "2", "1"),
+        ("2024-01-31 08:00:00,1.5\n2024-01-31 08:00:01,2.5\n", "2", None),
+        ("time_s,T,T\n0,9,1.5\n1,9,2.5\n", "3", None),
+        ("time_s,2,1\n0,9,1.5\n1,9,2.5\n", "1", None),  # a name comes before a position
+        ("time_s,Tag,Value\n0,3,1.5\n0,4,9\n1,3,2.5\n", "3", None),  # and so does a tag
+    ],
+)
+def test_columns_by_position(read, text, column, time):
+    assert series(read(text, column, time)) == ([0, 1], [1.5, 2.5])
+
+
+@pytest.mark.parametrize(
+    ("text", "column"),
+    [
+        ("FT-101\nm3/h\n1.5\nNaN\n2.5\n", "FT-101"),
+        ('FT-101\n1,5\n""\n2,5\n', "FT-101"),
+        ("FT-101,TT-1\n1.5,1\n,\n2.5,1\n\n", "FT-101"),
+        ("1.5\nBad\n2.5", "1"),
+        ("Tag,Value\nFT-101,1.5\nTT-1,9\nFT-101,\nFT-101,2.5\n", "FT-101"),
+    ],
+)
+def test_with_a_sample_period_a_gap_takes_its_time(read, text, column):
+    assert series(read(text, column, sample_period=30)) == ([0, 60], [1.5, 2.5])
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "America/Chicago", "Australia/Lord_Howe", "America/Havana"])
+@pytest.mark.parametrize(("minutes", "direction"), [(60, 1), (25, -1)])
+def test_a_year_of_local_times_comes_out_evenly_spaced(read, zone, minutes, direction):
+    start = datetime(2024, 1, 1, tzinfo=UTC)
+    instants = [start + timedelta(minutes=minutes * row) for row in range(366 * 24 * 60 // minutes)]
+    history = read(timed(*(f"{at.astimezone(ZoneInfo(zone)):%F %R}" for at in instants[::direction])), time_zone=zone)
+    uneven = np.count_nonzero(np.diff(history.seconds) != 60 * minutes)
+    # Rows too far apart to go back in a repeated half hour cannot show which pass they are of.
+    assert (history.start, len(history.seconds)) == (start, len(instants))
+    assert uneven == 0 or (zone.endswith("Howe") and "occurs twice" in history.notes[0])
+
+
+@settings(PROPERTY, max_examples=40)
+@given(st.integers(0, 2**32), st.integers(1, 20), st.integers(0, 24), st.sampled_from(["", "e-7", "E+12", "e-300"]))
+def test_numbers_are_rounded_as_python_rounds_them(read, seed, digits, decimals, exponent):
+    texts = [
+        "".join(map(str, row)).zfill(decimals + 1) for row in np.random.default_rng(seed).integers(0, 10, (500, digits))
+    ]
+    texts = [f"{text[: len(text) - decimals]}.{text[len(text) - decimals :]}{exponent}" for text in texts]
+    texts += ["9007199254740993", "4503599627370497.5", "-0.0"]  # ties, and a sign without a size
+    assert list(map(repr, read(valued(*texts), decimal=".").values.tolist())) == [repr(float(text)) for text in texts]
+
+
+def test_a_long_file_is_read_like_a_short_one(read):
+    values = np.random.default_rng(0).normal(size=150_000).round(2) * 50
+    assert read(valued(*values.tolist())).values.tolist() == values.tolist()
+
+
 def test_too_many_lines_are_refused(read):
-    with pytest.raises(HistoryError, match="over 1,000,000 lines"):
-        read("Time,FT-101\n" + "0,1\n" * 10**6)
+    with pytest.raises(HistoryError, match="over 3,000,000 lines"):
+        read("Time,FT-101\n" + "0,1\n" * 3_000_001)
 
 
 def test_only_regular_files_within_the_limit_are_read(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with (tmp_path / "huge").open("wb") as file:
         file.truncate(2**30)
-    for name, message in {"pipe": "regular", ".": "regular", "huge": "over 50 MB", "none": "No such file"}.items():
+    for name, message in {"pipe": "regular", ".": "regular", "huge": "over 200 MB", "none": "No such file"}.items():
         with pytest.raises(HistoryError, match=message):
-            read_history(tmp_path / name, "FT-101")
+            Record(tmp_path / name)
 
 
 @settings(PROPERTY, max_examples=60)

@@ -83,3 +83,9 @@ def quote(value: object) -> str:
         return "a mapping" if isinstance(value, dict) else "a list"
     text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value)[:61])
     return f"`{text[:60]}{'...' if len(text) > 60 else ''}`"
+
+
+def wrong_argument(what: str, wanted: str, value: object) -> TypeError:
+    """For a public function that was given the wrong sort of object."""
+    found = "None" if value is None else f"a value of type {type(value).__name__}"
+    return TypeError(f"{what} must be {wanted}, not {found}")

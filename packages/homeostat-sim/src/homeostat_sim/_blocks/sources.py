@@ -1,13 +1,14 @@
 """Blocks without inputs: constants, noise and test signals."""
 
 import math
+from contextlib import suppress
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from homeostat_sim._blocks.block import OPERATORS, SOURCES, Block, register
 from homeostat_sim._blocks.scope import Scope
-from homeostat_sim._problems import Invalid
+from homeostat_sim._problems import Invalid, closest, quote
 from homeostat_sim._program.values import Value, at_most, exp, sin, sqrt, where
 from homeostat_sim._scenario.entry import key
 from homeostat_sim._scenario.scalars import Duration, Number, Text, listed
@@ -118,15 +119,39 @@ class RandomBinary(Block):
         return where(t.settling, (low + high) / 2, where(side.next, high, low))
 
 
+def _time_zone(name: str) -> str:
+    from zoneinfo import ZoneInfo, available_timezones
+
+    with suppress(LookupError, ValueError, OSError):
+        return ZoneInfo(name.strip()).key
+    known = {zone.lower(): zone for zone in available_timezones()}
+    if found := known.get(name.strip().lower()):
+        return found
+    near = next((zone for zone in sorted(known.values()) if zone.lower().endswith(f"/{name.lower()}")), None)
+    near = near or closest(name, known.values())
+    fix = f"Did you mean `{near}`?" if near else "Use a name such as Europe/Berlin, America/Chicago or UTC."
+    raise Invalid("unknown_choice", f"there is no time zone {quote(name)}", fix)
+
+
 @register("file", SOURCES)
 class Replay(Block):
-    """Replays a column of a CSV export, with straight lines between its rows. The plant settles at the first value."""
+    """Replays one tag of a historian's export. The plant settles at the first value."""
 
-    path: Text = key(..., "The file, relative to the scenario.")
-    column: Text = key(..., "The header of the column to replay.")
-    time: Text | None = key(None, "The header of the time column, where it is not obvious.")
+    path: Text = key(..., "A CSV or Parquet file, relative to the scenario. From Python, also a DataFrame.")
+    column: Text = key(..., "The tag's name, or its column's position, counting from 1.")
+    time: Text | None = key(None, "The name or position of the time column, where it is not obvious.")
     date_order: Literal["dmy", "mdy", "ymd"] | None = key(None, "Settles dates such as 01/02/2026.")
     decimal: Literal[".", ","] | None = key(None, "Settles numbers such as 1.234.")
+    where: dict[Text, Annotated[list[Text], BeforeValidator(listed), Field(min_length=1)]] | None = key(
+        None, "Only the rows with these values, as {column: value} or {column: [values]}."
+    )
+    sample_period: Duration | None = key(None, "The time between rows, for a file without times.", gt=0)
+    time_zone: Annotated[Text, AfterValidator(_time_zone)] | None = key(
+        None, "The zone of local times, such as Europe/Berlin, so that clock changes are undone."
+    )
+    interpolation: Literal["linear", "hold"] = key(
+        "linear", "Straight lines between rows, or each value held until the next row."
+    )
 
     def step(self, t: Scope) -> Value:
         return where(t.settling, t.input("first"), t.input("series"))

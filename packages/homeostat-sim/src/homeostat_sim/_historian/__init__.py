@@ -1,6 +1,11 @@
-"""Reads one tag from a historian's CSV export, as people save it, or says what is ambiguous."""
+"""Reads tags from a historian's export, as people save it, or says what is ambiguous.
 
-from homeostat_sim._historian.model import History, HistoryError
-from homeostat_sim._historian.read import read_history
+`Record(source).read(Query(column))` is the one way in. A record reads its file once for any number of columns, and
+their histories share one time zero.
+"""
 
-__all__ = ["History", "HistoryError", "read_history"]
+from homeostat_sim._historian.frames import Frame
+from homeostat_sim._historian.model import History, HistoryError, Query
+from homeostat_sim._historian.record import Record
+
+__all__ = ["Frame", "History", "HistoryError", "Query", "Record"]

@@ -1,185 +1,165 @@
-"""Finds the separator, the header row, and the columns that hold a tag's times and values."""
+"""Finds a CSV file's separator and header row."""
 
-import csv
-import difflib
 import io
-import re
-import unicodedata
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
-from homeostat_sim._historian import stamps
-from homeostat_sim._historian.model import HistoryError, quote
+from homeostat_sim._historian import names
+from homeostat_sim._historian.cells import Cells
+from homeostat_sim._historian.csv_table import csv_rows
+from homeostat_sim._historian.model import HistoryError, Query
+from homeostat_sim._historian.stamps import Kind, read_stamps
 
 _SEPARATORS = "\t;,|"
-_HEAD_ROWS = 200
-_TIME = re.compile(
-    r"(?<![^\W_])((date|local|utc|event)?time(stamp)?|date|elapsed|zeit(stempel|punkt)?|uhrzeit|datum"
-    r"|temps|heure|horodatage|fecha|hora|tiempo|tijd)(?![^\W_])"
-    # A bare T is as often a temperature.
-    r"|^t[ _/(\[]+(ms|s|sec|min|h|d)[)\]]?$|^(ts|seconds|minutes|hours|days)$"
-)
-_DATE = re.compile(r"date|day|datum|fecha")
-_TAG = re.compile(r"(tag|point|item|signal|variable)[ _]?(name|id|path)?|name")
-_VALUE = re.compile(r"v?value|val|wert|valeur|valor")
-_QUALITY = re.compile(r"quality|status")
-_UNIT = re.compile(r"\s*[(\[][^()\[\]]*[)\]]$")
-
-Row = tuple[int, list[str]]
+_HEAD_ROWS, _HEAD_BYTES = 200, 2**21
 
 
 @dataclass(frozen=True)
 class Header:
+    """The data start after `after_line`. `line` is None if the file has no header, and the names are then 1, 2, 3."""
+
     separator: str
-    line: int
-    names: list[str]
-    below: list[list[str]]
-    """The first rows under it."""
+    names: tuple[str, ...]
+    after_line: int
+    line: int | None
+    has_row_names: bool = False
 
 
 @dataclass(frozen=True)
-class Columns:
-    time: tuple[int, ...]
-    """One column, or a date's and a clock's."""
-    value: int
-    tag: int | None
-    """Where each row names its tag, in a file that lists all tags in one column."""
-    quality: int | None
+class _Row:
+    separator: str
+    line: int
+    cells: list[str]
+    kinds: list[int]
+    has_dates: bool
+
+    @cached_property
+    def has_numbers(self) -> bool:
+        return Kind.NUMBER in self.kinds
+
+    @cached_property
+    def has_letters(self) -> bool:
+        """Apart from those of numbers and dates, such as the e of 1e3."""
+        return any(any(map(str.isalpha, cell)) for cell, kind in zip(self.cells, self.kinds, strict=True) if not kind)
+
+    @cached_property
+    def width(self) -> int:
+        return max(index for index, cell in enumerate(self.cells) if cell) + 1
 
 
-def rows(text: str, separator: str, after_line: int = 0, *, strict: bool = False) -> Iterator[Row]:
-    """Each row that is not blank, with the line that it ends on."""
-    reader = csv.reader(
-        islice(io.StringIO(text), after_line, None), delimiter=separator, skipinitialspace=True, strict=strict
-    )
-    line = after_line
-    try:
-        for cells in reader:
-            line = after_line + reader.line_num
-            if any(cells := [cell.strip() for cell in cells]):
-                yield line, cells
-    except csv.Error as error:
-        fix = "close the quotation mark that opens here, or export the file again"
-        raise HistoryError(f"the row is not valid CSV ({error})", fix, line + 1) from None
+class Head:
+    """The first rows of a file, as each separator would split them."""
 
+    def __init__(self, text: bytes) -> None:
+        self.text = b"".join(islice(io.BytesIO(text), 10 * _HEAD_ROWS))[:_HEAD_BYTES].decode(errors="ignore").encode()
+        self._rows: dict[str, list[_Row]] = {}
 
-def plain(name: str) -> str:
-    """A name without the differences that nobody can see or means."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().strip("#\ufeff\u200b").split())
+    def find_header(self, query: Query) -> Header:
+        """Of the rows above the data, with each separator, the one most like a header with the query's columns."""
+        ranked = [pair for separator in _SEPARATORS for pair in self._candidates(separator, query)]
+        if not any(has_column for (_, has_column, *_), _ in ranked):
+            if query.column.isdecimal():
+                return self._by_position(query)
+            # Spaces also separate the words of a title, so they count only where nothing else finds the column.
+            spaced = self._candidates(" ", query)
+            ranked += [(rank, row) for rank, row in spaced if rank[1] and self._lines_up(row)]
+        if not ranked:
+            fix = (
+                f"start the data with a row such as `Timestamp,{query.column}`, or set `column` to a position such as 2"
+            )
+            raise HistoryError("the file has no header row with a time and a value column", fix)
+        return self._header(max(ranked, key=lambda pair: pair[0])[1])
 
+    def rows(self, separator: str) -> list[_Row]:
+        if separator not in self._rows:
+            split: list[tuple[int, list[str]]] = []
+            with suppress(HistoryError):
+                stripped = ((line, [cell.strip() for cell in cells]) for line, cells in csv_rows(self.text, separator))
+                split.extend(islice((row for row in stripped if any(row[1])), _HEAD_ROWS))
+            if separator == " ":  # NumPy and gnuplot start a header with "# "
+                split = [(line, cells[1:] if cells[0] == "#" and any(cells[1:]) else cells) for line, cells in split]
+            kinds = iter(read_stamps(Cells.of([cell for _, cells in split for cell in cells])).kinds.tolist())
+            self._rows[separator] = []
+            for line, cells in split:
+                own = list(islice(kinds, len(cells)))
+                self._rows[separator].append(_Row(separator, line, cells, own, max(own) > Kind.NUMBER))
+        return self._rows[separator]
 
-def find_header(text: str, column: str, time: str | None) -> Header:
-    """Of the rows above the data, with each separator, the one most like a header with these columns."""
-    best: tuple[tuple[bool, bool, bool, int, int], Header] | None = None
-    for separator in _SEPARATORS:
-        head: list[Row] = []
-        with suppress(HistoryError):
-            head.extend(islice(rows(text[: 2**21], separator), _HEAD_ROWS))
-        for index, (line, names) in enumerate(head):
-            if len(names) < 2 or not any(map(str.isalpha, "".join(names))):
+    def _candidates(self, separator: str, query: Query) -> list[tuple[tuple[int, ...], _Row]]:
+        fewest = 1 if query.sample_period else 2
+        if fewest > 1 and separator.encode() not in self.text:
+            return []
+        rows = [row for row in self.rows(separator) if len(row.cells) >= fewest]
+        undated = [row for row in rows if not row.has_dates and row.has_letters]
+        rows = undated or [row for row in rows if row.has_letters]
+        # A header names a column once. Rows of numbers that keep naming it are the tag's own rows.
+        repeated = sum(row.has_numbers and query.column in row.cells for row in rows) > 1
+        ranked = []
+        for row in rows:
+            has_time = bool(names.find(row.cells, query.time) if query.time else names.like(row.cells, names.TIME))
+            is_data = row.has_dates or (repeated and row.has_numbers and query.column in row.cells)
+            if query.column.isdecimal() and not names.like(row.cells, names.TIME) and self._is_data(row):
+                continue  # its numbers are values, and none of them is the column's name
+            if is_data and not has_time:
                 continue
-            has_column = bool(_find(names, column)) or _is_long(names)
-            has_time = bool(_find(names, time) if time else _like(names, _TIME))
-            is_data = any(stamps.kind(name) in ("stamp", "date", "clock") for name in names)
-            if is_data and not (has_column and has_time):
-                continue
-            rank = (not is_data, has_column, has_time, sum(map(bool, names)), -line)
-            if best is None or rank > best[0]:
-                best = rank, Header(separator, line, names, [cells for _, cells in head[index + 1 :]])
-    if best is None:
-        fix = f"start the data with a row such as `Timestamp,{column}`, separated by commas, semicolons or tabs"
-        raise HistoryError("the file has no header row with a time and a value column", fix)
-    return best[1]
+            is_long = bool(names.like(row.cells, names.TAG) and names.value_columns(row.cells))
+            has_column = bool(names.find(row.cells, query.column)) or is_long
+            if has_column or not is_data:
+                # A lone cell must have lone cells under it, or it is a row that another separator would split.
+                width = sum(map(bool, row.cells)) if len(row.cells) > 1 or self._lines_up(row) else 0
+                rank = (not is_data, has_column, has_time, has_column or not row.has_numbers, width, -row.line)
+                ranked.append((tuple(map(int, rank)), row))
+        return ranked
 
+    def _by_position(self, query: Query) -> Header:
+        """With no name to look for, the data decide the separator, and the header is the widest row above them."""
+        usable = [separator for separator in "\t;|, " if separator != query.decimal]
+        separator = next((each for each in usable if self._splits_the_data(each)), usable[0])
+        rows = self.rows(separator)
+        data = [row for row in rows if self._is_data(row)]
+        if not data:
+            raise HistoryError("the file has no rows of numbers", "check `path`, and set `column` to a name")
+        widths = [row.width for row in data]
+        width = max(set(widths), key=widths.count)
+        first = next(row for row in data if row.width >= width or not row.has_letters)
+        above = [row for row in rows if row.line < first.line and len(row.cells) >= width and not self._is_data(row)]
+        if above:
+            return self._header(max(above, key=lambda row: (bool(names.like(row.cells, names.TIME)), row.width)))
+        return Header(separator, tuple(str(index + 1) for index in range(max(widths))), first.line - 1, None)
 
-def find_columns(header: Header, column: str, time: str | None) -> Columns:
-    names = header.names
-    tag = _like(names, _TAG, whole=True)[0] if _is_long(names) else None
-    found = _find(names, column) or (_like(names, _VALUE, whole=True) if tag is not None else [])
-    if not found:
-        raise unknown_name("column", column, names, header.line)
-    if len(found) > 1:
-        fix = "set `column` to one's full name, or rename one in the file"
-        raise HistoryError(f"{len(found)} columns match {quote(column)}", fix, header.line)
-    if not header.below:
-        raise HistoryError("there are no rows under the header", "export a period that has values", header.line)
-    (value,) = found
-    times = _time_columns(header, value, time)
-    if value in times:
-        raise HistoryError(f"{quote(column)} is the time column", "set `column` to a tag's name", header.line)
-    dates = [index for index in _like(names, _DATE, whole=True) if index not in times]
-    if dates and _kind_below(header, times[0]) == "clock":
-        reason = f"the column {quote(names[dates[0]])} holds no dates that can be read"
-        raise HistoryError(reason, "format it as dates, such as 2024-01-31, before saving", header.line)
-    qualities = [index for index in _like(names, _QUALITY) if index == value + 1 or tag is not None]
-    return Columns(times, value, tag, qualities[0] if qualities else None)
+    def _splits_the_data(self, separator: str) -> bool:
+        later = self.rows(separator)[len(self.rows(separator)) // 2 :]
+        return 2 * sum(len(row.cells) > 1 for row in later) > len(later)
 
+    def _is_data(self, row: _Row) -> bool:
+        """Whether it starts with a number, has a date, or has numbers just where the row beside it has them."""
+        if row.has_dates or row.kinds[0] == Kind.NUMBER or not row.has_letters:
+            return row.has_dates or row.has_numbers
+        rows = self.rows(row.separator)
+        index = rows.index(row)
+        return row.has_numbers and sum(other.kinds == row.kinds for other in rows[max(index - 1, 0) : index + 2]) > 1
 
-def unknown_name(key: str, wanted: str, names: Sequence[str], line: int | None, noun: str = "column") -> HistoryError:
-    known = {plain(name): name for name in names if name}
-    close = difflib.get_close_matches(plain(wanted), known, 1)
-    listed = ", ".join(map(quote, list(known.values())[:12])) + (", ..." if len(known) > 12 else "")
-    hint = f"did you mean {quote(known[close[0]])}? Otherwise " if close else ""
-    return HistoryError(f"the file has no {noun} {quote(wanted)}", f"{hint}set `{key}` to one of {listed}", line)
+    def _below(self, header: _Row) -> list[_Row]:
+        return [row for row in self.rows(header.separator) if row.line > header.line]
 
+    def _lines_up(self, header: _Row) -> bool:
+        below = self._below(header)
+        return 2 * sum(row.width == header.width for row in below) > len(below) or self._has_row_names(header)
 
-def _time_columns(header: Header, value: int, time: str | None) -> tuple[int, ...]:
-    names = header.names
-    kinds = [_kind_below(header, index) for index in range(len(names))]
-    if time is not None:
-        candidates = _find(names, time)
-        if not candidates:
-            raise unknown_name("time", time, names, header.line)
-    else:
-        # Dates speak for themselves. Bare numbers are times only if the header says so.
-        dated = [index for index, kind in enumerate(kinds) if kind not in (None, "number")]
-        named = [index for index in _like(names, _TIME) if index != value]
-        candidates = [i for i in dated if i in named] or dated or [i for i in named if kinds[i]] or named
-    groups = sorted({_with_partner(index, kinds) for index in candidates})
-    if len(groups) == 1:
-        return groups[0]
-    # Some exports give every tag its own times, in the column to its left.
-    beside = [group for group in groups if max(group) == value - 1]
-    if beside and not any(max(group) == min(beside[0]) - 1 for group in groups):
-        return beside[0]
-    options = ", ".join(quote(names[index]) for index in candidates or range(min(len(names), 12)) if index != value)
-    reason = "several columns could hold the time" if groups else "no column looks like a time"
-    raise HistoryError(reason, f"set `time` to one of {options}", header.line)
+    def _header(self, row: _Row) -> Header:
+        has_row_names = self._has_row_names(row)
+        return Header(row.separator, ("",) * has_row_names + tuple(row.cells), row.line, row.line, has_row_names)
 
-
-def _with_partner(index: int, kinds: Sequence[str | None]) -> tuple[int, ...]:
-    """A date column and the nearest clock column belong together."""
-    wanted = {"date": "clock", "clock": "date"}.get(kinds[index] or "")
-    partners = [other for other, kind in enumerate(kinds) if wanted and kind == wanted]
-    if not partners:
-        return (index,)
-    lean = 0.5 if wanted == "clock" else -0.5  # the date usually comes first
-    partner = min(partners, key=lambda other: abs(other - index - lean))
-    return (index, partner) if wanted == "clock" else (partner, index)
-
-
-def _kind_below(header: Header, index: int) -> str | None:
-    kinds = [kind for row in header.below[:30] if index < len(row) and (kind := stamps.kind(row[index]))]
-    # Spreadsheets drop the clock at midnight.
-    return "stamp" if {"stamp", "date"} <= set(kinds) else max(kinds, key=kinds.count, default=None)
-
-
-def _is_long(names: Sequence[str]) -> bool:
-    return bool(_like(names, _TAG, whole=True) and _like(names, _VALUE, whole=True))
-
-
-def _like(names: Sequence[str], pattern: re.Pattern[str], *, whole: bool = False) -> list[int]:
-    test = pattern.fullmatch if whole else pattern.search
-    return [index for index, name in enumerate(names) if test(plain(name))]
-
-
-def _find(names: Sequence[str], wanted: str) -> list[int]:
-    """The columns of exactly this name, else of this name in any case, else of this name and a unit."""
-    loose = plain(wanted)
-    return (
-        [index for index, name in enumerate(names) if name == wanted]
-        or [index for index, name in enumerate(names) if plain(name) == loose]
-        or [index for index, name in enumerate(names) if _UNIT.sub("", plain(name[:300])) == loose]
-    )
+    def _has_row_names(self, header: _Row) -> bool:
+        """R writes a name before each row, and none above them. An unquoted 51,2 also makes one cell too many."""
+        below = self._below(header)
+        if not below or any(len(row.cells) != len(header.cells) + 1 or row.kinds[0] > Kind.NUMBER for row in below):
+            return False
+        if len({row.cells[0] for row in below}) < len(below):
+            return False
+        line = self.text.split(b"\n", below[0].line)[below[0].line - 1]
+        only_text_is_quoted = line.startswith(b'"') and line.count(b'"') < 2 * len(below[0].cells)
+        times = names.like(header.cells, names.TIME)[:1]
+        return only_text_is_quoted or any(below[0].kinds[i] <= Kind.NUMBER < below[0].kinds[i + 1] for i in times)

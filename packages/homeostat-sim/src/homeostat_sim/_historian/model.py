@@ -1,4 +1,4 @@
-"""What reading an export gives, or raises."""
+"""What is asked of an export, and what reading it gives or raises."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,12 +10,27 @@ from numpy.typing import NDArray
 DateOrder = Literal["dmy", "mdy", "ymd"]
 Mark = Literal[".", ","]
 Floats = NDArray[np.float64]
-Cell = tuple[int, str]
-"""A line of the file, and text on it."""
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Query:
+    """The keys of a `file` source that decide what is read. `where` pairs a column with the values that it may hold."""
+
+    column: str
+    time: str | None = None
+    where: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    sample_period: float | None = None
+    time_zone: str | None = None
+    date_order: DateOrder | None = None
+    decimal: Mark | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class History:
+    """One tag's samples. Rows in which it has no value are left out. The arrays are shared, and so read-only."""
+
     seconds: Floats
     """Strictly increasing, from the file's earliest row even if that has no value, so its columns stay aligned."""
     values: Floats

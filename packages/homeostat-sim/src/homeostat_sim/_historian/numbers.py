@@ -1,72 +1,124 @@
 """A column of numbers, whichever marks it uses for decimals and thousands."""
 
-import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from homeostat_sim._historian.model import Cell, Floats, HistoryError, Mark, quote
+from homeostat_sim._historian.cells import LONGEST, Cells, Column, Layout, Typed, whole_number
+from homeostat_sim._historian.floats import to_floats
+from homeostat_sim._historian.model import Floats, HistoryError, Ints, Mark, Mask, quote
 
 _MARKS: tuple[Mark, ...] = (".", ",")
 _SPELLINGS = {
-    mark: re.compile(rf"[+-]?(?=[{mark}]?\d)([1-9]\d{{0,2}}([{other} ']\d{{3}})+|\d*)([{mark}]\d*)?([eE][+-]?\d+)?")
+    mark: re.compile(
+        rf"(?P<sign>[+-]?)(?=[{mark}]?\d)([1-9]\d{{0,2}}([{other} ']\d{{3}})+|\d*)"
+        rf"([{mark}](?P<fraction>\d*))?([eE](?P<exponent_sign>[+-]?)(?P<exponent>\d+))?"
+    )
     for mark, other in (".,", ",.")
 }
 _TO_PYTHON = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
 _WITH_UNIT = re.compile(r"([-+\d.,' ]*\d(?:[eE][+-]?\d+)?) ?((?![eE][-+\d]|[eE]$)(?:[^\W\d_]|[%°]).*)")
 # "Bad", "I/O Timeout", "#DIV/0!", "-", "-inf", "1.#QNAN", "[-11059] No Good Data"
-_STATUS = re.compile(r"\D*|[^\W\d_]{2}.*|[#\[].*|[a-zA-Z]/.*|-?1[.,]#.*", re.DOTALL)
+_STATUS = re.compile(r"\D*|[^\W\d_]{2}.*|[#\[].*|[a-zA-Z]/.*|-?\d[.,]#.*", re.DOTALL)
+# Only here does the value of a digit decide the spelling: 0,125 cannot have a thousands mark.
+_MAY_HAVE_THOUSANDS = re.compile(r"[+-]?\d{1,3}[., ']\d{3}(?!\d)")
 # Normalising more than these would turn 10² into 102.
 _WIDE_OR_SPACE = re.compile(r"[\s\uff01-\uff5e]")
-_LONGEST = 100
 
 
-def is_gap(text: str) -> bool:
-    """Whether a cell is empty or holds a status where a number would be."""
-    return bool(_STATUS.fullmatch(text))
+@dataclass(frozen=True)
+class Convention:
+    """What settles a decimal mark: the user's word, the marks of the file's other cells, and its separator."""
+
+    decimal: Mark | None
+    elsewhere: Callable[[], set[Mark]]
+    separator: str
 
 
-def marks_used(texts: Iterable[str]) -> set[Mark]:
-    """The decimal marks of those texts that are numbers under one mark only."""
-    fits = (_fits(_tidy(text)) for text in texts)
+@dataclass(frozen=True)
+class _Group:
+    """Cells that are spelt alike. `text` is the first of them, tidied, and `line` is its line."""
+
+    layout: Layout
+    text: str
+    line: int
+
+
+def find_gaps(column: Column) -> Mask:
+    """Which cells are empty, or hold a status where a number would be."""
+    if isinstance(column, Typed):
+        return np.asarray(~np.isfinite(column.values))
+    gaps = np.zeros(len(column), bool)
+    for layout in column.layouts():
+        gaps[layout.rows] = bool(_STATUS.fullmatch(layout.example))
+    return gaps
+
+
+def marks_used(cells: Cells) -> set[Mark]:
+    """The decimal marks of those cells that are numbers under one mark only."""
+    fits = (_fits(_tidy(layout.example)) for layout in _number_layouts(cells))
     return {marks[0] for marks in fits if len(marks) == 1}
 
 
-def read_numbers(
-    cells: Sequence[Cell], decimal: Mark | None, elsewhere: set[Mark], separator: str, notes: list[str]
-) -> Floats:
-    """`decimal` is the user's word, and `elsewhere` the marks that the file's other cells use."""
-    tidy = _without_unit([(line, _tidy(text)) for line, text in cells], notes)
-    mark = decimal or _choose_mark(tidy, elsewhere, separator, notes)
-    numbers = np.empty(len(tidy))
-    for index, (line, text) in enumerate(tidy):
-        fits = len(text) <= _LONGEST and _SPELLINGS[mark].fullmatch(text)
-        numbers[index] = number = float(text.translate(_TO_PYTHON[mark])) if fits else math.nan
-        if math.isfinite(number):
-            continue
-        if not fits and _fits(text):
-            fix = "correct `decimal`" if decimal else "write all of the column's numbers in one way"
-            raise HistoryError(f"{quote(text)} is not a number with {mark!r} as the decimal mark", fix, line)
-        raise HistoryError(f"{quote(text)} is not a finite number", "write a plain number, or empty the cell", line)
+def read_numbers(column: Column, lines: Ints, convention: Convention, notes: list[str]) -> Floats:
+    """NaN stands for a gap."""
+    if isinstance(column, Typed):
+        return np.where(find_gaps(column) | column.is_time, np.nan, column.values.astype(float))
+    layouts = (layout for layout in _number_layouts(column) if not _STATUS.fullmatch(layout.example))
+    groups = [_Group(layout, _tidy(layout.example), int(lines[layout.rows[0]])) for layout in layouts]
+    groups = _without_unit(sorted(groups, key=lambda group: group.line), notes)
+    mark = convention.decimal or _choose_mark(groups, convention, notes)
+    numbers = np.full(len(column), np.nan)
+    for group in groups:
+        if len(group.text) <= LONGEST and (spelling := _SPELLINGS[mark].fullmatch(group.text)):
+            numbers[group.layout.rows] = _values(group.layout, spelling)
+        elif _fits(group.text):
+            fix = "correct `decimal`" if convention.decimal else "write all of the column's numbers in one way"
+            reason = f"{quote(group.text)} is not a number with {mark!r} as the decimal mark"
+            raise HistoryError(reason, fix, group.line)
+        else:
+            raise _not_finite(group.text, group.line)
+    for row in np.flatnonzero(np.isinf(numbers))[:1]:
+        raise _not_finite(column.text(row), int(lines[row]))
     return numbers
 
 
-def _choose_mark(cells: Sequence[Cell], elsewhere: set[Mark], separator: str, notes: list[str]) -> Mark:
+def _not_finite(text: str, line: int) -> HistoryError:
+    return HistoryError(f"{quote(text)} is not a finite number", "write a plain number, or empty the cell", line)
+
+
+def _number_layouts(cells: Cells) -> Iterator[Layout]:
+    for layout in cells.layouts():
+        if _MAY_HAVE_THOUSANDS.match(_tidy(layout.example)) and not layout.digits[0].all():
+            yield from layout.split(layout.digits[0] == 0)
+        else:
+            yield layout
+
+
+def _values(layout: Layout, spelling: re.Match[str]) -> Floats:
+    digits = layout.digits[: sum(map(str.isdecimal, spelling[0]))]
+    count, decimals = len(digits) - len(spelling["exponent"] or ""), len(spelling["fraction"] or "")
+    values = to_floats(digits[:count], decimals, digits[count:], spelling["exponent_sign"] or "+")
+    return -values if spelling["sign"] == "-" else values
+
+
+def _choose_mark(groups: list[_Group], convention: Convention, notes: list[str]) -> Mark:
     doubtful = None
-    for line, text in cells:
-        if "." in text or "," in text:
-            marks = _fits(text)
+    for group in groups:
+        if "." in group.text or "," in group.text:
+            marks = _fits(group.text)
             if len(marks) == 1:
                 return marks[0]
-            doubtful = doubtful or (marks and (line, text))
+            doubtful = doubtful or (group if marks else None)
     if not doubtful:
         return "."
-    line, text = doubtful
+    line, text, elsewhere = doubtful.line, doubtful.text, convention.elsewhere()
     if len(elsewhere) == 1:
         (mark,) = elsewhere
-    elif separator == "," and not any("," in text for _, text in cells):
+    elif convention.separator == "," and not any("," in group.text for group in groups):
         mark = "."
     else:
         point, comma = (text.translate(_TO_PYTHON[mark]) for mark in _MARKS)
@@ -77,24 +129,27 @@ def _choose_mark(cells: Sequence[Cell], elsewhere: set[Mark], separator: str, no
     return mark
 
 
-def _without_unit(cells: list[Cell], notes: list[str]) -> list[Cell]:
-    """Drop a unit only if every cell has the same one: 5 kPa and 5 bar are not the same number."""
+def _without_unit(groups: list[_Group], notes: list[str]) -> list[_Group]:
+    """Drops a unit only if every cell has the same one: 5 kPa and 5 bar are not the same number."""
     units, bare = set(), []
-    for line, text in cells:
-        match = _WITH_UNIT.fullmatch(text[:_LONGEST])
+    for group in groups:
+        match = _WITH_UNIT.fullmatch(group.text[:LONGEST])
         if match is None:
-            return cells
-        bare.append((line, match[1]))
-        units.add(match[2])
+            return groups
+        bare.append(replace(group, text=match[1]))
+        # A layout leaves the digits of a unit open, as in m2 and m3.
+        unit_digits = group.layout.digits[sum(map(str.isdecimal, match[1])) :][:9]
+        for part in group.layout.split(whole_number(unit_digits)) if unit_digits else [group.layout]:
+            units.add(_tidy(part.example)[match.start(2) : match.end(2)])
         if len(units) > 1:
-            reason = f"the column mixes the units {' and '.join(map(quote, sorted(units)))}"
-            raise HistoryError(reason, "export plain numbers in one unit", line)
+            reason = f"the column mixes the units {' and '.join(map(quote, sorted(units)[:2]))}"
+            raise HistoryError(reason, "export plain numbers in one unit", group.line)
     notes.extend(f"the unit {quote(unit)} after each number is dropped, with no conversion" for unit in units)
     return bare
 
 
 def _fits(text: str) -> list[Mark]:
-    return [mark for mark in _MARKS if len(text) <= _LONGEST and _SPELLINGS[mark].fullmatch(text)]
+    return [mark for mark in _MARKS if len(text) <= LONGEST and _SPELLINGS[mark].fullmatch(text)]
 
 
 def _tidy(text: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from homeostat_sim._blocks import OPERATORS, SOURCES
@@ -14,7 +15,7 @@ from homeostat_sim._library.controller import Controller
 from homeostat_sim._library.sensors import instrument, read, sensor_name
 from homeostat_sim._parts import Operator, Wire
 from homeostat_sim._plant.circuit import Circuit, Node, lookup
-from homeostat_sim._plant.replay import replay_inputs
+from homeostat_sim._plant.replay import Replays
 from homeostat_sim._problems import AlreadyReported, Invalid, Place, closest, quote, suggest
 from homeostat_sim._program.trace import wire
 from homeostat_sim._program.values import Value, is_nan, unless_circular
@@ -39,6 +40,10 @@ class Wiring:
     alarms: list[tuple[Place, AlarmEntry]] = field(default_factory=list)
     later: list[tuple[Place, Callable[[], None]]] = field(default_factory=list)
     copies: dict[str, str] = field(default_factory=dict)  # signals that take their unit of measure from another
+
+    @cached_property
+    def replays(self) -> Replays:
+        return Replays(self.circuit, self.confine)
 
     def declare(self, head: Head) -> None:
         circuit, at = self.circuit, self.circuit.findings.at
@@ -169,7 +174,7 @@ class Wiring:
             raise Invalid("missing_key", "`kind` is missing", f"Add `kind`, one of: {', '.join(SOURCES)}.")
         parameters = {name: value for name, value in data.items() if name.lower() not in {"kind", "note"}}
         kind, block = self.block(kind, SOURCES, "source", parameters, place, "kind")
-        inputs = replay_inputs(circuit, target, block, place, self.confine) if isinstance(block, Replay) else {}
+        inputs = self.replays.inputs(target, block, place) if isinstance(block, Replay) else {}
         circuit.nodes[target] = Node(target, block, place, inputs)
         circuit.sources.append(Operator(target, kind, block.model_dump(by_alias=True), {}))
 

@@ -1,20 +1,24 @@
 """A file as read, and the problems found in it so far."""
 
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import ValidationError
 
 from homeostat_sim import _limits
-from homeostat_sim._problems import AlreadyReported, Invalid, Place, Problem, ScenarioError, quote
+from homeostat_sim._problems import AlreadyReported, Invalid, Place, Problem, ScenarioError, quote, wrong_argument
 from homeostat_sim._scenario.entry import Entry, explain, keys_of
 from homeostat_sim._scenario.text import decode, read_bytes, unfence
 from homeostat_sim._scenario.tree import Unreadable, location, parse_tree
+
+if TYPE_CHECKING:
+    from homeostat_sim._historian import Frame
 
 E = TypeVar("E", bound=Entry)
 
@@ -28,13 +32,18 @@ class Document:
     _lines: Mapping[Place, int] = field(default_factory=dict, repr=False)
     _errors: tuple[Problem, ...] = ()
     _warnings: tuple[Problem, ...] = ()
+    # The DataFrames in a caller's mapping, by the names that stand for them in `data`.
+    _frames: "Mapping[str, Frame]" = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
     def read(cls, source: "str | os.PathLike[str] | Mapping[str, Any]") -> "Document":
         """From a path (`-` is standard input) or a mapping. Raises ScenarioError."""
         with _unlocated():
             if isinstance(source, Mapping):
-                return cls(_plain(source, 0, [0]), Path.cwd())
+                copier = _Copier()
+                return cls(copier.copy(source), Path.cwd(), _frames=copier.frames)
+            if not isinstance(source, str | os.PathLike):
+                raise wrong_argument("a scenario", "a path or a mapping", source)
             return cls.parse(read_bytes(os.fspath(source)), Path(source).absolute().parent)
 
     @classmethod
@@ -142,16 +151,35 @@ def _fold(place: Place) -> Place:
     return tuple(part.lower() if isinstance(part, str) else part for part in place)
 
 
-def _plain(value: Any, depth: int, count: list[int]) -> Any:
-    """A private copy of a caller's mapping, under the limits of a file."""
-    count[0] += 1
-    if depth > _limits.NESTING or count[0] > _limits.VALUES:
-        reason = f"the mapping is past the limit of {_limits.NESTING} levels or {_limits.VALUES:,} values"
-        raise Invalid("limit", reason, "Make it smaller, and check that it does not contain itself.")
-    if hasattr(value, "tolist"):  # NumPy's arrays and scalars
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(name): _plain(item, depth + 1, count) for name, item in value.items()}
-    if isinstance(value, list | tuple | range):
-        return [_plain(item, depth + 1, count) for item in value]
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
+class _Copier:
+    """Makes a private copy of a caller's mapping, under the limits of a file."""
+
+    def __init__(self) -> None:
+        self.values = 0
+        self.frames: dict[str, Frame] = {}
+        self._names: dict[int, str] = {}
+
+    def copy(self, value: Any, depth: int = 0) -> Any:
+        self.values += 1
+        if depth > _limits.NESTING or self.values > _limits.VALUES:
+            reason = f"the mapping is past the limit of {_limits.NESTING} levels or {_limits.VALUES:,} values"
+            raise Invalid("limit", reason, "Make it smaller, and check that it does not contain itself.")
+        if "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame):
+            return self._name_of(value)
+        if hasattr(value, "tolist"):  # NumPy's arrays and scalars
+            value = value.tolist()
+        if isinstance(value, Mapping):
+            return {str(name): self.copy(item, depth + 1) for name, item in value.items()}
+        if isinstance(value, list | tuple | range):
+            return [self.copy(item, depth + 1) for item in value]
+        return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+    def _name_of(self, data_frame: Any) -> str:
+        """It follows the content, so that a run's record and a data set's manifest tell two frames apart."""
+        from homeostat_sim._historian import Frame
+
+        if id(data_frame) not in self._names:
+            frame = Frame.from_pandas(data_frame)
+            self._names[id(data_frame)] = name = f"<DataFrame {frame.digest[:16]}>"
+            self.frames[name] = frame
+        return self._names[id(data_frame)]

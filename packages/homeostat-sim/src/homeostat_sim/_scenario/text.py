@@ -1,11 +1,10 @@
 """From a file's bytes to the YAML text in it. Line numbers are preserved."""
 
-import codecs
 import re
 import sys
 from pathlib import Path
 
-from homeostat_sim import _limits
+from homeostat_sim import _encoding, _limits
 from homeostat_sim._problems import Invalid
 
 _FENCE = re.compile(r"(```+|~~~+)[ \t]*[\w-]*[ \t]*")
@@ -27,18 +26,7 @@ def decode(raw: bytes) -> str:
     if len(raw) > _limits.FILE_BYTES:
         reason = f"the file is larger than the limit of {_limits.FILE_BYTES // 10**6} MB"
         raise Invalid("limit", reason, "Split it, or keep long series in a CSV file read by a `file` source.")
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif 0 in raw[:2]:
-        encodings = ["utf-16-be" if raw[0] == 0 else "utf-16-le"]
-    else:
-        encodings = ["utf-8", "cp1252"]
-    for encoding in encodings:
-        try:
-            return re.sub(r"\r\n?", "\n", raw.decode(encoding)).translate(_INVISIBLE)
-        except UnicodeDecodeError:
-            continue
-    raise Invalid("encoding", "the file is not text", "Save it as UTF-8.")
+    return re.sub(r"\r\n?", "\n", _encoding.decode(raw)[0]).translate(_INVISIBLE)
 
 
 def unfence(text: str) -> tuple[str, int | None]:

@@ -38,15 +38,16 @@ print(time.perf_counter() - start)
 # Two normal draws per loop and step: the sensor's noise and the disturbance.
 FLOOR = """
 import sys, time, numpy as np
-from homeostat_sim._kernel.normal import make_normal
+from homeostat_sim._kernel.normal import draw
 rng, buffer = np.random.Generator(np.random.SFC64(0)), np.empty(16384)
-make_normal(rng.random(out=buffer))
+states, streams = np.array([rng.bit_generator.state["state"]["state"]]), np.array([[0, 1]])
+draw(states, streams, buffer, 1)
 start = time.perf_counter()
 for _ in range(round(int(sys.argv[1]) / len(buffer))):
     {draw}
 print(time.perf_counter() - start)
 """
-DRAWS = ("make_normal(rng.random(out=buffer))", "rng.standard_normal(out=buffer)")
+DRAWS = ("draw(states, streams, buffer, len(buffer))", "rng.standard_normal(out=buffer)")
 
 
 @dataclass(frozen=True)

@@ -241,3 +241,19 @@ def test_units_that_share_compiled_code_keep_their_own_numbers(lanes):
     scenario = {"duration": 60, "init": "none", "lanes": lanes, "units": units, "exogenous": chain}
     assert "_table" in module_text(load(scenario)._machine.program, lanes)[0]
     np.testing.assert_array_equal(*both_back_ends(scenario))
+
+
+def test_a_chattering_alarm_logs_every_edge_of_its_signal():
+    """More edges than the kernel's ring holds, and beside an alarm that acts."""
+    alarms = [
+        {"id": "A", "signal": "FT-1", "above": 50.2},
+        {"id": "B", "signal": "FT-1", "above": 51.2, "then": {"target": "count", "value": 1, "action": "shift"}},
+    ]
+    units, custom = [{"id": "FIC-1", "template": "flow_loop"}], [{"id": "count", "op": "schedule"}]
+    run = simulate({"duration": "2h", "lanes": 2, "units": units, "custom": custom, "alarms": alarms}).lane(1)
+    for alarm in "AB":
+        edges = np.flatnonzero(np.diff(run[alarm], prepend=0))
+        logged = [(event.time, event.kind == "alarm") for event in run.events if event.target == alarm]
+        assert logged == [(row, bool(run[alarm][row])) for row in edges]
+    assert len(run.events) > 2000
+    assert run["count"][-1] == (np.diff(run["B"][:-1], prepend=0) > 0).sum() > 10

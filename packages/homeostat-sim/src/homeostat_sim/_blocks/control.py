@@ -9,10 +9,13 @@ from pydantic import model_validator
 from homeostat_sim._blocks.block import ONE_INPUT, OPERATORS, Block, Port, register
 from homeostat_sim._blocks.scope import Scope
 from homeostat_sim._problems import Invalid
-from homeostat_sim._program.values import Real, Value, at_most, clip, equal, is_nan, sqrt, where
+from homeostat_sim._program.trace import STEP, Ring
+from homeostat_sim._program.values import Real, Value, at_most, clip, equal, floor, is_nan, lift, sqrt, where
 from homeostat_sim._scenario.clock import steps_up
 from homeostat_sim._scenario.entry import key
 from homeostat_sim._scenario.scalars import MODES, Duration, Flag, Number
+
+_EDGES = 512  # how many edges of an alarm the kernel can hold
 
 
 def setpoint_in_force(local: Value, remote: Value, mode: Value) -> Value:
@@ -106,6 +109,7 @@ class Threshold(Block):
     above: Flag
     deadband: Number
     delay: Duration
+    acts: bool = False  # whether the engine must act when it rises
 
     def step(self, t: Scope) -> Value:
         u, limit = t.input("u"), t.param("limit")
@@ -114,5 +118,12 @@ class Threshold(Block):
         waited.next = where(t.started & (excess > 0), waited + 1, where(is_nan(u), waited, 0))
         due = waited.next > t.given(steps_up(self.delay, t.dt))
         active.next = where(active, ~(excess <= -t.given(self.deadband)), due)
-        t.interrupt_when(~equal(active.next, active))
+        # The steps of its edges go in a ring, so that chatter stops the kernel only when the ring is full.
+        changed, edges = ~equal(active.next, active), t.state("edges", settles=False)
+        edges.next = edges + changed
+        steps = Ring(_EDGES, lift(0), 0.0)
+        steps.write(edges, STEP)
+        t.signal(":last_edge", steps.read(edges - 1), finite=False, settles=False)
+        full = equal(floor(edges.next / _EDGES) * _EDGES, edges.next)
+        t.interrupt_when(changed & (full | (active.next & t.given(self.acts))))
         return active.next

@@ -73,9 +73,8 @@ class Engine:
         self.width = len(lanes) if len(lanes) <= 2 else _WIDEST
         kernel = backend(machine.program, self.width)
         memory, self.start = starting_point(machine, kernel, self.width, partial(self.report, -self.clock.burn_in))
-        self.groups = [
-            Group(machine, kernel, memory, lanes[i : i + self.width]) for i in range(0, len(lanes), self.width)
-        ]
+        machines, firsts = [machine] * self.width, range(0, len(lanes), self.width)
+        self.groups = [Group(machines, kernel, memory, lanes[i : i + self.width]) for i in firsts]
         self.chunk = min(chunk_steps(machine.program.feeds, self.width), machine.longest_call)
         self.new_buffer = partial(feed_buffer, machine.program.feeds, self.width)
 
@@ -146,10 +145,11 @@ class Engine:
             self.options.progress(step + self.clock.burn_in, self.clock.steps + self.clock.burn_in)
 
     def events(self) -> list[list[Event]]:
-        return [running.log for group in self.groups for running in group.lanes[: group.size]]
+        return [running.progress.log for group in self.groups for running in group.lanes[: group.size]]
 
     def warnings(self) -> list[Problem]:
-        if all(running.alarm_edges <= _limits.LOGGED_ALARMS for group in self.groups for running in group.lanes):
+        edges = (running.progress.alarm_edges for group in self.groups for running in group.lanes)
+        if max(edges) <= _limits.LOGGED_ALARMS:
             return []
         reason = f"alarms changed more than {_limits.LOGGED_ALARMS:,} times; later changes acted but are not in the log"
         return [Problem("alarm_flood", "alarms", None, reason, "Give them a `deadband` or a `delay`.")]

@@ -1,22 +1,23 @@
 """A few lanes that run as one SIMD vector, each with its own events."""
 
 import heapq
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 from homeostat_sim import _limits
+from homeostat_sim._engine.alarms import new_edges
 from homeostat_sim._engine.failure import raise_if_failed
 from homeostat_sim._engine.machine import Action, Machine
 from homeostat_sim._engine.noise import Noise
 from homeostat_sim._engine.ramps import KnobRamps, Ramp
 from homeostat_sim._kernel.kernel import Floats, Kernel, Memory, Recorder
-from homeostat_sim._parts import Event
+from homeostat_sim._parts import Alarm, Event
 from homeostat_sim._problems import Invalid
 from homeostat_sim._program.program import INTERRUPT_SLOT
 from homeostat_sim._scenario.scalars import format_duration
+
+NEVER = 2**62
 
 
 @dataclass(frozen=True)
@@ -28,64 +29,104 @@ class Lane:
 
 
 @dataclass
-class _Running:
-    lane: Lane
-    memory: Floats
+class Progress:
+    """What has happened in a lane, beyond what the kernel's memory holds."""
+
+    done: int = 0  # how many of the machine's actions are past
+    planned: list[tuple[int, int, Action]] = field(default_factory=list)  # a heap of interlocks and ends of ramps
+    plans: int = 0
     knobs: dict[str, KnobRamps] = field(default_factory=dict)
-    raised: set[str] = field(default_factory=set)
-    log: list[Event] = field(default_factory=list)
+    edges: list[int] = field(default_factory=list)  # how often each alarm has changed
     alarm_edges: int = 0
+    log: list[Event] = field(default_factory=list)
+
+    def copy(self) -> "Progress":
+        knobs = {address: ramps.copy() for address, ramps in self.knobs.items()}
+        return replace(self, planned=[*self.planned], knobs=knobs, edges=[*self.edges], log=[*self.log])
 
 
 class Group:
-    def __init__(self, machine: Machine, kernel: Kernel, start: Memory, lanes: Sequence[Lane]) -> None:
-        self.machine, self.kernel, self.size = machine, kernel, len(lanes)
+    """Each lane has a machine. They may differ in their numbers and events, but not in their program or rings."""
+
+    def __init__(self, machines: Sequence[Machine], kernel: Kernel, start: Memory, lanes: Sequence[Lane]) -> None:
+        self.kernel, self.size = kernel, len(lanes)
         self.memory = Memory(start.slots.copy(), start.heap.copy(), start.rings)
         # Spare elements of the vector repeat the last lane, so they cannot fail in a way of their own.
-        padded = [*lanes, *[lanes[-1]] * (start.slots.shape[1] - len(lanes))]
-        self.lanes = [_Running(lane, self.memory.slots[:, i]) for i, lane in enumerate(padded)]
-        self.noise = Noise(machine, [machine.noise_keys[lane.index] for lane in padded])
-        self.order = itertools.count()
-        self.agenda: list[tuple[int, int, Action, Sequence[_Running]]] = [
-            (action.step, next(self.order), action, self.lanes) for action in self.machine.actions
-        ]
+        padded = [min(i, self.size - 1) for i in range(start.slots.shape[1])]
+        self.lanes = [Running(machines[k], lanes[k], self.memory, i) for i, k in enumerate(padded)]
+        self.noise = Noise([(machines[k], machines[k].noise_keys[lanes[k].index]) for k in padded])
+        self.due = -NEVER  # no lane has an action before this step
 
-    def advance(self, feeds: Floats, start: int, stop: int, recorder: Recorder) -> None:
-        step = start
+    def advance(self, feeds: Floats, start: int, stop: int, recorder: Recorder, origin: int | None = None) -> None:
+        """`feeds` begins at step `origin`, by default at `start`."""
+        step, origin = start, start if origin is None else origin
+        interrupts, alarms = self.memory.slots[INTERRUPT_SLOT], self.lanes[0].machine.alarms
         while step < stop:
-            while self.agenda and self.agenda[0][0] <= step:
-                _, _, action, lanes = heapq.heappop(self.agenda)
-                for running in lanes:
-                    lane = running.lane
-                    if (action.lanes is None or lane.index in action.lanes) and action.fault not in lane.without:
-                        self.apply(action, running, step)
-            until = min(stop, self.agenda[0][0]) if self.agenda else stop
-            step = self.kernel(self.memory, feeds, start, step, until, recorder)
-            for running in self.lanes:
-                if running.memory[INTERRUPT_SLOT]:
-                    self.interrupted(running, step - 1)
+            if self.due <= step:
+                for running in self.lanes:
+                    running.apply_scheduled(step)
+                    running.apply_planned(step)
+                self.due = min(running.next_action() for running in self.lanes)
+            step = self.kernel(self.memory, feeds, origin, step, min(stop, self.due), recorder)
+            if alarms or interrupts.any():
+                for running in self.lanes:
+                    running.review(step - 1)
+                    self.due = min(self.due, running.next_action())
 
-    def apply(self, action: Action, running: _Running, step: int) -> None:
+
+class Running:
+    """One lane of a group: it applies the lane's actions, and keeps its log."""
+
+    def __init__(self, machine: Machine, lane: Lane, memory: Memory, column: int) -> None:
+        self.machine, self.lane = machine, lane
+        self.memory, self.heap, self.rings = memory.slots[:, column], memory.heap[:, column], memory.rings
+        self.progress = Progress(edges=[0] * len(machine.alarms))
+
+    def next_action(self) -> int:
+        actions, progress = self.machine.actions, self.progress
+        scheduled = actions[progress.done].step if progress.done < len(actions) else NEVER
+        return min(scheduled, progress.planned[0][0]) if progress.planned else scheduled
+
+    def apply_scheduled(self, step: int) -> None:
+        """The scenario's actions up to this step. They come before those that were planned during the run."""
+        actions, progress, lane = self.machine.actions, self.progress, self.lane
+        while progress.done < len(actions) and (action := actions[progress.done]).step <= step:
+            progress.done += 1
+            if (action.lanes is None or lane.index in action.lanes) and action.fault not in lane.without:
+                self.apply(action, step)
+
+    def apply_planned(self, step: int) -> None:
+        planned = self.progress.planned
+        while planned and planned[0][0] <= step:
+            self.apply(heapq.heappop(planned)[2], step)
+
+    def apply(self, action: Action, step: int) -> None:
         event, layout = action.event, self.machine.layout
+        before = after = None
         if action.op == "reset":
-            running.memory[layout.states[action.address]] = 0
+            self.memory[layout.states[action.address]] = 0
         elif action.address:
-            ramps = self.ramps(action.address, running)
+            ramps = self.ramps(action.address)
             if action.op == "add":
                 ramps.terms[action.fault] = Ramp(ramps.knob.value, action.value, step, action.over)
             elif action.op == "remove":
                 del ramps.terms[action.fault]
             elif action.op != "log":
-                ramps.terms[None] = ramp = self.change(action, ramps, running, step)
-                event = event and replace(event, before=_or_none(ramp.start), after=_or_none(ramp.end))
+                ramps.terms[None] = ramp = self.change(action, ramps, step)
+                before, after = _or_none(ramp.start), _or_none(ramp.end)
             if action.address in layout.knobs:
-                ramps.write(running.memory, layout.knobs[action.address], step)
+                ramps.write(self.memory, layout.knobs[action.address], step)
             if action.over:  # come back to level the line off
-                self.plan(step + action.over, Action(step + action.over, "log", action.address), running)
+                self.plan(step + action.over, Action(step + action.over, "log", action.address))
         if event:
-            self.log(running, event, step)
+            time, after = self.machine.clock.seconds(step), event.after if after is None else after
+            self.progress.log.append(
+                Event(
+                    time, self.lane.index, event.kind, event.target, event.detail, before, after, event.over, event.id
+                )
+            )
 
-    def change(self, action: Action, ramps: KnobRamps, running: _Running, step: int) -> Ramp:
+    def change(self, action: Action, ramps: KnobRamps, step: int) -> Ramp:
         current = ramps.terms[None].at(step)
         if action.op == "borrow":
             ramps.saved = ramps.terms[None].end
@@ -93,46 +134,55 @@ class Group:
             return Ramp(current, ramps.saved, step)
         if math.isnan(current) and (stand_in := ramps.knob.while_unset):
             if stand_in in self.machine.trace.knobs:  # a setting is known even before the first step
-                current = self.ramps(stand_in, running).terms[None].at(step)
+                current = self.ramps(stand_in).terms[None].at(step)
             else:
-                current = float(running.memory[self.machine.layout.signals[stand_in]])
+                current = float(self.memory[self.machine.layout.signals[stand_in]])
         target = {"shift": current + action.value, "scale": current * action.value}.get(action.op, action.value)
         try:
             ramps.knob.check(target)
         except Invalid as bad:
-            bad.reason += f" {self.when(running, step)}"
+            bad.reason += f" {self.when(step)}"
             raise self.machine.error(bad, action.place) from None
         if action.op != "borrow":  # the end of a task does not undo what was set while it lasted
             ramps.saved = target
         return Ramp(current, target, step, action.over)
 
-    def ramps(self, address: str, running: _Running) -> KnobRamps:
-        return running.knobs.setdefault(address, KnobRamps(self.machine.trace.knobs[address]))
+    def ramps(self, address: str) -> KnobRamps:
+        knobs = self.progress.knobs
+        if address not in knobs:
+            knobs[address] = KnobRamps(self.machine.trace.knobs[address])
+        return knobs[address]
 
-    def interrupted(self, running: _Running, step: int) -> None:
-        raise_if_failed(self.machine, running.memory, self.when(running, step))
-        for alarm in self.machine.alarms:
-            raised = bool(running.memory[self.machine.layout.signals[alarm.id]])
-            if raised == (alarm.id in running.raised):
-                continue
-            running.raised ^= {alarm.id}
-            running.alarm_edges += 1
-            logged = running.alarm_edges <= _limits.LOGGED_ALARMS
-            kind: Literal["alarm", "alarm_end"] = "alarm" if raised else "alarm_end"
-            if logged:
-                self.log(running, Event(0, 0, kind, alarm.id, alarm.signal), step)
-            for action in self.machine.interlocks[alarm.id] if raised else ():
-                self.plan(step + 1, action if logged else replace(action, event=None), running)
+    def review(self, step: int) -> None:
+        """After the kernel has run this step: raise if the lane has failed, and see to its alarms."""
+        machine, progress = self.machine, self.progress
+        if self.memory[INTERRUPT_SLOT]:
+            raise_if_failed(machine, self.memory, self.when(step))
+        if machine.alarms:
+            flooded = progress.alarm_edges > _limits.LOGGED_ALARMS
+            # Once the log is full, only this step's edges can matter, since an alarm that acts interrupts at once.
+            edges = new_edges(machine, self.memory, self.heap, self.rings, progress.edges, latest=flooded)
+            for at, index, raised in edges:
+                if at == step or not flooded:
+                    self.alarm_changed(machine.alarms[index], raised, at)
 
-    def plan(self, step: int, action: Action, running: _Running) -> None:
-        heapq.heappush(self.agenda, (step, next(self.order), action, [running]))
+    def alarm_changed(self, alarm: Alarm, raised: bool, step: int) -> None:
+        self.progress.alarm_edges += 1
+        logged = self.progress.alarm_edges <= _limits.LOGGED_ALARMS
+        if logged:
+            time = self.machine.clock.seconds(step)
+            event = Event(time, self.lane.index, "alarm" if raised else "alarm_end", alarm.id, alarm.signal)
+            self.progress.log.append(event)
+        for action in self.machine.interlocks[alarm.id] if raised else ():
+            self.plan(step + 1, action if logged else replace(action, event=None))
 
-    def log(self, running: _Running, event: Event, step: int) -> None:
-        running.log.append(replace(event, time=self.machine.clock.seconds(step), lane=running.lane.index))
+    def plan(self, step: int, action: Action) -> None:
+        self.progress.plans += 1
+        heapq.heappush(self.progress.planned, (step, self.progress.plans, action))
 
-    def when(self, running: _Running, step: int) -> str:
+    def when(self, step: int) -> str:
         time = f"at {format_duration(self.machine.clock.seconds(step))}" if step >= 0 else "during the burn-in"
-        return time + (f" in lane {running.lane.index}" if len(self.machine.noise_keys) > 1 else "")
+        return time + (f" in lane {self.lane.index}" if len(self.machine.noise_keys) > 1 else "")
 
 
 def _or_none(value: float) -> float | None:

@@ -3,7 +3,11 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from homeostat_sim import _limits
 from homeostat_sim._parts import Alarm, Event
@@ -66,6 +70,13 @@ class Machine:
             return sys.maxsize
         looped = sum(len(info.body) for op, _, info in self.program.instructions if op == "loop")
         return max(10**10 // (_limits.SUB_STEPS * looped), 4)
+
+    @cached_property
+    def alarm_memory(self) -> tuple[NDArray[np.int64], list[int]]:
+        """For each alarm, the slot that counts its edges and the index of the ring that has their steps."""
+        counters = [self.layout.states[f"{alarm.id}:edges"] for alarm in self.alarms]
+        rings = [self.lowered.rings[self.trace.signals[f"{alarm.id}:last_edge"].info] for alarm in self.alarms]
+        return np.array(counters, np.int64), rings
 
     def problem(self, bad: Invalid, place: Place) -> Problem:
         return Problem(bad.code, location(place), self.document.line(*place), bad.reason, bad.fix)

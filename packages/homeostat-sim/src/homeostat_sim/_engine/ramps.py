@@ -30,6 +30,11 @@ class KnobRamps:
         self.terms: dict[int | None, Ramp] = {None: Ramp(knob.value, knob.value)}
         self.saved = knob.value
 
+    def copy(self) -> "KnobRamps":
+        other = KnobRamps(self.knob)
+        other.terms, other.saved = dict(self.terms), self.saved
+        return other
+
     def write(self, memory: Floats, slots: KnobSlots, step: int) -> None:
         terms = self.terms.values()
         if self.knob.combine == "product":

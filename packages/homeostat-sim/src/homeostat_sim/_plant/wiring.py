@@ -207,7 +207,8 @@ class Wiring:
         limit = entry.below if entry.above is None else entry.above
         if limit is None or None not in (entry.above, entry.below):
             raise Invalid("conflict", "exactly one of `above` and `below` is needed", "Write one alarm per limit.")
-        block = Threshold(limit=limit, above=entry.above is not None, deadband=entry.deadband, delay=entry.delay)
+        above, acts = entry.above is not None, bool(entry.then)
+        block = Threshold(limit=limit, above=above, deadband=entry.deadband, delay=entry.delay, acts=acts)
 
         def connect(signal: str) -> None:
             self.circuit.nodes[entry.id] = Node(entry.id, block, place, {"u": wire(signal)})

@@ -39,7 +39,7 @@ class Clock:
         return steps_up(seconds, self.dt)
 
     def seconds(self, step: int) -> float:
-        return float(step * self._dt)
+        return int(step) * self._dt.numerator / self._dt.denominator
 
     def on_grid(self, seconds: float) -> float:
         return self.seconds(self.step(seconds))

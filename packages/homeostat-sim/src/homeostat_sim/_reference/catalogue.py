@@ -16,6 +16,7 @@ from homeostat_sim._library.maintenance import TASKS
 from homeostat_sim._library.sensors import SENSORS
 from homeostat_sim._library.template import Template
 from homeostat_sim._plant.load import load
+from homeostat_sim._plant.plant import Plant
 from homeostat_sim._reference.keys import Key, keys, spell
 from homeostat_sim._scenario import sections
 from homeostat_sim._scenario.draws import LAWS
@@ -61,6 +62,12 @@ _LOOP_SIGNALS = {
     "cv": "The true value that the loop regulates.",
     "sp": "The setpoint in force.",
     "out": "The controller's output.",
+}
+_SAMPLE_ID = "TIC-7"
+_SETTINGS = {
+    "mode": "The mode in force: MAN 0, AUTO 1 or CAS 2.",
+    "man_out": "The output that is asked for in MAN.",
+    "installed": "1 while the sensor is in place, and 0 while it is removed.",
 }
 _PARTS = {"heating": "heating surface", "loop": "control loop"}
 
@@ -139,16 +146,43 @@ def _template(name: str, template: type[Template]) -> Definition:
         facts["tags"] = "a unit named like TIC-7 has the reading TT-7 and the valve TV-7; any other, ID.pv and ID.valve"
     if parts:
         facts["faults and tasks reach its"] = ", ".join(parts)
-    facts["events may target"] = ", ".join(_addresses(name, template))
+    plant = _sample_unit(name, template)
+    facts["events may target"] = ", ".join(_addresses(plant))
+    signals += _other_signals(template, plant, {*ports, *(signal.name for signal in signals)})
     return Definition("template", name, doc_of(template), keys(template), _ports(ports), tuple(signals), facts)
 
 
-def _addresses(name: str, template: type[Template]) -> list[str]:
-    """Read off a built unit, since it is the equations that make a parameter changeable."""
+def _sample_unit(name: str, template: type[Template]) -> Plant:
+    """A built unit shows which signals exist and which parameters its equations let events change."""
     required = {key.name: "x" for key in keys(template) if key.required}
-    unit, signal = {"id": "U", "template": name, **required}, {"id": "x", "op": "constant"}
-    initial = load({"duration": 1, "units": [unit], "custom": [signal]}).initial
-    return sorted(address[1:] for address in initial if address.startswith("U.") and ".installed" not in address)
+    unit, signal = {"id": _SAMPLE_ID, "template": name, **required}, {"id": "x", "op": "constant"}
+    return load({"duration": 1, "units": [unit], "custom": [signal]})
+
+
+def _addresses(plant: Plant) -> list[str]:
+    own = (address for address in plant.initial if address.startswith(f"{_SAMPLE_ID}."))
+    return sorted(address.removeprefix(_SAMPLE_ID) for address in own if ".installed" not in address)
+
+
+def _other_signals(template: type[Template], plant: Plant, listed: set[str]) -> Iterator[Key]:
+    """The signals that a template gets from its instruments, its valve and its ageing, and does not declare itself."""
+    valves = [loop.valve for loop in plant.loops.values() if loop.valve]
+    for signal in plant.signals.values():
+        short, example = signal.name.removeprefix(f"{_SAMPLE_ID}."), f"in a unit named {_SAMPLE_ID}"
+        if device := plant.instruments.get(signal.name):
+            doc = f"The {device.sensor} sensor's reading of {device.measures.removeprefix(_SAMPLE_ID)}, {example}."
+        elif signal.name in valves:
+            doc = f"The valve's position, {example}."
+        else:
+            doc = _SETTINGS.get(signal.name.rpartition(".")[2], "")
+        if doc and short not in listed:
+            yield Key(short, "number", False, None, signal.unit, doc)
+    owners = {"sensor": list(plant.instruments), "valve": valves} | {part: [_SAMPLE_ID] for part in template.parts}
+    for kind, ageing in AGEING.items():
+        for owner in owners.get(ageing.part, ()):
+            short = f"{owner}.{ageing.signal}".removeprefix(f"{_SAMPLE_ID}.")
+            unit = plant.signals[owner].unit if owner in plant.signals else ""
+            yield Key(short, "number", False, None, unit, f"Only with {kind} under `degradation`: the amount so far.")
 
 
 def _fault_facts(fault: FaultKind) -> dict[str, str]:

@@ -35,16 +35,20 @@ def as_text(definition: Definition) -> str:
         ("Ports, with their values when undriven", definition.ports),
         ("Signals", definition.signals),
     ):
-        prefix = "." if definition.category == "template" else ""
         if members:
             lines += [
                 "",
                 title,
-                *columns([[prefix + m.name, f"{_default(m)} {m.unit}".strip(), m.doc] for m in members]),
+                *columns([[_label(definition, m), f"{_default(m)} {m.unit}".strip(), m.doc] for m in members]),
             ]
     if definition.facts:
         lines += ["", *columns([[f"{name}:", value] for name, value in definition.facts.items()])]
     return "\n".join(lines)
+
+
+def _label(definition: Definition, member: Key) -> str:
+    """A dot shows that the name follows the unit's id. A tag such as TT-7 stands alone."""
+    return f".{member.name}" if definition.category == "template" and "-" not in member.name else member.name
 
 
 def _key_row(key: Key) -> list[str]:

@@ -9,10 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from homeostat_eval import CHECKS, judge, validate
-from homeostat_eval._checks.course import courses
-from homeostat_eval._checks.expressions import evaluate
+from homeostat_eval._checks.trajectories import trajectories
 from homeostat_sim import simulate
-from homeostat_sim.reading import Document, Invalid
+from homeostat_sim.reading import Document, Invalid, evaluate_formula
 
 LOOP = "duration: 4h\ndt: 10s\nunits: [{id: TIC-1, template: temperature_loop}]\n"
 # t is 0, 1, ..., 99, and `late` is missing before 50.
@@ -163,19 +162,23 @@ def test_an_equation_holds_on_every_row(keys, outcome):
         "-x ** 2 / 3 + 1",
         "clip(x, 10, 20) if x > 5 else min(x, 2, 3)",
         "tanh(x / 50) * exp(-x / 9) + max(log(x + 1), 2)",
+        "10 < x <= 20 or not x > 3 and x != 1",
+        "x * (x > 50)  # a comment",
     ],
 )
 def test_an_expression_means_what_it_does_in_a_scenario(formula):
     operators = [{"id": "t", "op": "clock"}, {"id": "y", "op": "formula", "formula": formula, "inputs": {"x": "t"}}]
-    run = simulate({"duration": 100, "custom": operators})
-    np.testing.assert_allclose(evaluate(formula, {"x": run["t"]}), run["y"], rtol=1e-12)
+    run = simulate({"duration": 100, "dt": 0.02, "custom": operators})
+    np.testing.assert_array_equal(evaluate_formula(formula, {"x": run["t"]}), run["y"])
+    check = CHECKS["equation"](kind="equation", signal="y", equals=formula, inputs={"x": "t"})
+    assert judge(run, [check])[0].holds
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)
 @given(st.lists(st.sampled_from([*"x()+-*/,.<[]'\0 9", "**", "min", "sqrt", " if ", " else ", "1e999"])).map("".join))
 def test_any_expression_gives_a_number_or_a_reason(text):
     try:
-        outcome = np.asarray(evaluate(text, {"x": 2.0}), float).shape
+        outcome = np.asarray(evaluate_formula(text, {"x": 2.0}), float).shape
     except Invalid as bad:
         outcome = () if bad.reason and bad.fix else None
     assert outcome == ()
@@ -196,7 +199,7 @@ CHANGE = st.fixed_dictionaries(
 @given(st.lists(CHANGE, max_size=6))
 def test_the_moves_of_a_setting_redraw_its_recorded_course(changes):
     run = simulate({"duration": 24, "custom": [{"id": "x", "op": "schedule", "value": 1}], "interventions": changes})
-    course, drawn = courses(run)["x.value"], np.ones(24)
+    course, drawn = trajectories(run)["x.value"], np.ones(24)
     for move in course.moves:
         share = np.clip((run.seconds - move.at) / move.over, 0, 1) if move.over else run.seconds >= move.at
         drawn += share * (move.after - move.before)

@@ -5,6 +5,7 @@ import pytest
 
 from homeostat_eval import diagnose
 from homeostat_eval._diagnose_cycles import find_cycle
+from homeostat_sim import load
 
 
 def loop(template="flow_loop", unit=None, events=(), **top):
@@ -84,3 +85,41 @@ def test_checks_see_signals_that_are_not_recorded():
 def test_a_plant_that_does_not_run_is_an_error():
     found = diagnose({"duration": 9, "custom": [{"id": "x", "op": "formula", "formula": "1 / t", "inputs": {"t": 0}}]})
     assert (found.ok, [error.code for error in found.errors]) == (False, ["not_finite"])
+
+
+def test_a_loaded_plant_is_diagnosed_as_its_scenario_is():
+    scenario = loop("temperature_loop", {"sp": 150}, expect=[{"kind": "feasible"}, {"kind": "length", "duration": 5}])
+    plant = load(scenario)
+    found, expected = diagnose(plant), diagnose(scenario)
+    assert found.plant is plant
+    assert (found.checks, found.symptoms, found.warnings) == (expected.checks, expected.symptoms, expected.warnings)
+    assert len(found.checks) == 2
+    assert [error.code for error in diagnose(load(loop(expect=[{"kind": "nope"}]))).errors] == ["unknown_check"]
+
+
+CASCADE = [
+    {"id": "TIC-2", "template": "temperature_loop", "cascade": "XIC-1"},
+    {"id": "XIC-1", "template": "flow_loop"},
+]
+
+
+@pytest.mark.parametrize(
+    ("scenario", "named"),
+    [
+        (loop(events=[{"fault": "valve_stuck"}, {"at": "2h", "target": "XIC-1.sp", "value": 70}]), {"XIC-1": True}),
+        (loop("temperature_loop", {"sp": 150}, [{"fault": "valve_stuck"}]), {"XIC-1": False}),
+        (
+            loop(events=[{"fault": "valve_stuck", "until": "61min"}, {"at": "2h", "target": "XIC-1.sp", "value": 500}]),
+            {"XIC-1": False},
+        ),
+        (
+            loop(
+                events=[{"fault": "valve_stuck"}, {"target": "TIC-2.sp", "action": "shift", "value": 9}], units=CASCADE
+            ),
+            {"XIC-1": True, "TIC-2": True},
+        ),
+    ],
+)
+def test_a_stuck_valve_is_named_only_where_it_causes_the_saturation(scenario, named):
+    saturated = [symptom for symptom in diagnose(scenario).symptoms if symptom.code == "saturated"]
+    assert {each.subject: "XV-1 is stuck from 1h" in each.reason for each in saturated} == named

@@ -7,17 +7,17 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Literal
 
-from homeostat_eval._checks.values import clock, listing
-from homeostat_eval._mutants import Data, folded, mutants
-from homeostat_eval._prompt import unsaid
+from homeostat_eval._checks.values import format_list, format_time
+from homeostat_eval._mutants import Data, lowercase_keys, mutants
+from homeostat_eval._prompt import missing_from_prompt
 from homeostat_eval._score import Score, find_file, score, score_plant
 from homeostat_eval._tasks import Task, TaskError
 from homeostat_sim import Plant, ScenarioError, load, simulate
 from homeostat_sim.reading import Document, Entry, Findings, Integer, Text, key
 
 Group = Literal["prompt", "reference", "seeds", "steps", "correct", "wrong"]
-# All that two plants of one behaviour have in common.
-_DESCRIPTION = (
+# Two plants that agree in these attributes behave the same.
+_BEHAVIOUR_ATTRIBUTES = (
     "duration every init burn_in noise_keys units instruments sources operators wires alarms regimes start_regime "
     "changes transitions maintenance degradation"
 )
@@ -46,8 +46,8 @@ def audit(task: Task, answers: str | os.PathLike[str], *, seeds: int = 25) -> It
     The reference must pass on other seeds and steps, and near misses made from it by mutation must fail.
     Raises TaskError if the variants cannot be read.
     """
-    missing = list(dict.fromkeys(unsaid(task)))
-    detail = f"the prompt does not give {listing(missing, 20)}; times are in seconds" if missing else ""
+    missing = list(dict.fromkeys(missing_from_prompt(task)))
+    detail = f"the prompt does not give {format_list(missing, 20)}; times are in seconds" if missing else ""
     yield Trial("prompt", "ids and numbers", not missing, detail)
     path = find_file(Path(answers, "solutions"), task.id) or Path(answers, "solutions", f"{task.id}.yaml")
     yield (reference := _must_pass("reference", path.name, score(task, path)))
@@ -56,15 +56,17 @@ def audit(task: Task, answers: str | os.PathLike[str], *, seeds: int = 25) -> It
     plant, variants = load(path, confine=True), _read_variants(Path(answers, "variants"), task.id)
 
     def changed(keys: Data) -> Document:
-        data = {name: x for name, x in (folded(plant.document.data) | folded(keys)).items() if x is not None}
+        data = {
+            name: x for name, x in (lowercase_keys(plant.document.data) | lowercase_keys(keys)).items() if x is not None
+        }
         return Document(data, plant.document.folder)
 
     for seed in range(plant.seed + 1, plant.seed + 1 + seeds):
         yield _must_pass("seeds", f"seed {seed}", score(task, changed({"seed": seed})))
     for dt in (plant.dt / 2, plant.dt * 2):
         if all(abs(time / dt - round(time / dt)) < 1e-6 and time >= dt for time in (plant.every, plant.duration)):
-            output = folded(plant.document.section("output") or {}) | {"every": plant.every}
-            yield _must_pass("steps", f"dt {clock(dt)}", score(task, changed({"dt": dt, "output": output})))
+            output = lowercase_keys(plant.document.section("output") or {}) | {"every": plant.every}
+            yield _must_pass("steps", f"dt {format_time(dt)}", score(task, changed({"dt": dt, "output": output})))
     if not variants.correct:
         yield Trial("correct", "a second solution", False, f"add one under `correct` in variants/{task.id}.yaml")
     for name, keys in variants.correct.items():
@@ -77,7 +79,7 @@ def audit(task: Task, answers: str | os.PathLike[str], *, seeds: int = 25) -> It
 
 def _near_misses(plant: Plant, free: list[str]) -> Iterator[tuple[str, Plant]]:
     """The mutants that are valid and build another plant."""
-    seen = [_described(plant)]
+    seen = [_behaviour(plant)]
     for name, data in mutants(simulate(plant, signals=())):
         if any(fnmatchcase(text, pattern) for pattern in free for text in (name, name.rpartition(":")[0])):
             continue
@@ -85,30 +87,30 @@ def _near_misses(plant: Plant, free: list[str]) -> Iterator[tuple[str, Plant]]:
             mutant = load(replace(plant.document, data=data), confine=True)
         except ScenarioError:
             continue
-        if _described(mutant) not in seen:
-            seen.append(_described(mutant))
+        if _behaviour(mutant) not in seen:
+            seen.append(_behaviour(mutant))
             yield name, mutant
 
 
-def _described(plant: Plant) -> list[object]:
+def _behaviour(plant: Plant) -> list[object]:
     faults = [replace(fault, until=None) for fault in plant.faults]  # a repair may come first
-    return [plant.document.section("models"), faults, *(getattr(plant, name) for name in _DESCRIPTION.split())]
+    return [plant.document.section("models"), faults, *(getattr(plant, name) for name in _BEHAVIOUR_ATTRIBUTES.split())]
 
 
-def _why_not(result: Score) -> str:
+def _failure_reason(result: Score) -> str:
     if not result.valid:
-        return f"not valid: {listing([problem.reason for problem in result.errors])}"
+        return f"not valid: {format_list([problem.reason for problem in result.errors])}"
     failed = [f"{verdict.id}: {verdict.evidence}" for verdict in result.checks if not verdict.holds]
-    return f"not run: {result.not_run}" if result.not_run else listing(failed)
+    return f"not run: {result.not_run}" if result.not_run else format_list(failed)
 
 
 def _must_pass(group: Group, name: str, result: Score) -> Trial:
-    return Trial(group, name, result.success, _why_not(result))
+    return Trial(group, name, result.success, _failure_reason(result))
 
 
 def _must_fail(name: str, result: Score) -> Trial:
     """An invalid near miss would fail whatever the checks are, so it proves nothing."""
-    return Trial("wrong", name, result.valid and not result.success, _why_not(result) or "it passes every check")
+    return Trial("wrong", name, result.valid and not result.success, _failure_reason(result) or "it passes every check")
 
 
 def _read_variants(folder: Path, task: str) -> _Variants:

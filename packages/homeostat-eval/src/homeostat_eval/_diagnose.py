@@ -1,4 +1,4 @@
-"""Runs a scenario's own checks, and looks for what nobody asked about."""
+"""Runs a scenario's own checks, and looks for symptoms that no check asks about."""
 
 from dataclasses import dataclass, replace
 
@@ -7,7 +7,7 @@ from homeostat_eval._expect import Scenario, validate
 from homeostat_eval._judge import Verdict, judge
 from homeostat_sim import Options, Plant, Problem, Run, RunError, simulate
 
-# Looking unasked must stay cheap next to the run itself.
+# These keep the search for symptoms cheap next to the run itself. A twin is the run again without one fault.
 _LANES, _TWINS, _TWIN_STEPS = 4, 20, 50_000_000
 
 
@@ -28,7 +28,7 @@ class Diagnosis:
         return not self.errors and all(check.holds for check in self.checks)
 
 
-def diagnose(scenario: Scenario, *, confine: bool = False, options: Options | None = None) -> Diagnosis:
+def diagnose(scenario: "Scenario | Plant", *, confine: bool = False, options: Options | None = None) -> Diagnosis:
     """Validate a scenario, run it, judge its `expect`, and point out what looks wrong. Never raises for it."""
     found = validate(scenario, confine=confine)
     result = Diagnosis(found.plant, found.errors, found.warnings)
@@ -39,10 +39,10 @@ def diagnose(scenario: Scenario, *, confine: bool = False, options: Options | No
     except RunError as failure:
         return replace(result, errors=(failure.problem,))
     warnings = tuple(dict.fromkeys([*found.warnings, *run.warnings]))
-    return Diagnosis(found.plant, (), warnings, judge(run, found.checks), *_examine(run))
+    return Diagnosis(found.plant, (), warnings, judge(run, found.checks), *_find_symptoms(run))
 
 
-def _examine(run: Run) -> tuple[tuple[Symptom, ...], tuple[str, ...]]:
+def _find_symptoms(run: Run) -> tuple[tuple[Symptom, ...], tuple[str, ...]]:
     plant = run.plant
     twins = max(min(_TWINS, int(_TWIN_STEPS * plant.dt / (plant.duration + plant.burn_in))), 1)
     found: list[Symptom] = []

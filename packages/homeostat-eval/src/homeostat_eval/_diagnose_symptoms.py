@@ -60,7 +60,26 @@ def _saturated(run: Run, loop: Loop) -> Iterator[Symptom]:
         ends = " or ".join(f"{end} %" for end in (0, 100) if (np.abs(output[limited] - end) < 1).any())
         reason = f"the output of {loop.id} is at {ends} {_share(run, limited)}"
         hint = "The loop is not in control there. Check its setpoint, load, faults and tuning."
+        if fault := _stuck_valve(run, loop, limited):
+            reason += f", while the valve {fault.part} is stuck from {format_duration(fault.at)}"
+            hint = "The cause is the valve_stuck fault: the output winds up because the valve does not follow it."
         yield Symptom("saturated", loop.id, run.lane_index, reason, hint)
+
+
+def _stuck_valve(run: Run, loop: Loop, limited: NDArray[np.bool_]) -> Fault | None:
+    """The fault that holds the loop's valve, or its inner loop's, in most of the rows where the output is at a limit.
+
+    A loop that was already at its limit when the valve stuck has another cause.
+    """
+    innermost = loop
+    while innermost.inner:
+        innermost = run.plant.loops[innermost.inner]
+    for fault in run.plant.faults:
+        if fault.kind == "valve_stuck" and fault.part == innermost.valve and run.lane_index in fault.lanes:
+            stuck = (run.seconds >= fault.at) & (run.seconds < (np.inf if fault.ends is None else fault.ends))
+            if stuck[limited].mean() > 0.5 and not limited[max(int(stuck.argmax()) - 1, 0)]:
+                return fault
+    return None
 
 
 def _oscillating(run: Run, loop: Loop) -> Iterator[Symptom]:

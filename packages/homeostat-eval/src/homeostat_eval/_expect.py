@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from homeostat_eval._checks import CHECKS
 from homeostat_eval._checks.check import Check
-from homeostat_eval._checks.values import clock
+from homeostat_eval._checks.values import format_time
 from homeostat_sim import Plant, Problem, ScenarioError, load
 from homeostat_sim.reading import Document, Findings, Invalid, suggest
 
@@ -28,11 +28,15 @@ class Validation:
         return not self.errors
 
 
-def validate(scenario: Scenario, *, confine: bool = False) -> Validation:
+def validate(scenario: "Scenario | Plant", *, confine: bool = False) -> Validation:
     """Find every problem of a scenario, in its `expect` too, without running it.
 
-    With `confine`, it may read no file outside its own folder.
+    With `confine`, it may read no file outside its own folder. A plant that is already loaded is taken as it is.
     """
+    if isinstance(scenario, Plant):
+        findings = Findings(scenario.document)
+        checks = read_checks(findings, scenario)
+        return Validation(scenario, checks, _merged(findings.errors), _merged(scenario.warnings, findings.warnings))
     try:
         document = scenario if isinstance(scenario, Document) else Document.read(scenario)
     except ScenarioError as unread:
@@ -53,7 +57,7 @@ def _merged(*groups: Iterable[Problem]) -> tuple[Problem, ...]:
     return tuple(sorted(problems, key=lambda problem: problem.line or 0))
 
 
-_MOST_CHECKS = 1000
+_MAX_CHECKS = 1000
 
 
 def read_checks(findings: Findings, plant: Plant | None = None) -> tuple[Check, ...]:
@@ -64,8 +68,8 @@ def read_checks(findings: Findings, plant: Plant | None = None) -> tuple[Check, 
     if not isinstance(entries, list):
         findings.error(("expect",), "wrong_type", "a list of checks belongs here", "Start each check with `- `.")
         return ()
-    if len(entries) > _MOST_CHECKS:
-        findings.error(("expect",), "limit", f"there are more than {_MOST_CHECKS:,} checks", "Use fewer.")
+    if len(entries) > _MAX_CHECKS:
+        findings.error(("expect",), "limit", f"there are more than {_MAX_CHECKS:,} checks", "Use fewer.")
         return ()
     checks = []
     for i, entry in enumerate(entries):
@@ -74,7 +78,7 @@ def read_checks(findings: Findings, plant: Plant | None = None) -> tuple[Check, 
             kind, keys = _kind_of(entry)
             check = findings.parse(CHECKS[kind], keys | {"kind": kind}, place)
         if check and plant:
-            _hold_against(plant, check, findings, place)
+            _check_against_plant(plant, check, findings, place)
         if check and len(findings.errors) == errors:
             checks.append(check)
     return tuple(checks)
@@ -94,11 +98,11 @@ def _kind_of(entry: object) -> tuple[str, dict[str, Any]]:
     return kind, {name: value for name, value in entry.items() if name != written}
 
 
-def _hold_against(plant: Plant, check: Check, findings: Findings, place: tuple[str, int]) -> None:
+def _check_against_plant(plant: Plant, check: Check, findings: Findings, place: tuple[str, int]) -> None:
     for bad in check._unknown_names(plant):
         findings.error((*place, *bad.place), bad.code, bad.reason, bad.fix)
     for name in ("window", "before", "after"):
         window = getattr(check, name, None)
         if window and window[1] > plant.duration:
             reason = f"the window {'starts' if window[0] >= plant.duration else 'ends'} after the end of the run"
-            findings.warn((*place, name), "after_end", reason, f"Keep it within {clock(plant.duration)}.")
+            findings.warn((*place, name), "after_end", reason, f"Keep it within {format_time(plant.duration)}.")

@@ -1,4 +1,4 @@
-"""Makes checks on a run."""
+"""Evaluates checks on a run."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from homeostat_eval._checks.case import Case, Unmade
+from homeostat_eval._checks.case import CannotEvaluate, Case
 from homeostat_eval._checks.check import Check
 from homeostat_eval._expect import read_checks
 from homeostat_sim import Run, RunError
@@ -17,7 +17,7 @@ Status = Literal["PASS", "FAIL", "ERROR"]
 
 @dataclass(frozen=True)
 class Verdict:
-    """ERROR means that the check could not be made. `id` is the check's own, or its kind and position."""
+    """ERROR means that the check could not be evaluated. `id` is the check's own, or its kind and position."""
 
     id: str
     kind: str
@@ -42,19 +42,19 @@ def judge(run: Run, checks: Iterable[Check] | None = None) -> tuple[Verdict, ...
         findings.raise_errors()
     case, verdicts = Case(run), {}
     for i, check in sorted(enumerate(checks), key=lambda item: item[1].goes_last):
-        verdicts[i] = Verdict(check.id or f"{check.kind}_{i + 1}", check.kind, *_make(check, case), check.note)
+        verdicts[i] = Verdict(check.id or f"{check.kind}_{i + 1}", check.kind, *_evaluate(check, case), check.note)
     return tuple(verdicts[i] for i in sorted(verdicts))
 
 
-def _make(check: Check, case: Case) -> tuple[Status, str]:
+def _evaluate(check: Check, case: Case) -> tuple[Status, str]:
     if unknown := [bad.reason for bad in check._unknown_names(case.plant)]:
         return "FAIL", "; ".join(dict.fromkeys(unknown))
     try:
         with np.errstate(all="ignore"):  # a runaway plant's numbers may overflow; they then fail their bounds
-            holds, evidence = check._judge(case.in_lane(check.lane))
+            holds, evidence = check.evaluate(case.in_lane(check.lane))
     except Invalid as lacking:
         return "FAIL", lacking.reason
-    except Unmade as why:
+    except CannotEvaluate as why:
         return "ERROR", str(why)
     except RunError as failure:
         return "ERROR", f"a twin could not be simulated: {failure.problem.reason}"

@@ -12,28 +12,28 @@ Path = tuple[str | int, ...]
 Mutant = tuple[str, Data]
 
 NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?(?:[eE][+-]?\d+)?")
-_OFF = 1.1
-_NO_FACTS = {"seed", "dt", "library", "expect", "note", "id", "noise_keys", "lanes", "family"}
+_ERROR_FACTOR = 1.1
+_NOT_MUTATED = {"seed", "dt", "library", "expect", "note", "id", "noise_keys", "lanes", "family"}
 _LISTS = {"units", "exogenous", "interventions", "degradation", "production", "maintenance", "instruments", "alarms"}
 _LOOK_ALIKES = {"temperature_loop": "reactor", "reactor": "cstr", "heat_exchanger": "temperature_loop"}
 _REMOVED = object()
 
 
 def mutants(run: Run) -> Iterator[Mutant]:
-    """For the scenario that made `run`. Each is named by its place in the file and its flaw. Some are not valid."""
+    """Mutants of the scenario that made `run`, each named by its place in the file and its flaw. Some are invalid."""
     data = run.plant.document.data
     for path, value in _walk(data, ()):
         for mutate in (_number_off, _part_missing, _wrong_shape, _wrong_feed):
             for flaw, new in mutate(path, value, run):
                 yield f"{'.'.join(map(str, path))}: {flaw}", _replaced(data, path, new)
     for name, additions in _parts_added(run):
-        yield f"added: {name}", _with(data, additions)
+        yield f"added: {name}", _merged_with(data, additions)
 
 
 def _walk(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
     children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
     for name, child in children:
-        if not (str(name).lower() in _NO_FACTS or str(name).startswith("x-")):
+        if not (str(name).lower() in _NOT_MUTATED or str(name).startswith("x-")):
             yield (*path, name), child
             yield from _walk(child, (*path, name))
 
@@ -49,18 +49,18 @@ def _replaced(value: Any, path: Path, new: Any) -> Any:
     return copy
 
 
-def _with(data: Data, additions: Data) -> Data:
+def _merged_with(data: Data, additions: Data) -> Data:
     """Lists grow, mappings merge, and anything else is replaced."""
-    merged = folded(data)
+    merged = lowercase_keys(data)
     for name, new in additions.items():
         old = merged.get(name)
         if isinstance(old, dict) and isinstance(new, dict):
-            new = _with(old, new)
+            new = _merged_with(old, new)
         merged[name] = [*old, *new] if isinstance(old, list) and name != "noise_keys" else new
     return merged
 
 
-def folded(entry: Data) -> Data:
+def lowercase_keys(entry: Data) -> Data:
     return {name.lower(): value for name, value in entry.items()}
 
 
@@ -70,7 +70,9 @@ def _keys(path: Path) -> list[str]:
 
 def _entry_of(path: Path, value: Any) -> tuple[str, Data]:
     """The list that a value is an entry of, and its keys."""
-    return (_keys(path)[-1], folded(value)) if isinstance(path[-1], int) and isinstance(value, dict) else ("", {})
+    return (
+        (_keys(path)[-1], lowercase_keys(value)) if isinstance(path[-1], int) and isinstance(value, dict) else ("", {})
+    )
 
 
 Flaws = Iterator[tuple[str, Any]]
@@ -84,10 +86,13 @@ def _number_off(path: Path, value: Any, run: Run) -> Flaws:
         yield "wrong mode", "AUTO" if value.upper() != "AUTO" else "MAN"
     elif (number := number_in(value)) is not None:
         # These two must stay multiples of the step.
-        yield "number off", number * (2 if keys in (["duration"], ["output", "every"]) else _OFF) or 1
+        yield "number off", number * (2 if keys in (["duration"], ["output", "every"]) else _ERROR_FACTOR) or 1
     elif keys[-1] == "formula" or (keys[0] == "models" and keys[-2] in {"signals", "rates"}):
         for i, found in enumerate(NUMBER.finditer(str(value)), 1):
-            yield f"number {i} off", f"{value[: found.start()]}{float(found[0]) * _OFF or 1}{value[found.end() :]}"
+            yield (
+                f"number {i} off",
+                f"{value[: found.start()]}{float(found[0]) * _ERROR_FACTOR or 1}{value[found.end() :]}",
+            )
 
 
 def _part_missing(path: Path, value: Any, run: Run) -> Flaws:
@@ -109,10 +114,10 @@ def _wrong_shape(path: Path, value: Any, run: Run) -> Flaws:
         yield f"a {other}", entry | {"template": other}
     if section == "alarms" or (section == "instruments" and "measures" in entry):
         field = "signal" if section == "alarms" else "measures"
-        yield "on another signal", entry | {field: _stand_in(run, entry[field])}
+        yield "on another signal", entry | {field: _similar_signal(run, entry[field])}
 
 
-def _stand_in(run: Run, signal: str) -> str:
+def _similar_signal(run: Run, signal: str) -> str:
     """A signal that is easily taken for this one."""
     for loop in run.plant.loops.values():
         if signal in {loop.true_value, loop.reading}:
@@ -126,10 +131,10 @@ def _wrong_feed(path: Path, value: Any, run: Run) -> Flaws:
         return
     yield "a constant", {"target": entry["target"], "source": {"kind": "constant", "value": start}}
     if "from" in entry:
-        yield "from another signal", entry | {"from": _stand_in(run, entry["from"])}
+        yield "from another signal", entry | {"from": _similar_signal(run, entry["from"])}
     if "measured" not in entry:
         yield "measured", entry | {"measured": {"tag": "XT-999", "span": [-1000, 1000]}}
-    if (source := folded(entry.get("source") or {})).get("kind") == "ou":
+    if (source := lowercase_keys(entry.get("source") or {})).get("kind") == "ou":
         wave = {"kind": "sine", "mean": source.get("mean", 0), "amplitude": source["std"], "period": source["tau"]}
         yield "a sine", entry | {"source": wave}
 

@@ -13,7 +13,7 @@ _TAG = re.compile(r"\b[A-Za-z]+-\d\w*")
 _TIME = re.compile(r"(?<![\w.])(?:\d+(?:\.\d+)? ?[A-Za-z]+)+")
 
 
-def unsaid(task: Task) -> Iterator[str]:
+def missing_from_prompt(task: Task) -> Iterator[str]:
     """Ids and numbers, each with its check. 0 and 1 go without saying, and signs are not compared."""
     tags, numbers = set(_TAG.findall(task.prompt)), [0.0, 1.0, *_numbers_in(task.prompt)]
     for i, check in enumerate(task.checks, 1):

@@ -58,7 +58,7 @@ class _NotRun(Exception):
     pass
 
 
-def score(task: Task, candidate: Scenario) -> Score:
+def score(task: Task, candidate: "Scenario | Plant") -> Score:
     """Score a scenario by the task's checks. Its own `expect` bears only on `as_written`. Never raises for it."""
     try:
         found = validate(candidate, confine=True)

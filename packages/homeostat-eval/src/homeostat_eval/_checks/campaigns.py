@@ -11,20 +11,29 @@ import numpy as np
 from pydantic import model_validator
 
 from homeostat_eval._checks import names
-from homeostat_eval._checks.case import Case, Unmade
+from homeostat_eval._checks.case import CannotEvaluate, Case
 from homeostat_eval._checks.check import Check, Outcome, register
-from homeostat_eval._checks.values import Setting, Window, clock, listing, same, same_ramp, shape, shown
+from homeostat_eval._checks.values import (
+    Setting,
+    Window,
+    format_list,
+    format_ramp,
+    format_time,
+    format_value,
+    same,
+    same_ramp,
+)
 from homeostat_sim import Plant, ScenarioError, load
 from homeostat_sim.parts import Transition
 from homeostat_sim.reading import Duration, Invalid, Number, Text, key, suggest
 
 _CAMPAIGNS = 2000
-_CAMPAIGNS_IN_DOUBT = 10_000
-_MOST_EVENTS = 15_000
+_CAMPAIGNS_ON_REDRAW = 10_000
+_MAX_EVENTS = 15_000
 # A right plan fails each statistical test less often than this.
-_CHANCE = 1e-9
+_FALSE_ALARM_RATE = 1e-9
 # Shares that are less likely than this get the second, longer draw.
-_DOUBT = 0.05
+_REDRAW_BELOW = 0.05
 
 
 @register("campaigns")
@@ -52,21 +61,27 @@ class Campaigns(Check):
                 raise Invalid("out_of_range", f"`{name}` needs another regime to follow it", fix, "next")
         return self
 
-    def _judge(self, case: Case) -> Outcome:
+    def evaluate(self, case: Case) -> Outcome:
         if wrong := list(self._wrong_regimes(case)):
-            return False, listing(wrong)
-        plant = self._drawn_on(case.plant, _CAMPAIGNS)
+            return False, format_list(wrong)
+        plant = self._longer_plan(case.plant, _CAMPAIGNS)
         moves = [move for move in plant.transitions if move.at]
         if not moves or plant.duration - moves[-1].at > self.campaign[1] + 2 * plant.dt:
-            last = f"its last transition is at {clock(moves[-1].at)}" if moves else "it has no transition"
-            return False, f"the plan is no rule that goes on: in a run of {clock(plant.duration)}, {last}"
-        wrong = [f"a transition goes {shape(m.over)}" for m in moves if not same_ramp(m.over, self.over, plant.dt)][:1]
+            last = f"its last transition is at {format_time(moves[-1].at)}" if moves else "it has no transition"
+            return False, f"the plan is no rule that goes on: in a run of {format_time(plant.duration)}, {last}"
+        wrong = [
+            f"a transition goes {format_ramp(m.over)}" for m in moves if not same_ramp(m.over, self.over, plant.dt)
+        ][:1]
         wrong += self._wrong_lengths(np.diff([0, *(move.at for move in moves)]), plant.dt)
-        if not wrong and any(self._wrong_order(moves, _DOUBT)) and not any(self._wrong_order(moves, _CHANCE)):
-            with suppress(Unmade):  # a plan with too many events for that is judged on the first draw
-                moves = [move for move in self._drawn_on(case.plant, _CAMPAIGNS_IN_DOUBT).transitions if move.at]
-        wrong += self._wrong_order(moves, _CHANCE)
-        return not wrong, listing(wrong) or f"{len(moves):,} campaigns have the right order, lengths and ramps"
+        if (
+            not wrong
+            and any(self._wrong_order(moves, _REDRAW_BELOW))
+            and not any(self._wrong_order(moves, _FALSE_ALARM_RATE))
+        ):
+            with suppress(CannotEvaluate):  # a plan with too many events for that is judged on the first draw
+                moves = [move for move in self._longer_plan(case.plant, _CAMPAIGNS_ON_REDRAW).transitions if move.at]
+        wrong += self._wrong_order(moves, _FALSE_ALARM_RATE)
+        return not wrong, format_list(wrong) or f"{len(moves):,} campaigns have the right order, lengths and ramps"
 
     def _wrong_regimes(self, case: Case) -> Iterator[str]:
         plant = case.plant
@@ -85,10 +100,10 @@ class Campaigns(Check):
                     wanted.get(address, plant.initial.get(address)),
                 )
                 if value is not None and not same(found, value):
-                    yield f"in {name}, {address} is {shown(address, found)}, not {shown(address, value)}"
+                    yield f"in {name}, {address} is {format_value(address, found)}, not {format_value(address, value)}"
 
-    def _drawn_on(self, plant: Plant, campaigns: int) -> Plant:
-        count = min(campaigns, _MOST_EVENTS // max(1, *map(len, plant.regimes.values())))
+    def _longer_plan(self, plant: Plant, campaigns: int) -> Plant:
+        count = min(campaigns, _MAX_EVENTS // max(1, *map(len, plant.regimes.values())))
         data = {
             name: x for name, x in plant.document.data.items() if name.lower() not in {"duration", "faults", "output"}
         }
@@ -97,23 +112,23 @@ class Campaigns(Check):
             member, history = plant.member
             return load(replace(plant.document, data=data), plant=member, history=history, confine=True)
         except ScenarioError as error:
-            raise Unmade(f"the plan could not be drawn on: {error.errors[0].reason}") from None
+            raise CannotEvaluate(f"the plan could not be drawn on: {error.errors[0].reason}") from None
 
     def _wrong_lengths(self, lengths: "np.typing.NDArray[np.float64]", dt: float) -> list[str]:
-        """Kolmogorov's test, and the ends of the range, which a few lengths fix much more sharply."""
+        """The Kolmogorov-Smirnov test, and a test of the shortest and longest length, which is more sensitive."""
         (low, high), n = self.campaign, len(lengths)
         shares, grid = (np.sort(lengths) - low) / (high - low), dt / (high - low)
         distance = np.abs(shares - (np.arange(n) + 0.5) / n).max()
-        fits = distance <= math.sqrt(math.log(2 / _CHANCE) / (2 * n)) + grid
-        reaches = all(-grid <= gap <= grid - math.log(_CHANCE) / n for gap in (shares[0], 1 - shares[-1]))
-        quartiles = ", ".join(map(clock, np.percentile(lengths, [0, 25, 50, 75, 100], method="nearest")))
-        wanted = f"uniform from {clock(low)} to {clock(high)}"
+        fits = distance <= math.sqrt(math.log(2 / _FALSE_ALARM_RATE) / (2 * n)) + grid
+        reaches = all(-grid <= gap <= grid - math.log(_FALSE_ALARM_RATE) / n for gap in (shares[0], 1 - shares[-1]))
+        quartiles = ", ".join(map(format_time, np.percentile(lengths, [0, 25, 50, 75, 100], method="nearest")))
+        wanted = f"uniform from {format_time(low)} to {format_time(high)}"
         return (
             [] if fits and reaches else [f"the lengths' extremes and quartiles are {quartiles}, which is not {wanted}"]
         )
 
     def _wrong_order(self, moves: list[Transition], chance: float) -> Iterator[str]:
-        """Chernoff's bound on each share."""
+        """Tests each transition's share with the Chernoff bound, at a false-alarm rate of `chance`."""
         counts = Counter((move.origin or "", move.to) for move in moves)
         for origin in dict.fromkeys(origin for origin, _ in counts):
             weights = self.next.get(origin, {})
@@ -126,5 +141,5 @@ class Campaigns(Check):
 
 
 def _divergence(found: float, wanted: float) -> float:
-    """Kullback and Leibler's, between two shares."""
+    """The Kullback-Leibler divergence between two Bernoulli distributions."""
     return sum(p * math.log(p / q) if q else math.inf for p, q in ((found, wanted), (1 - found, 1 - wanted)) if p)

@@ -7,19 +7,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from homeostat_eval._checks import names
-from homeostat_eval._checks.values import clock, during
+from homeostat_eval._checks.values import format_time, format_window
 from homeostat_sim import Plant, Run
 
 Floats = NDArray[np.float64]
 
 
-class Unmade(Exception):
-    """The check could not be made, for the reason given."""
+class CannotEvaluate(Exception):
+    """The check could not be evaluated, for the reason given. Its verdict is ERROR."""
 
 
 @dataclass
 class Case:
-    """`claimed` is shared by all checks of a run: each adds the parts and events that it asks for."""
+    """The lane of a run that a check looks at.
+
+    Each check adds the parts and events that it asks for to `claimed`, and `nothing_else` reports all others.
+    """
 
     run: Run
     claimed: set[Hashable] = field(default_factory=set)
@@ -42,9 +45,10 @@ class Case:
         return thing in self.claimed
 
     def values(self, signal: str, window: tuple[float, float] | None = None) -> Floats:
+        """A signal's rows, within the window [from, to) in seconds if one is given."""
         name = names.signal(self.plant, signal)
         if name not in self.run:
-            raise Unmade(f"{name} was not recorded")
+            raise CannotEvaluate(f"{name} was not recorded")
         return self.run[name][self.rows(window)]
 
     def rows(self, window: tuple[float, float] | None) -> slice:
@@ -52,6 +56,8 @@ class Case:
             return slice(None)
         first, last = np.searchsorted(self.run.seconds, np.subtract(window, 1e-6 * self.plant.dt))
         if first == last:
-            recorded = f"the run lasts {clock(self.plant.duration)}, with a row every {clock(self.plant.every)}"
-            raise Unmade(f"there is no row {during(window)}: {recorded}")
+            recorded = (
+                f"the run lasts {format_time(self.plant.duration)}, with a row every {format_time(self.plant.every)}"
+            )
+            raise CannotEvaluate(f"there is no row {format_window(window)}: {recorded}")
         return slice(first, last)

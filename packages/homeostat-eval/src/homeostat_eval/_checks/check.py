@@ -27,8 +27,12 @@ class Check(Entry):
     note: Text | None = key(None, "Shown when it does not hold.")
     lane: Integer = key(0, "The lane that it looks at.", ge=0)
 
+    def evaluate(self, case: Case) -> Outcome:
+        """Whether it holds, and the evidence. May raise CannotEvaluate, or Invalid for a name that the plant lacks."""
+        return self._judge(case)
+
     def _judge(self, case: Case) -> Outcome:
-        """Whether it holds, and the evidence. May raise Unmade, or Invalid for a name that the plant lacks."""
+        """Subclasses written for release 0.1 override this in place of `evaluate`."""
         raise NotImplementedError
 
     def _references(self) -> Iterator[Reference]:
@@ -52,6 +56,8 @@ C = TypeVar("C", bound=type[Check])
 
 
 def register(kind: str) -> Callable[[C], C]:
+    """A class decorator that makes a subclass of Check available in `expect`, under the name `kind`."""
+
     def add(definition: C) -> C:
         REGISTRY[kind] = definition
         return definition
@@ -59,6 +65,6 @@ def register(kind: str) -> Callable[[C], C]:
     return add
 
 
-def compared(found: str, wanted: str, holds: bool) -> Outcome:
+def with_evidence(found: str, wanted: str, holds: bool) -> Outcome:
     """Evidence that repeats what was wanted only where that differs from what was found."""
     return holds, found if holds else f"{found}; wanted {wanted}"

@@ -8,11 +8,10 @@ import numpy as np
 from pydantic import model_validator
 
 from homeostat_eval._checks import names
-from homeostat_eval._checks.case import Case, Unmade
+from homeostat_eval._checks.case import CannotEvaluate, Case
 from homeostat_eval._checks.check import Check, Lookup, Outcome, Reference, register
-from homeostat_eval._checks.expressions import evaluate
-from homeostat_eval._checks.values import Window, clock
-from homeostat_sim.reading import Invalid, Number, Text, key
+from homeostat_eval._checks.values import Window, format_time
+from homeostat_sim.reading import Invalid, Number, Text, evaluate_formula, key
 
 _SECONDS = {"s": 1, "min": 60, "h": 3600}
 
@@ -37,7 +36,7 @@ class Equation(Check):
     @model_validator(mode="after")
     def _is_an_expression(self) -> Self:
         try:
-            evaluate(self.equals, dict.fromkeys(self.inputs, 1.0))
+            evaluate_formula(self.equals, dict.fromkeys(self.inputs, 1.0))
         except Invalid as bad:
             raise Invalid(bad.code, bad.reason, bad.fix, "equals") from None
         return self
@@ -47,11 +46,11 @@ class Equation(Check):
         for name, signal in self.inputs.items():
             yield ("inputs", name), names.signal, signal
 
-    def _judge(self, case: Case) -> Outcome:
+    def evaluate(self, case: Case) -> Outcome:
         case.claim("input", names.signal(case.plant, self.signal))
         found, subject = case.values(self.signal, self.window), self.signal
         inputs = {name: case.values(signal, self.window) for name, signal in self.inputs.items()}
-        low = high = np.broadcast_to(np.asarray(evaluate(self.equals, inputs), float), found.shape)
+        low = high = np.broadcast_to(evaluate_formula(self.equals, inputs), found.shape)
         known = ~np.isnan(sum(inputs.values(), np.zeros(len(found))))
         if self.rate:
             found, subject = (
@@ -60,14 +59,14 @@ class Equation(Check):
             )
             low, high, known = np.minimum(low[:-1], low[1:]), np.maximum(low[:-1], low[1:]), known[:-1] & known[1:]
         if not known.any():
-            raise Unmade("there is no row with all the inputs")
+            raise CannotEvaluate("there is no row with all the inputs")
         nearest = np.clip(found, low, high)
         gaps = np.where(known, np.nan_to_num(np.abs(found - nearest), nan=np.inf), 0)
         row = int(gaps.argmax())
         formula = re.sub(r"\w+", lambda name: self.inputs.get(name[0], name[0]), self.equals)
         if gaps[row] <= self.tolerance:
             return True, f"{subject} equals {formula} on all {known.sum():,} rows, to within {gaps[row]:.2g}"
-        when = clock(case.run.seconds[case.rows(self.window)][row])
+        when = format_time(case.run.seconds[case.rows(self.window)][row])
         return (
             False,
             f"at {when} {subject} is {found[row]:.6g}; wanted {formula}"

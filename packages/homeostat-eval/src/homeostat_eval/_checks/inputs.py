@@ -9,10 +9,17 @@ from pydantic import model_validator
 
 from homeostat_eval._checks import names
 from homeostat_eval._checks.case import Case
-from homeostat_eval._checks.check import Check, Lookup, Outcome, compared, register
-from homeostat_eval._checks.course import courses
-from homeostat_eval._checks.feeds import Blend, blend, claim_start, generators, original, upstream
-from homeostat_eval._checks.values import clock, listing, same
+from homeostat_eval._checks.check import Check, Lookup, Outcome, register, with_evidence
+from homeostat_eval._checks.trajectories import trajectories
+from homeostat_eval._checks.values import format_list, format_time, same
+from homeostat_eval._checks.wiring import (
+    LinearCombination,
+    claim_start,
+    generators,
+    linear_combination,
+    upstream,
+    wire_origin,
+)
 from homeostat_sim.parts import Operator
 from homeostat_sim.reading import Duration, Entry, Flag, Invalid, Number, Text, key
 
@@ -49,9 +56,9 @@ class Law(Entry):
         return self
 
 
-def _told(kind: str, parameters: Mapping[str, Any]) -> str:
+def _describe(kind: str, parameters: Mapping[str, Any]) -> str:
     known = [(name, parameters[name]) for name in _KEYS.get(kind, ()) if parameters.get(name) is not None]
-    values = ", ".join(f"{name} {clock(x) if name in _TIMES else f'{round(x, 9) + 0:.6g}'}" for name, x in known)
+    values = ", ".join(f"{name} {format_time(x) if name in _TIMES else f'{round(x, 9) + 0:.6g}'}" for name, x in known)
     return f"{kind} ({values})" if values else kind
 
 
@@ -68,35 +75,35 @@ class Source(Check):
     source: Law = key(..., "The kind and parameters, such as {kind: ou, mean: 0, std: 0.3, tau: 10min}.")
     measured: Flag | None = key(None, "Whether an instrument reads it, or anything made of it; by default either.")
 
-    def _judge(self, case: Case) -> Outcome:
+    def evaluate(self, case: Case) -> Outcome:
         plant, target = case.plant, names.signal(case.plant, self.target)
         case.claim("input", target)
         claim_start(case, target)
-        mix, blocks = blend(case, target), generators(plant)
+        mix, blocks = linear_combination(case, target), generators(plant)
         wanted = self.source.model_dump(exclude_none=True)
         wanted_text = (
-            _told(wanted.pop("kind"), wanted) + {None: "", True: ", measured", False: ", unmeasured"}[self.measured]
+            _describe(wanted.pop("kind"), wanted) + {None: "", True: ", measured", False: ", unmeasured"}[self.measured]
         )
         if others := [name for name in mix.weights if name not in blocks]:
-            how = "is moved by events" if others == [target] else f"follows {listing(others)}"
-            return compared(f"{target} {how}", wanted_text, False)
-        kind, found, slack = _arriving(case, mix, [blocks[name] for name in mix.weights])
+            how = "is moved by events" if others == [target] else f"follows {format_list(others)}"
+            return with_evidence(f"{target} {how}", wanted_text, False)
+        kind, found, slack = _combined_source(case, mix, [blocks[name] for name in mix.weights])
         holds = kind == self.source.kind and all(
             same(found[name], value) or (name == "tau" and math.isclose(found[name], value, rel_tol=slack))
             for name, value in wanted.items()
         )
-        roots = {*mix.weights, original(plant, target)}
+        roots = {*mix.weights, wire_origin(plant, target)}
         tags = [tag for tag, device in plant.instruments.items() if roots & upstream(plant, device.measures).keys()]
         for tag in tags if self.measured is not None else ():
             case.claim("instrument", tag)
-        read = f"measured by {listing(tags)}" if tags else "unmeasured"
+        read = f"measured by {format_list(tags)}" if tags else "unmeasured"
         holds = holds and self.measured in (None, bool(tags))
-        return compared(f"{target} is {_told(kind, found)}, {read}", wanted_text, holds)
+        return with_evidence(f"{target} is {_describe(kind, found)}, {read}", wanted_text, holds)
 
 
-def _arriving(case: Case, mix: Blend, blocks: list[Operator]) -> tuple[str, dict[str, Any], float]:
-    """The law of a blend of sources, and the relative error that its tau may have."""
-    plant, every, laws = case.plant, courses(case.run), []
+def _combined_source(case: Case, mix: LinearCombination, blocks: list[Operator]) -> tuple[str, dict[str, Any], float]:
+    """The kind and parameters of a weighted sum of sources, and the relative error that its tau may have."""
+    plant, every, laws = case.plant, trajectories(case.run), []
     for block in blocks:
         case.claim("source", block.id)
         law = dict(block.parameters)
@@ -108,7 +115,7 @@ def _arriving(case: Case, mix: Blend, blocks: list[Operator]) -> tuple[str, dict
         if block.kind == "ar" and len(law["coef"]) == 1 and law["coef"][0] > 0:
             law["tau"] = -max(block.period or 0, plant.dt) / math.log(law["coef"][0])
         if (block.period or 0) > plant.every:
-            return f"{block.kind} held for {clock(block.period or 0)} at a time", {}, 0
+            return f"{block.kind} held for {format_time(block.period or 0)} at a time", {}, 0
         laws.append(law)
     if not blocks:
         return "constant", {"value": mix.offset}, 0
@@ -119,7 +126,7 @@ def _arriving(case: Case, mix: Blend, blocks: list[Operator]) -> tuple[str, dict
         slack = _ROUNDED_COEFFICIENT * any(block.kind == "ar" for block in blocks)
         return "ou", {"mean": mean, "std": std, "tau": laws[0]["tau"]}, slack
     if len(blocks) > 1:
-        return f"a mix of {listing([_told(b.kind, law) for b, law in zip(blocks, laws, strict=True)])}", {}, 0
+        return f"a mix of {format_list([_describe(b.kind, law) for b, law in zip(blocks, laws, strict=True)])}", {}, 0
     levels = {name: mix.offset + weights[0] * laws[0][name] for name in laws[0].keys() & {"mean", "low", "high"}}
     return blocks[0].kind, laws[0] | levels | {"amplitude": weights[0] * laws[0].get("amplitude", 0)}, 0
 
@@ -133,17 +140,17 @@ class Wire(Check):
     target: Text = key(..., "The port that is fed.")
     origin: Text = key(..., "The signal that feeds it, under any of its names.", alias="from")
 
-    def _judge(self, case: Case) -> Outcome:
+    def evaluate(self, case: Case) -> Outcome:
         plant = case.plant
         target, origin = names.signal(plant, self.target), names.signal(plant, self.origin)
         case.claim("input", target)
         feeding = upstream(plant, target)
-        if original(plant, origin) not in feeding:
+        if wire_origin(plant, origin) not in feeding:
             ends = sorted(name for name, last in feeding.items() if last and name != target)
-            return False, f"{target} is fed by {listing(ends) or 'no other signal'}; wanted {origin}"
+            return False, f"{target} is fed by {format_list(ends) or 'no other signal'}; wanted {origin}"
         fed, given = case.values(target), case.values(origin)
         differs = np.flatnonzero(~np.isclose(fed, given, rtol=1e-9, atol=1e-12, equal_nan=True))
         for row in differs[:1]:
-            when = clock(case.run.seconds[row])
+            when = format_time(case.run.seconds[row])
             return False, f"{origin} is altered on its way: at {when} it is {given[row]:.6g}, {target} {fed[row]:.6g}"
         return True, f"{target} is fed by {origin}, and equals it on all {len(fed):,} rows"

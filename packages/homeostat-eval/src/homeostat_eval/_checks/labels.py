@@ -6,7 +6,7 @@ from typing import ClassVar
 from homeostat_eval._checks import names
 from homeostat_eval._checks.case import Case
 from homeostat_eval._checks.check import Check, Lookup, Outcome, Reference, register
-from homeostat_eval._checks.values import clock, listing
+from homeostat_eval._checks.values import format_list, format_time
 from homeostat_sim import Plant, feasibility, settling, visibility
 from homeostat_sim.parts import Fault, Transition
 from homeostat_sim.reading import Duration, Flag, Invalid, Number, Text, key, suggest
@@ -16,7 +16,7 @@ from homeostat_sim.reading import Duration, Flag, Invalid, Number, Text, key, su
 class Feasible(Check):
     """Every loop starts within 1 % of its setpoint, with its output off the limits. Judged on the settled state."""
 
-    def _judge(self, case: Case) -> Outcome:
+    def evaluate(self, case: Case) -> Outcome:
         case.claim("settled")
         labels = feasibility(case.run)
         if not labels:
@@ -27,18 +27,18 @@ class Feasible(Check):
             f"with its output at {label.output:.4g} %"
             for label in bad or labels
         ]
-        return not bad, listing(lines)
+        return not bad, format_list(lines)
 
 
-def _named(move: Transition) -> str:
+def _transition_name(move: Transition) -> str:
     return f"{move.origin or ''}->{move.to}"
 
 
 def _transitions(plant: Plant, name: str) -> list[Transition]:
     wanted = "->".join(part.strip() for part in name.split("->"))
-    found = [move for move in plant.transitions if wanted in {_named(move), move.id}]
+    found = [move for move in plant.transitions if wanted in {_transition_name(move), move.id}]
     if not found:
-        fix = suggest(wanted, dict.fromkeys(map(_named, plant.transitions)), "Add it to `plan.production`.")
+        fix = suggest(wanted, dict.fromkeys(map(_transition_name, plant.transitions)), "Add it to `plan.production`.")
         raise Invalid("unknown_transition", f"there is no transition {name[:100]!r}", fix)
     return found
 
@@ -58,7 +58,7 @@ class Settles(Check):
     band: Number | None = key(None, "Half the band's width, in the loop's unit; by default 1 % of the setpoint.", gt=0)
     hold: Duration = key(600.0, "How long it must stay in the band.")
 
-    def _judge(self, case: Case) -> Outcome:
+    def evaluate(self, case: Case) -> Outcome:
         plant = case.plant
         loop = names.loop(plant, self.loop) if self.loop else None
         for each in plant.loops.values():
@@ -73,12 +73,12 @@ class Settles(Check):
             return False, "the plant has no loop" if moves else "the run has no transition of a production plan"
         late = [label for label in labels if label.after is None or label.after > self.within]
         lines = [
-            f"after the transition to {x.transition.to} at {clock(x.transition.at)}, {x.loop} "
-            + ("does not settle" if x.after is None else f"takes {clock(x.after)} to settle")
+            f"after the transition to {x.transition.to} at {format_time(x.transition.at)}, {x.loop} "
+            + ("does not settle" if x.after is None else f"takes {format_time(x.after)} to settle")
             + f" at {x.setpoint:g} ± {x.band:g}"
             for x in late or labels
         ]
-        return not late, f"{listing(lines)}; wanted within {clock(self.within)}"
+        return not late, f"{format_list(lines)}; wanted within {format_time(self.within)}"
 
 
 @register("visible")
@@ -111,7 +111,7 @@ class Visible(Check):
             raise Invalid("unknown_fault", f"there is no fault {name[:100]!r}{where}", fix)
         return found
 
-    def _judge(self, case: Case) -> Outcome:
+    def evaluate(self, case: Case) -> Outcome:
         signal = names.observed(case.plant, self.signal)
         case.values(signal)
         good, bad = list[str](), list[str]()
@@ -119,7 +119,9 @@ class Visible(Check):
             fault = label.fault
             delay = None if label.at is None else label.at - fault.at
             shows = delay is not None and (self.within is None or delay <= self.within)
-            seen = f"stays hidden on {signal}" if delay is None else f"shows on {signal} after {clock(delay)}"
-            (good if shows == self.visible else bad).append(f"{fault.kind} on {fault.part} at {clock(fault.at)} {seen}")
-        limit = "" if self.within is None else f" {'within' if self.visible else 'for'} {clock(self.within)}"
-        return not bad, f"{listing(bad or good)}; wanted it {'visible' if self.visible else 'hidden'}{limit}"
+            seen = f"stays hidden on {signal}" if delay is None else f"shows on {signal} after {format_time(delay)}"
+            (good if shows == self.visible else bad).append(
+                f"{fault.kind} on {fault.part} at {format_time(fault.at)} {seen}"
+            )
+        limit = "" if self.within is None else f" {'within' if self.visible else 'for'} {format_time(self.within)}"
+        return not bad, f"{format_list(bad or good)}; wanted it {'visible' if self.visible else 'hidden'}{limit}"

@@ -13,7 +13,7 @@ from homeostat_sim.reading import Duration, Entry, Invalid, Number, format_durat
 
 MODES = {"MAN": 0.0, "AUTO": 1.0, "CAS": 2.0}
 # Wide enough for a factor typed to five digits, and far below any difference that a request would state.
-_CLOSE = 1e-4
+_RELATIVE_TOLERANCE = 1e-4
 
 
 def _pair(value: object) -> object:
@@ -29,13 +29,13 @@ def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
 
 
 @cache
-def _readers() -> list[TypeAdapter[float]]:
+def _number_parsers() -> list[TypeAdapter[float]]:
     return [TypeAdapter(Number), TypeAdapter(Duration)]
 
 
 def number_in(value: object) -> float | None:
     """What a number, a duration or the name of a mode stands for."""
-    for reader in _readers():
+    for reader in _number_parsers():
         with suppress(ValidationError):
             return reader.validate_python(value)
     return MODES.get(str(value).strip().upper())
@@ -78,7 +78,7 @@ class Bounds(Entry):
 
 
 def same(found: float, wanted: float) -> bool:
-    return math.isclose(found, wanted, rel_tol=_CLOSE, abs_tol=1e-9)
+    return math.isclose(found, wanted, rel_tol=_RELATIVE_TOLERANCE, abs_tol=1e-9)
 
 
 def same_time(found: float, wanted: float, dt: float) -> bool:
@@ -91,24 +91,24 @@ def same_ramp(found: float, wanted: float, dt: float) -> bool:
     return same_time(found, wanted, dt) or max(found, wanted) <= dt * (1 + 1e-6)
 
 
-def clock(seconds: float) -> str:
+def format_time(seconds: float) -> str:
     return format_duration(round(seconds, 3 if seconds >= 1 else 6))
 
 
-def during(window: tuple[float, float] | None) -> str:
-    return "over the whole run" if window is None else f"from {clock(window[0])} to {clock(window[1])}"
+def format_window(window: tuple[float, float] | None) -> str:
+    return "over the whole run" if window is None else f"from {format_time(window[0])} to {format_time(window[1])}"
 
 
-def shape(over: float) -> str:
-    return f"over {clock(over)}" if over else "at once"
+def format_ramp(over: float) -> str:
+    return f"over {format_time(over)}" if over else "at once"
 
 
-def shown(address: str, value: float) -> str:
+def format_value(address: str, value: float) -> str:
     if math.isnan(value):
         return "unset"
     modes = {number: name for name, number in MODES.items()} if address.endswith(".mode") else {}
     return modes.get(value, f"{value:.6g}")
 
 
-def listing(items: list[str], most: int = 6) -> str:
+def format_list(items: list[str], most: int = 6) -> str:
     return "; ".join(items[:most]) + (f"; and {len(items) - most:,} more" if len(items) > most else "")

@@ -6,9 +6,9 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from homeostat_eval._checks import names
-from homeostat_eval._checks.case import Case, Floats, Unmade
+from homeostat_eval._checks.case import CannotEvaluate, Case, Floats
 from homeostat_eval._checks.check import Check, Lookup, Outcome, Reference, register
-from homeostat_eval._checks.values import Bounds, Window, during
+from homeostat_eval._checks.values import Bounds, Window, format_window
 from homeostat_sim.reading import Flag, Number, Text, key
 
 # Measured from the first sample, a signal that stands still has its own value as mean and a deviation of exactly 0.
@@ -24,7 +24,7 @@ _STATISTICS: dict[str, Callable[[Floats], float]] = {
 def _statistic(name: str, values: Floats, subject: str) -> float:
     present = values[~np.isnan(values)]
     if not len(present) and name != "count":
-        raise Unmade(f"there is no sample of {subject}")
+        raise CannotEvaluate(f"there is no sample of {subject}")
     return _STATISTICS[name](present)
 
 
@@ -52,14 +52,14 @@ class Stat(Bounds, Check):
         if self.when:
             yield ("when", "signal"), names.signal, self.when.signal
 
-    def _judge(self, case: Case) -> Outcome:
+    def evaluate(self, case: Case) -> Outcome:
         values, subject = case.values(self.signal, self.window), self.signal
         if self.minus:
             values, subject = values - case.values(self.minus, self.window), f"{subject} minus {self.minus}"
         if self.per:
             divisor = case.values(self.per, self.window)
             values, subject = values / np.where(divisor == 0, np.nan, divisor), f"{subject} per {self.per}"
-        subject += f" {during(self.window)}"
+        subject += f" {format_window(self.window)}"
         if self.when:
             values = values[self.when.admits(case.values(self.when.signal, self.window))]
             subject += f", while {self.when.signal} is {self.when.wanted()},"
@@ -78,12 +78,13 @@ class Shift(Bounds, Check):
     after: Window = key(..., "The second window.")
     absolute: Flag = key(False, "Judge the size of the shift, whatever its sign.")
 
-    def _judge(self, case: Case) -> Outcome:
+    def evaluate(self, case: Case) -> Outcome:
         before, after = (
-            _statistic("mean", case.values(self.signal, window), f"{self.signal} {during(window)}")
+            _statistic("mean", case.values(self.signal, window), f"{self.signal} {format_window(window)}")
             for window in (self.before, self.after)
         )
-        means = f"{self.signal} averages {before:.6g} {during(self.before)} and {after:.6g} {during(self.after)}"
+        means = f"{self.signal} averages {before:.6g} {format_window(self.before)}"
+        means += f" and {after:.6g} {format_window(self.after)}"
         wanted = f"a size of {self.wanted()}" if self.absolute else self.wanted()
         holds = bool(self.admits(abs(after - before) if self.absolute else after - before))
         return holds, f"{means}, a shift of {after - before:+.4g}; wanted {wanted}"
@@ -99,11 +100,11 @@ class Saturation(Check):
     at_most: Number = key(..., "The share of samples, from 0 to 1.", ge=0, le=1)
     window: Window | None = key(None, "The rows [from, to) that count; by default all.")
 
-    def _judge(self, case: Case) -> Outcome:
+    def evaluate(self, case: Case) -> Outcome:
         loops = [names.loop(case.plant, self.loop)] if self.loop else list(case.plant.loops)
         if not loops:
             return False, "the plant has no loop"
         outputs = {loop: case.values(case.plant.loops[loop].output, self.window) for loop in loops}
         share, loop = max((float(np.mean((x <= 1e-6) | (x >= 100 - 1e-6))), loop) for loop, x in outputs.items())
-        found = f"{loop}'s output is at a limit in {100 * share:.4g} % of the samples {during(self.window)}"
+        found = f"{loop}'s output is at a limit in {100 * share:.4g} % of the samples {format_window(self.window)}"
         return share <= self.at_most, f"{found}; wanted at most {100 * self.at_most:g} %"

@@ -8,10 +8,10 @@ from typing import ClassVar
 
 from homeostat_eval._checks.case import Case
 from homeostat_eval._checks.check import Check, Outcome, register
-from homeostat_eval._checks.course import Course, courses
-from homeostat_eval._checks.feeds import course_of, generators, upstream, varies
-from homeostat_eval._checks.timeline import fault_told, job_told
-from homeostat_eval._checks.values import MODES, listing, same_time, shown
+from homeostat_eval._checks.timeline import describe_fault, describe_maintenance
+from homeostat_eval._checks.trajectories import Trajectory, trajectories
+from homeostat_eval._checks.values import MODES, format_list, format_value, same_time
+from homeostat_eval._checks.wiring import generators, trajectory_of, upstream, varies
 from homeostat_sim.reading import Duration, Entry, Text, key
 
 # How far, in %, a `man_out` may be from the settled output and still leave the valve where it was.
@@ -54,18 +54,18 @@ class NothingElse(Check):
 
     allow: list[Allowance] = key([], "What may be there although no check asks for it.")
 
-    def _judge(self, case: Case) -> Outcome:
+    def evaluate(self, case: Case) -> Outcome:
         plant = case.plant
         extras = [(extra, "") for extra in _parts(case)]
         lanes = range(plant.lanes if case.is_claimed("lanes") else 1)
         for lane in lanes:
             view, where = case.in_lane(lane), f" in lane {lane}" * (len(lanes) > 1)
-            every = courses(view.run)
-            every |= {name: course_of(view, name) for name in plant.signals if case.is_claimed("timed", name)}
+            every = trajectories(view.run)
+            every |= {name: trajectory_of(view, name) for name in plant.signals if case.is_claimed("timed", name)}
             extras += [(extra, where) for extra in (*_inputs(view), *_starts(view, every), *_events(view, every))]
         left = [x.text + where for x, where in extras if not any(rule.covers(x, plant.dt) for rule in self.allow)]
         if left:
-            return False, f"not asked for: {listing(left)}"
+            return False, f"not asked for: {format_list(left)}"
         return True, "there is no other unit, instrument, disturbance, change, fault, ageing or maintenance"
 
 
@@ -93,7 +93,7 @@ def _parts(case: Case) -> Iterator[_Extra]:
             yield _Extra(f"{ageing.kind} of {ageing.part}", (ageing.kind, ageing.signal))
     for i, job in enumerate(plant.maintenance):
         if not case.is_claimed("maintenance", i):
-            text = job_told(job.task, job.part, job.at, job.duration)
+            text = describe_maintenance(job.task, job.part, job.at, job.duration)
             yield _Extra(text, (job.task, job.id or job.task), job.at, job.at + (job.duration or 0))
 
 
@@ -110,14 +110,14 @@ def _inputs(case: Case) -> Iterator[_Extra]:
         if name in {"mode", "installed", "man_out"} and not case.is_claimed("start", case.lane, port):
             first = case.values(port)[0]
             if first != 1 or name == "man_out":
-                yield _Extra(f"{port} is held at {shown(port, first)}", (port,), end=0)
+                yield _Extra(f"{port} is held at {format_value(port, first)}", (port,), end=0)
         if port in origins and not case.is_claimed("input", port):
             from_a_unit = any(last and signal not in outside for signal, last in upstream(plant, port).items())
             if from_a_unit or varies(case, port):
                 yield _Extra(f"{port} is fed by {origins[port]}", (port,))
 
 
-def _starts(case: Case, every: dict[str, Course]) -> Iterator[_Extra]:
+def _starts(case: Case, every: dict[str, Trajectory]) -> Iterator[_Extra]:
     plant = case.plant
     usual = {f"{tag}.installed": 1.0 for tag in plant.instruments}
     for loop in plant.loops.values():
@@ -128,14 +128,14 @@ def _starts(case: Case, every: dict[str, Course]) -> Iterator[_Extra]:
         if _moves_the_valve(case, loop.id, every):
             usual[f"{loop.id}.man_out"] = math.nan
     for address, value in usual.items():
-        course = every.get(address)
-        if course is None or course.start == value or case.is_claimed("start", case.lane, address):
+        trajectory = every.get(address)
+        if trajectory is None or trajectory.start == value or case.is_claimed("start", case.lane, address):
             continue
-        if not any(move.sets_the_start and move.by == {"maintenance"} for move in course.moves):
-            yield _Extra(f"{address} starts at {shown(address, course.start)}", (address,), end=0)
+        if not any(move.sets_the_start and move.by == {"maintenance"} for move in trajectory.moves):
+            yield _Extra(f"{address} starts at {format_value(address, trajectory.start)}", (address,), end=0)
 
 
-def _moves_the_valve(case: Case, loop: str, every: dict[str, Course]) -> bool:
+def _moves_the_valve(case: Case, loop: str, every: dict[str, Trajectory]) -> bool:
     """Whether the `man_out` that a loop starts with ever takes the valve from where it was."""
     mode, by_hand = every.get(f"{loop}.mode"), every.get(f"{loop}.man_out")
     if mode is None or by_hand is None or math.isnan(by_hand.start):
@@ -146,22 +146,22 @@ def _moves_the_valve(case: Case, loop: str, every: dict[str, Course]) -> bool:
     return taken is not None and not any(x.target == f"{loop}.man_out" and 0 < x.time <= taken for x in case.run.events)
 
 
-def _events(case: Case, every: dict[str, Course]) -> Iterator[_Extra]:
-    for address, course in every.items():
+def _events(case: Case, every: dict[str, Trajectory]) -> Iterator[_Extra]:
+    for address, trajectory in every.items():
         # These are judged by the value that they start at, however they come by it.
         free_at_first = ".pid." in address or address.endswith((".mode", ".man_out", ".installed"))
         # A plant that settled at one setting and gets another at 0 does not start settled.
         unsettles = case.is_claimed("settled") and case.is_claimed("setting", case.lane, address)
         free_at_first |= case.is_claimed("start", case.lane, address) and not unsettles
-        for move in course.moves:
+        for move in trajectory.moves:
             if not (
                 case.is_claimed("move", case.lane, address, move.at, move.over)
-                or move.by <= {"maintenance", "interlock"}  # the task or the alarm answers for it
+                or move.by <= {"maintenance", "interlock"}  # the check on the task or the alarm covers it
                 or (move.by == {"transition"} and case.is_claimed("planned", address))
                 or (move.sets_the_start and free_at_first)
             ):
-                yield _Extra(move.told(address), (address,), move.at, move.at + move.over)
+                yield _Extra(move.describe(address), (address,), move.at, move.at + move.over)
     for fault in case.plant.faults:
         if case.lane in fault.lanes and not case.is_claimed("fault", case.lane, fault):
-            text = fault_told(fault.kind, fault.part, fault.magnitude, fault.at, fault.over, fault.ends)
+            text = describe_fault(fault.kind, fault.part, fault.magnitude, fault.at, fault.over, fault.ends)
             yield _Extra(text, (fault.kind, fault.id or fault.kind), fault.at, fault.ends or math.inf)

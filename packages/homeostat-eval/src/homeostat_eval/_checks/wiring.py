@@ -5,27 +5,27 @@ from dataclasses import dataclass
 import numpy as np
 
 from homeostat_eval._checks.case import Case
-from homeostat_eval._checks.course import Course, courses, traced
-from homeostat_eval._checks.values import listing
+from homeostat_eval._checks.trajectories import Trajectory, trajectories, trajectory_from_rows
+from homeostat_eval._checks.values import format_list
 from homeostat_sim import Plant
 from homeostat_sim.parts import Operator
 from homeostat_sim.reading import Invalid
 
-_MOST_TERMS = 20
+_MAX_TERMS = 20
 
 
 def generators(plant: Plant) -> dict[str, Operator]:
     """The sources and operators that vary by themselves."""
-    noisy, restless = {"ou", "ar", "white_noise"}, {"sine", "prbs", "file", "clock"}
+    noisy, time_varying = {"ou", "ar", "white_noise"}, {"sine", "prbs", "file", "clock"}
     return {
         block.id: block
         for block in (*plant.sources, *plant.operators)
-        if block.kind in restless or (block.kind in noisy and plant.initial[f"{block.id}.std"])
+        if block.kind in time_varying or (block.kind in noisy and plant.initial[f"{block.id}.std"])
     }
 
 
-def original(plant: Plant, signal: str) -> str:
-    """The signal of which this one is a copy, or itself."""
+def wire_origin(plant: Plant, signal: str) -> str:
+    """The signal at the start of the wires that lead to this one, or the signal itself if it has no wire."""
     origins = {wire.target: wire.origin for wire in plant.wires}
     while signal in origins:
         signal = origins.pop(signal)
@@ -33,7 +33,7 @@ def original(plant: Plant, signal: str) -> str:
 
 
 def upstream(plant: Plant, signal: str) -> dict[str, bool]:
-    """The signal and all that feeds it, short of going through a unit; with each, whether the trail ends there."""
+    """The signal and all that feed it through wires and operators. Each maps to True if nothing feeds it in turn."""
     parents = {wire.target: [wire.origin] for wire in plant.wires}
     for block in plant.operators:
         inputs = [x if isinstance(x, str) else f"{block.id}.{port}" for port, x in block.inputs.items()]
@@ -47,7 +47,7 @@ def upstream(plant: Plant, signal: str) -> dict[str, bool]:
 
 
 def claim_start(case: Case, signal: str, what: str = "start") -> None:
-    """A check on how a signal starts also answers for the settings that feed it."""
+    """A check on how a signal starts also accounts for the settings that feed it."""
     for name in upstream(case.plant, signal):
         case.claim(what, case.lane, name)
         case.claim(what, case.lane, f"{name}.value")
@@ -63,34 +63,34 @@ def _origins(case: Case, signal: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Blend:
+class LinearCombination:
     """A signal as offset + Σ weight·origin, over the origins that vary."""
 
     offset: float
     weights: dict[str, float]
 
 
-def blend(case: Case, signal: str) -> Blend:
+def linear_combination(case: Case, signal: str) -> LinearCombination:
     """Fitted to the run, so that sums, gains and formulas of any spelling come to the same thing."""
     values, origins = case.values(signal), _origins(case, signal)
     if origins == [signal]:
-        return Blend(0.0, {signal: 1.0})
-    if len(origins) <= _MOST_TERMS:
+        return LinearCombination(0.0, {signal: 1.0})
+    if len(origins) <= _MAX_TERMS:
         terms = np.column_stack([np.ones(len(values)), *map(case.values, origins)])
         if np.isfinite(terms).all() and np.isfinite(values).all():
             fit = np.linalg.lstsq(terms, values, rcond=None)[0]
             if np.abs(terms @ fit - values).max() <= 1e-9 * np.abs(values).max():
                 weights = {name: float(w) for name, w in zip(origins, fit[1:], strict=True) if abs(w) > 1e-9}
-                return Blend(float(fit[0]), weights)
-    how = f"follows {listing(origins)}, but not in proportion" if origins else "varies through its operators"
+                return LinearCombination(float(fit[0]), weights)
+    how = f"follows {format_list(origins)}, but not in proportion" if origins else "varies through its operators"
     raise Invalid("not_a_blend", f"{signal} {how}", "Feed it directly.")
 
 
-def course_of(case: Case, name: str) -> Course:
-    """The course of an address, or of a signal that follows one or the clock."""
-    every = courses(case.run)
+def trajectory_of(case: Case, name: str) -> Trajectory:
+    """The trajectory of an address, or of a signal that follows one or the clock."""
+    every = trajectories(case.run)
 
-    def own(signal: str) -> Course | None:
+    def own(signal: str) -> Trajectory | None:
         return every.get(signal) or every.get(f"{signal}.value")
 
     if direct := own(name):
@@ -100,12 +100,12 @@ def course_of(case: Case, name: str) -> Course:
         case.claim("timed", name)
         for each in origins:
             case.claim("source", each)
-        return traced(name, case.run.seconds.tolist(), case.values(name).tolist())
-    found = blend(case, name)
+        return trajectory_from_rows(name, case.run.seconds.tolist(), case.values(name).tolist())
+    found = linear_combination(case, name)
     if not found.weights:
-        return Course(found.offset)
+        return Trajectory(found.offset)
     (origin, weight), *others = found.weights.items()
     if others or not (followed := own(origin)):
-        how = "varies by itself" if origin == name else f"follows {listing(list(found.weights))}"
+        how = "varies by itself" if origin == name else f"follows {format_list(list(found.weights))}"
         raise Invalid("not_settable", f"{name} is not set by events: it {how}", "Name a setting.")
     return followed.scaled(weight, found.offset)

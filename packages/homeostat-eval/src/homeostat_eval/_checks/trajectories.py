@@ -1,4 +1,4 @@
-"""What happened to each setting during a run, whichever events made it happen."""
+"""The trajectory of each setting in a run: its starting value, and the steps and ramps that events gave it."""
 
 import math
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
-from homeostat_eval._checks.values import clock, same, shape, shown
+from homeostat_eval._checks.values import format_ramp, format_time, format_value, same
 from homeostat_sim import Run
 from homeostat_sim.parts import Event
 
@@ -26,43 +26,43 @@ class Move:
     def sets_the_start(self) -> bool:
         return self.at == self.over == 0
 
-    def told(self, name: str) -> str:
-        values = f"from {shown(name, self.before)} to {shown(name, self.after)}"
-        return f"{name} goes {values} at {clock(self.at)}, {shape(self.over)}"
+    def describe(self, name: str) -> str:
+        values = f"from {format_value(name, self.before)} to {format_value(name, self.after)}"
+        return f"{name} goes {values} at {format_time(self.at)}, {format_ramp(self.over)}"
 
 
 @dataclass(frozen=True)
-class Course:
+class Trajectory:
     """`start` is the value at t = 0, once the events of that step have applied. NaN stands for unset."""
 
     start: float
     moves: tuple[Move, ...] = ()
 
-    def scaled(self, factor: float, offset: float) -> "Course":
+    def scaled(self, factor: float, offset: float) -> "Trajectory":
         moves = (replace(m, before=factor * m.before + offset, after=factor * m.after + offset) for m in self.moves)
-        return Course(factor * self.start + offset, tuple(moves))
+        return Trajectory(factor * self.start + offset, tuple(moves))
 
 
-def courses(run: Run) -> dict[str, Course]:
-    """For every address that events may target."""
+def trajectories(run: Run) -> dict[str, Trajectory]:
+    """The trajectory of every address that events may target."""
     events = defaultdict(list)
     for event in run.events:
         if event.kind == "change":
             events[event.target].append(event)
     found = {}
     for address, value in run.plant.initial.items():
-        moves = _joined(_moves(address, events[address]))
-        found[address] = Course(moves[0].after if moves and moves[0].sets_the_start else value, moves)
+        moves = _merge_ramps(_moves(address, events[address]))
+        found[address] = Trajectory(moves[0].after if moves and moves[0].sets_the_start else value, moves)
     return found
 
 
-def traced(name: str, seconds: list[float], values: list[float]) -> Course:
-    """The course that rows describe, for a signal that is a function of time. A jump between two rows is a step."""
+def trajectory_from_rows(name: str, seconds: list[float], values: list[float]) -> Trajectory:
+    """The trajectory that rows describe, for a signal that is a function of time. A jump between two rows is a step."""
     rows = pairwise(zip(seconds, values, strict=True))
-    lines = _joined(Move(name, t, end - t, a, b, frozenset({"clock"})) for (t, a), (end, b) in rows)
+    lines = _merge_ramps(Move(name, t, end - t, a, b, frozenset({"clock"})) for (t, a), (end, b) in rows)
     next_row = dict(pairwise(seconds))
     moves = (replace(m, at=m.at + m.over, over=0) if m.over == next_row[m.at] - m.at else m for m in lines)
-    return Course(values[0], tuple(moves))
+    return Trajectory(values[0], tuple(moves))
 
 
 def _moves(address: str, events: list[Event]) -> Iterator[Move]:
@@ -77,8 +77,8 @@ def _moves(address: str, events: list[Event]) -> Iterator[Move]:
             yield Move(address, last.time, over, start, start + (end - start) * over / last.over, by)
 
 
-def _joined(moves: Iterator[Move]) -> tuple[Move, ...]:
-    """Without those that change nothing, and with the pieces of one straight line as one ramp."""
+def _merge_ramps(moves: Iterator[Move]) -> tuple[Move, ...]:
+    """Drops moves that change nothing, and merges the pieces of one straight line into one ramp."""
     kept: list[Move] = []
     for move in moves:
         if math.isclose(move.before, move.after, rel_tol=1e-12) or (math.isnan(move.before) and math.isnan(move.after)):

@@ -44,13 +44,6 @@ def test_rates_match_scipy_at_any_step(dt):
     assert run["M.x"] == pytest.approx(exact.y[0], abs=2e-5)
 
 
-def test_the_method_is_of_fourth_order():
-    def error(dt):
-        return abs(simulate(model({"x": "-x"}, {"x": 1}, duration=2, dt=dt))["M.x"][round(1 / dt)] - np.exp(-1))
-
-    assert np.log2(error(0.02) / error(0.01)) == pytest.approx(4, abs=0.1)
-
-
 def test_tiny_values_are_integrated_as_well_as_large_ones():
     run = simulate(model({"x": "-3 * x"}, {"x": 1e-15}, duration=2))
     assert run["M.x"][1] == pytest.approx(1e-15 * np.exp(-3), rel=1e-6, abs=0)
@@ -62,9 +55,12 @@ def test_limits_hold_at_every_stage():
     assert run["M.g"] == pytest.approx(4 - np.maximum(2 - run.seconds / 2, 0) ** 2, abs=1e-5)
 
 
-def test_a_step_too_coarse_for_the_rates_is_reported():
-    with pytest.raises(RunError, match="too coarse for the rates of M"):
-        simulate(model({"x": "1e6 * (1 - x)"}, {"x": 0}))
+def test_a_rate_far_faster_than_the_step_is_followed():
+    assert simulate(model({"x": "1e6 * (1 - x)"}, {"x": 0}))["M.x"][1:] == pytest.approx(1, abs=1e-7)
+
+
+def test_a_flat_sum_is_not_nested():
+    assert simulate(driven("formula", formula="u+" * 900 + "u"))["y"][-1] == 901
 
 
 @pytest.mark.parametrize(("rate", "outcome"), [("x ** 2", "(infinite|NaN|coarse)"), ("-1 - sqrt(x)", "M.x became NaN")])
@@ -100,7 +96,6 @@ def test_parameters_are_per_unit_and_events_may_target_them():
         "9" * 400,
         "u\0",
         "u+" * 2000 + "u",
-        "u+" * 900 + "u",
         "(" * 900 + "u" + ")" * 900,
         "-" * 1900 + "u",
     ],

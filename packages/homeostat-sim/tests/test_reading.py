@@ -200,7 +200,7 @@ def test_the_suggested_step_works(template, dt):
         "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}]\n" for i in range(2000)),
         "duration: 1\nunits:\n" + "- {id: a}\n" * 2001,
         CLEAN + "  - {at: 0, target: FIC-101, fault: sensor_bias}\n" * 1001,
-        "duration: 1\ncustom:\n" + "".join(f"- {{id: x{i}, op: sum, weights: {[1] * 100}}}\n" for i in range(90)),
+        "duration: 1\ncustom:\n" + "".join(f"- {{id: x{i}, op: sum, weights: {[1] * 100}}}\n" for i in range(410)),
     ],
     ids=["size", "nesting", "aliases", "nested aliases", "units", "faults", "terms"],
 )

@@ -13,8 +13,8 @@ from homeostat_sim._parts import Change, Fault, Transition
 from homeostat_sim._plant.load import Scenario, load
 from homeostat_sim._plant.plant import Plant
 from homeostat_sim._reference.keys import spell
+from homeostat_sim._scenario.models import ModelEntry
 from homeostat_sim._scenario.scalars import format_duration
-from homeostat_sim._scenario.sections import ModelEntry
 
 
 @dataclass(frozen=True)
@@ -145,8 +145,12 @@ def _equations(plant: Plant, unit: str) -> _Facts:
     facts |= {f"signal {name}": _plain(_tidy(text)) for name, text in model.signals.items()}
     facts |= {f"rate of {name}": _plain(_tidy(text)) for name, text in model.rates.items()}
     for name, state in model.states.items():
-        facts |= {f"initial {name}": _plain(_tidy(state.initial))}
+        facts |= {f"initial {name}": _plain(_tidy(_joined(state.initial))), f"start of {name}": _plain(state.start)}
         facts |= {f"min of {name}": _plain(state.min), f"max of {name}": _plain(state.max)}
+    for name, solve in model.solves.items():
+        facts |= {f"zero of {name}": _plain(_tidy(solve.zero)), f"range of {name}": _plain(_joined(solve.between))}
+    for name, fault in model.faults.items():
+        facts[f"fault {name}"] = _plain(f"{fault.acts} on {fault.parameter}")
     return facts
 
 
@@ -201,3 +205,7 @@ def _subject(entry: phrases.Timed) -> str:
     if isinstance(entry, Change | Transition):
         return entry.target if isinstance(entry, Change) else "production"
     return f"{entry.part} {entry.kind if isinstance(entry, Fault) else entry.task}"
+
+
+def _joined(written: str | list[str]) -> str:
+    return written if isinstance(written, str) else f"[{', '.join(written)}]"

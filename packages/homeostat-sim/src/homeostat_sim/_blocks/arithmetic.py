@@ -8,7 +8,7 @@ from pydantic import model_validator
 from homeostat_sim._blocks.block import ONE_INPUT, OPERATORS, Block, Port, register
 from homeostat_sim._blocks.scope import Scope
 from homeostat_sim._problems import Invalid
-from homeostat_sim._program.expressions import parse_expression
+from homeostat_sim._program.expressions import Vocabulary, parse_expression
 from homeostat_sim._program.values import Value, equal, exp, log, total, where
 from homeostat_sim._scenario.entry import key
 from homeostat_sim._scenario.scalars import Integer, Number, Text
@@ -55,6 +55,7 @@ class Product(Block):
 class WeightedMean(Block):
     """(w0·x0 + w1·x1 + ...)/(w0 + w1 + ...). It holds while the weights add up to zero."""
 
+    memory_is_fallback: ClassVar[bool] = True
     n: Integer = key(2, "The number of values.", ge=1, le=_MOST_INPUTS)
 
     def input_ports(self) -> Mapping[str, Port]:
@@ -127,10 +128,10 @@ class Formula(Block):
     def ports_for(self, names: Sequence[str]) -> tuple[dict[str, Port], int]:
         """The ports among `names` that the expression uses, and its size."""
         try:
-            expression = parse_expression(self.formula, names)
+            expression = parse_expression(self.formula, Vocabulary(names))
         except Invalid as bad:
             raise Invalid(bad.code, bad.reason, bad.fix, "formula") from None
         return {name: Port(0.0, "An input.") for name in names if name in expression.names}, expression.terms
 
     def step(self, t: Scope) -> Value:
-        return parse_expression(self.formula, t.inputs)(t.input)
+        return parse_expression(self.formula, Vocabulary(t.inputs))(t.input)

@@ -31,6 +31,8 @@ class Block(Entry):
     ports: ClassVar[Mapping[str, Port]] = {}
     # True for blocks that only pass values on, so that a missing reading may go through them.
     may_be_missing: ClassVar[bool] = False
+    # True for blocks that follow their inputs at once, and remember only what to give when those say nothing.
+    memory_is_fallback: ClassVar[bool] = False
 
     def input_ports(self) -> Mapping[str, Port]:
         """The ports of this instance, for blocks whose parameters decide them."""

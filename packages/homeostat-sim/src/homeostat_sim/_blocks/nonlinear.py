@@ -10,7 +10,7 @@ from pydantic import model_validator
 from homeostat_sim._blocks.block import ONE_INPUT, OPERATORS, Block, Port, register
 from homeostat_sim._blocks.scope import Scope
 from homeostat_sim._problems import Invalid
-from homeostat_sim._program.values import Real, Value, clip, floor, total, where
+from homeostat_sim._program.values import Real, Value, clip, floor, sampled, total, where
 from homeostat_sim._scenario.entry import key
 from homeostat_sim._scenario.scalars import Number
 
@@ -118,7 +118,7 @@ class Quantize(Block):
     size: Number = key(0.0, "The resolution; 0 passes the input through.", ge=0, alias="step")
 
     def step(self, t: Scope) -> Value:
-        return quantised(t, t.input("u"), self.size) if self.size else t.input("u")
+        return quantised(t, sampled(t.input("u")), self.size) if self.size else t.input("u")
 
 
 @register("table", OPERATORS)

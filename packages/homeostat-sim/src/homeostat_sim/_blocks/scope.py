@@ -7,8 +7,19 @@ from functools import cache
 from typing import Literal
 
 from homeostat_sim._blocks.block import Block
-from homeostat_sim._problems import Invalid
-from homeostat_sim._program.trace import SETTLING, STEP, Feed, Knob, Ring, State, Trace, wire
+from homeostat_sim._program.trace import (
+    SETTLING,
+    STEP,
+    STOPPED,
+    Continuous,
+    Feed,
+    Knob,
+    Ring,
+    State,
+    Trace,
+    Unknown,
+    wire,
+)
 from homeostat_sim._program.values import Real, Value, floor, lift, where
 from homeostat_sim._scenario.clock import steps_up, whole
 from homeostat_sim._scenario.scalars import parse_duration
@@ -79,6 +90,20 @@ class Scope:
         self._states.append(State(f"{self.name}:{name}", initial, self.dt, settles))
         return self._states[-1]
 
+    def continuous(self, name: str, initial: Real, limits: tuple[float, float]) -> Continuous:
+        span = where(self._due & ~STOPPED, self.h, 0)
+        self.context.trace.continuous.append(state := Continuous(self.name, name, initial, limits, self.dt, span))
+        return state
+
+    def unknown(self, name: str) -> Unknown:
+        self.context.trace.unknowns.append(unknown := Unknown(f"{self.name}.{name}"))
+        return unknown
+
+    @property
+    def has_memory(self) -> bool:
+        """Whether the block that was traced keeps anything from one step to the next."""
+        return (bool(self._states) and not self.block.memory_is_fallback) or self.stride > 1
+
     def ring(self, length: int, fill: Real, lag: float | str = 0.0) -> Ring:
         self.remember(length * self.dt)
         return Ring(length, lift(fill), lag)
@@ -98,9 +123,11 @@ class Scope:
             result = effect.act(self, result, effect.level)
         return result
 
-    def signal(self, name: str, value: Real, finite: bool = True, settles: bool = True) -> Value:
-        """Define a named signal and return it."""
+    def signal(self, name: str, value: Real, finite: bool = True, settles: bool = True, instant: bool = False) -> Value:
+        """Define a named signal and return it. Models follow an `instant` one within a step."""
         name = self.resolve(name)
+        if instant and self.stride == 1:
+            self.context.trace.instant[name] = None
         self.context.trace.signals[name] = self._held(lift(value), name, settles)
         if not settles:
             self.context.trace.bookkeeping.append(name)
@@ -110,10 +137,6 @@ class Scope:
 
     def interrupt_when(self, condition: Value) -> None:
         self.context.trace.interrupts.append(condition & self._due)
-
-    def fail_when(self, condition: Value, problem: Invalid) -> None:
-        self.context.trace.failures[self.resolve(":failed")] = problem
-        self.interrupt_when(self.signal(":failed", condition, finite=False))
 
     def ticks(self, period: float, phase: float = 0.0, within: int | None = None) -> Value:
         """Holds on the first update at or after each of phase, phase + period, ..."""

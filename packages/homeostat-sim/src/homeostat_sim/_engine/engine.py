@@ -75,7 +75,7 @@ class Engine:
         memory, self.start = starting_point(machine, kernel, self.width, partial(self.report, -self.clock.burn_in))
         machines, firsts = [machine] * self.width, range(0, len(lanes), self.width)
         self.groups = [Group(machines, kernel, memory, lanes[i : i + self.width]) for i in firsts]
-        self.chunk = min(chunk_steps(machine.program.feeds, self.width), machine.longest_call)
+        self.chunk = chunk_steps(machine.program.feeds, self.width)
         self.new_buffer = partial(feed_buffer, machine.program.feeds, self.width)
 
     def run(self) -> Floats:

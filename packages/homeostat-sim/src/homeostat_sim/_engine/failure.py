@@ -1,26 +1,63 @@
 """Finds out whether an interrupt was a failure, and says what failed."""
 
 import math
+from collections.abc import Mapping
 
+from homeostat_sim import _limits
 from homeostat_sim._engine.machine import Machine
 from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._problems import Invalid
+from homeostat_sim._program.routine import Call
+from homeostat_sim._solver.control import NOT_FINITE, TOO_FAST
+
+_CAUSES = "Look for a division by zero, a root or log of a negative value, or a loop that runs away."
+_PRACTICALLY_INFINITE = 1e250
 
 
 def raise_if_failed(machine: Machine, memory: Floats, when: str) -> None:
     """`memory` is one lane's slots after the step in question."""
-    trace = machine.trace
+    trace, workspaces = machine.trace, machine.lowered.calls
     values = dict(zip(machine.layout.signals, memory[list(machine.layout.signals.values())].tolist(), strict=True))
-    # A model's integration gives up just short of infinity, and no smaller step would help.
-    largest = 1e300 if any(values[name] for name in trace.failures) else math.inf
     for name, value in values.items():
-        if name in trace.must_be_finite and not abs(value) < largest:
-            fix = "Look for a division by zero, a root or log of a negative value, or a loop that runs away."
-            if missing := [tag for tag in machine.readings if math.isnan(values[tag])]:
-                fix += f" If it uses {missing[0]}, which has no reading then, guard that: `x if x == x else 0`."
-            bad = Invalid("not_finite", f"{name} became {'NaN' if math.isnan(value) else 'infinite'} {when}", fix)
-            raise machine.error(bad, machine.places[name])
-    for name, bad in trace.failures.items():
-        if values[name]:
-            place = machine.places[name.partition(":")[0]]
-            raise machine.error(Invalid(bad.code, f"{bad.reason}, {when}", bad.fix), place)
+        if name in trace.must_be_finite and not math.isfinite(value):
+            _raise_if_no_root(machine, workspaces, memory, when)
+            raise machine.error(_not_finite(machine, values, name, value, when), machine.places[name])
+    for system in trace.systems:
+        workspace, fields = memory[workspaces[system.call] :], system.call.routine.fields
+        if not (failure := workspace[fields["failure"]]):
+            continue
+        _raise_if_no_root(machine, system.root_calls, workspace, when)
+        culprit = int(workspace[fields["culprit"]])
+        state, value = system.states[culprit], float(workspace[fields["x"] + culprit])
+        if abs(value) > _PRACTICALLY_INFINITE:
+            bad = _not_finite(machine, values, state.signal, math.inf, when)
+        elif failure == NOT_FINITE:
+            bad = _not_finite(machine, values, state.signal, math.nan, when)
+        elif failure == TOO_FAST:
+            reason = f"{state.signal} changes so fast that {_limits.SUB_STEPS:,} sub-steps did not cross a step, {when}"
+            crossed = max(float(workspace[fields["done"]]), 1e-300)
+            finer = 10.0 ** math.floor(math.log10(crossed / 4))
+            fix = f"Check the model's `time` and its constants. If they are right, use {{}}: {finer:g}s."
+            bad = Invalid("step_too_coarse", reason, fix.format("dt" if state.dt == machine.clock.dt else "period"))
+        else:
+            reason = f"the rate of {state.signal} became infinite {when}, where {state.signal} was {value:.6g}"
+            bad = Invalid("not_finite", reason, _CAUSES)
+        raise machine.error(bad, machine.places[state.signal])
+
+
+def _not_finite(machine: Machine, values: Mapping[str, float], name: str, value: float, when: str) -> Invalid:
+    fix = _CAUSES
+    if missing := [tag for tag in machine.readings if math.isnan(values[tag])]:
+        fix += f" If it uses {missing[0]}, which has no reading then, guard that: `x if x == x else 0`."
+    return Invalid("not_finite", f"{name} became {'NaN' if math.isnan(value) else 'infinite'} {when}", fix)
+
+
+def _raise_if_no_root(machine: Machine, workspaces: Mapping[Call, int], memory: Floats, when: str) -> None:
+    for call, first in workspaces.items():
+        fields, name = call.routine.fields, call.info[0]
+        if "no_root" in fields and memory[first + fields["no_root"]]:
+            low, high = (memory[first + fields[end]] for end in ("low", "high"))
+            reason = f"{name} has no root between {low:g} and {high:g} {when}"
+            reason += f", solved together with {', '.join(call.info[1:9])}" if call.info[1:] else ""
+            fix = "Widen `between` until the expression under `zero` changes sign in it, or correct that expression."
+            raise machine.error(Invalid("no_root", reason, fix), machine.places[name])

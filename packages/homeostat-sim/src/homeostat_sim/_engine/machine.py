@@ -1,6 +1,5 @@
 """All that the engine needs in order to run a plant."""
 
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +8,6 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from homeostat_sim import _limits
 from homeostat_sim._parts import Alarm, Event
 from homeostat_sim._problems import Invalid, Place, Problem, RunError
 from homeostat_sim._program.lowering import Lowering
@@ -62,14 +60,6 @@ class Machine:
     @property
     def trace(self) -> Trace:
         return self.lowered.trace
-
-    @property
-    def longest_call(self) -> int:
-        """How many steps the kernel may run between chances to interrupt it, were all to need every sub-step."""
-        if not self.trace.failures:
-            return sys.maxsize
-        looped = sum(len(info.body) for op, _, info in self.program.instructions if op == "loop")
-        return max(10**10 // (_limits.SUB_STEPS * looped), 4)
 
     @cached_property
     def alarm_memory(self) -> tuple[NDArray[np.int64], list[int]]:

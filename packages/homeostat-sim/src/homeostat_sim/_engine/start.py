@@ -51,7 +51,7 @@ class _QuietRun:
         heap = np.repeat(np.array([[fill] * width for _, fill in layout.rings]).reshape(-1, width), lengths, axis=0)
         self.memory = Memory(slots, heap, np.column_stack([np.cumsum(lengths) - lengths, lengths - 1]))
         self.feeds = feed_buffer(feeds, width)
-        self.chunk = min(self.feeds.shape[2], machine.longest_call)
+        self.chunk = self.feeds.shape[2]
 
     def settle(self) -> bool:
         """Run ever longer windows until nothing moves in two of them. Raises RunError if that never happens."""

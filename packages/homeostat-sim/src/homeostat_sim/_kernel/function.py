@@ -1,32 +1,19 @@
 """LLVM IR for one straight run of instructions. Each value is a vector with one element per lane."""
 
-import struct
 from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 from homeostat_sim._kernel.kernel import chunk_steps
+from homeostat_sim._kernel.types import INTRINSICS, Types
 from homeostat_sim._program.operations import CONDITIONS
 from homeostat_sim._program.program import Loop, Program
+from homeostat_sim._program.routine import Routine
 
 ARGUMENTS = "ptr noalias %memory, ptr noalias %heap, ptr noalias %rings, ptr noalias %feeds, i64 %step"
-INTRINSICS = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor"}
 # Called lane by lane: a vector library would round differently from the scalar one.
 LIBM = {"exp": 1, "log": 1, "sin": 1, "cos": 1, "tanh": 1, "pow": 2}
 _ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv"}
 _COMPARISONS = {"lt": "fcmp olt", "le": "fcmp ole", "eq": "fcmp oeq"}
-
-
-class Types:
-    def __init__(self, width: int) -> None:
-        self.width = width
-        self.real, self.flag = (t if width == 1 else f"<{width} x {t}>" for t in ("double", "i1"))
-        self.suffix = "f64" if width == 1 else f"v{width}f64"
-        self.true = self.splat("i1", "true")
-
-    def splat(self, element: str, text: str) -> str:
-        return text if self.width == 1 else f"<{', '.join([f'{element} {text}'] * self.width)}>"
-
-    def number(self, value: float) -> str:
-        return self.splat("double", "0x" + struct.pack(">d", value).hex())
 
 
 class Function:
@@ -35,8 +22,17 @@ class Function:
     A `relocatable` function reads its addresses from `table`, so that units of one structure get the same text.
     """
 
-    def __init__(self, program: Program, types: Types, shared: Mapping[int, int], relocatable: bool) -> None:
-        self.instructions, self.types, self.shared = program.instructions, types, shared
+    def __init__(
+        self,
+        program: Program,
+        types: Types,
+        shared: Mapping[int, int],
+        routines: Mapping[Routine, str],
+        relocatable: bool,
+    ) -> None:
+        """`routines` has the text that calls each, with gaps for its workspace, the scratch space and the mask."""
+        self.instructions, self.types, self.shared, self.routines = program.instructions, types, shared, routines
+        self.arguments, self.scratch, self.mask = ARGUMENTS, "%memory", types.true
         self.feed_stride = chunk_steps(program.feeds, types.width)
         self.relocatable = relocatable
         self.table: list[int] = []
@@ -50,8 +46,8 @@ class Function:
         for i in order:
             self.translate(i)
             if i in self.shared:
-                self.store(self.real(i), self.shared[i])
-        return "\n".join([f"({ARGUMENTS}, ptr noalias %table) #0 {{\nentry:", *self.lines, "ret void\n}"])
+                self.put(self.real(i), self.slot(self.shared[i], self.scratch))
+        return "\n".join([f"({self.arguments}, ptr noalias %table) #0 {{\nentry:", *self.lines, "ret void\n}"])
 
     def translate(self, i: int) -> None:
         op, args, info = self.instructions[i]
@@ -75,6 +71,8 @@ class Function:
             self.reals[i] = self.reals[args[1]]
         elif op == "store":
             self.store(self.real(args[0]), info)
+        elif op == "call":
+            self.lines.append(self.routines[info[0]].format(self.slot(info[1]), self.scratch, self.mask))
         elif op == "write":
             for lane in range(self.types.width):
                 value, cell = self.element(args[1], lane), self.cell(info, args[0], lane)
@@ -121,8 +119,7 @@ class Function:
             choice = f"{flag} %active{i}, {real} {self.real(updated)}, {real} {self.reals[carried]}"
             self.lines.append(f"{nexts[carried]} = select {choice}")
         self.lines.append(f"%again{i} = and {flag} %active{i}, {self.flag(loop.again)}")
-        bits = self.let(f"bitcast {flag} %again{i} to i{self.types.width}")
-        more = self.let(f"icmp ne i{self.types.width} {bits}, 0")
+        more = self.types.any(self.let, f"%again{i}")
         self.lines.append(f"br i1 {more}, label %{body}, label %{self.block}\n{self.block}:")
         self.reals.update(nexts)
 
@@ -134,7 +131,7 @@ class Function:
             if i in self.flags:
                 self.reals[i] = self.select(self.flags[i], self.types.number(1), self.types.number(0))
             else:
-                self.reals[i] = self.load(info if op == "param" else self.shared[i])
+                self.reals[i] = self.load(info) if op == "param" else self.load(self.shared[i], self.scratch)
         return self.reals[i]
 
     def flag(self, i: int) -> str:
@@ -157,24 +154,22 @@ class Function:
         return vector if self.types.width == 1 else self.let(f"extractelement {self.types.real} {vector}, i32 {lane}")
 
     def gather(self, scalar: Callable[[int], str]) -> str:
-        if self.types.width == 1:
-            return scalar(0)
-        vector = "poison"
-        for lane in range(self.types.width):
-            vector = self.let(f"insertelement {self.types.real} {vector}, double {scalar(lane)}, i32 {lane}")
-        return vector
+        return self.types.gather(self.let, scalar)
 
     def select(self, flag: str, a: str, b: str) -> str:
         return self.let(f"select {self.types.flag} {flag}, {self.types.real} {a}, {self.types.real} {b}")
 
-    def load(self, slot: int) -> str:
-        return self.let(f"load {self.types.real}, ptr {self.slot(slot)}, align 8")
+    def load(self, slot: int, base: str = "%memory") -> str:
+        return self.let(f"load {self.types.real}, ptr {self.slot(slot, base)}, align 8")
 
     def store(self, value: str, slot: int) -> None:
-        self.lines.append(f"store {self.types.real} {value}, ptr {self.slot(slot)}, align 8")
+        self.put(value, self.slot(slot))
 
-    def slot(self, slot: int) -> str:
-        return self.address("%memory", slot * self.types.width)
+    def put(self, value: str, address: str) -> None:
+        self.lines.append(f"store {self.types.real} {value}, ptr {address}, align 8")
+
+    def slot(self, slot: int, base: str = "%memory") -> str:
+        return self.address(base, slot * self.types.width)
 
     def address(self, base: str, offset: int) -> str:
         """`offset` counts eight-byte words."""
@@ -191,3 +186,18 @@ class Function:
         name = f"%v{len(self.lines)}"
         self.lines.append(f"{name} = {expression}")
         return name
+
+
+class EquationsFunction(Function):
+    """A part of a routine's equations. `%memory` is the workspace, which changes only in the lanes of `%mask`."""
+
+    def __init__(self, *arguments: Any, relocatable: bool) -> None:
+        super().__init__(*arguments, relocatable=relocatable)  # type: ignore[misc]
+        self.arguments, self.scratch, self.mask = equations_arguments(self.types), "%scratch", "%mask"
+
+    def store(self, value: str, slot: int) -> None:
+        super().store(value if self.types.width == 1 else self.select(self.mask, value, self.load(slot)), slot)
+
+
+def equations_arguments(types: Types) -> str:
+    return f"ptr noalias %memory, ptr noalias %scratch, {types.flag} %mask"

@@ -1,10 +1,14 @@
 """LLVM IR for a whole program: its instructions in small functions, and the loop that calls them."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
-from homeostat_sim._kernel.function import ARGUMENTS, INTRINSICS, LIBM, Function, Types
+from homeostat_sim._kernel.function import ARGUMENTS, LIBM, EquationsFunction, Function, equations_arguments
+from homeostat_sim._kernel.translator import field_table, routine_address
+from homeostat_sim._kernel.types import Types
 from homeostat_sim._program.program import INTERRUPT_SLOT, Program
+from homeostat_sim._program.routine import Routine
 
 # LLVM's time per instruction grows with the size of the function.
 _FUNCTION_SIZE = 250
@@ -84,61 +88,81 @@ attributes #1 = {{ nounwind nobuiltin }}
 def module_text(program: Program, width: int) -> tuple[str, int]:
     """The module, and the number of slots that it uses."""
     types = Types(width)
-    parts = {
-        f"{phase}{n}": order
-        for phase, instructions in (("setup", program.setup), ("step", program.step))
-        for n, order in enumerate(_split(program, instructions))
-    }
-    home = {i: name for name, order in parts.items() for i in order}
-    crossing = (arg for name, order in parts.items() for arg in _uses(program, order) if home.get(arg, name) != name)
-    shared = {i: program.slots + n for n, i in enumerate(dict.fromkeys(crossing))}
-    definitions, callees = _functions(program, types, shared, parts)
-
-    def calls(phase: str, arguments: str) -> str:
-        mine = (callee for name, callee in callees.items() if name.startswith(phase))
-        return "\n".join(f"call void {function}({arguments}, ptr {table})" for function, table in mine)
-
+    module = _Module(types, program.slots)
+    calls = module.add(program, Function, "")
     driver = _DRIVER.format(
-        setup=calls("setup", ARGUMENTS.replace("%feeds", "%first_feeds").replace("%step", "%start")),
-        step=calls("step", ARGUMENTS),
+        setup=calls["setup"].replace("%feeds", "%first_feeds").replace("%step", "%start"),
+        step=calls["step"],
         width=width,
         real=types.real,
         flag=types.flag,
         interrupt=INTERRUPT_SLOT,
     )
-    return "\n".join(
-        [
-            *(f"declare {types.real} @llvm.{name}.{types.suffix}({types.real})" for name in INTRINSICS.values()),
-            *(f"declare double @{name}({', '.join(['double'] * count)})" for name, count in LIBM.items()),
-            *definitions,
-            driver,
-        ]
-    ), program.slots + len(shared)
+    libm = (f"declare double @{name}({', '.join(['double'] * count)})" for name, count in LIBM.items())
+    return "\n".join([*types.intrinsics(), *libm, *module.definitions, driver]), module.slots
 
 
-def _functions(
-    program: Program, types: Types, shared: Mapping[int, int], parts: Mapping[str, list[int]]
-) -> tuple[list[str], dict[str, tuple[str, str]]]:
-    """The definitions, and for each part the function and table to call. Parts that repeat are compiled once."""
-    definitions: list[str] = []
-    callees: dict[str, tuple[str, str]] = {}
-    alike: dict[str, dict[str, list[int]]] = {}
-    for name, order in parts.items() if _is_large(program) else ():
-        function = Function(program, types, shared, relocatable=True)
-        alike.setdefault(function.body(order), {})[name] = function.table
-    for body, tables in alike.items():
-        if len(tables) > 1:
-            first = next(iter(tables))
-            definitions.append(f"define internal void @{first}{body}")
-            for name, table in tables.items():
-                entries = ", ".join(f"i64 {offset}" for offset in table)
-                definitions.append(f"@{name}_table = private constant [{len(table)} x i64] [{entries}]")
-                callees[name] = f"@{first}", f"@{name}_table"
-    for name in [name for name in parts if name not in callees]:
-        body = Function(program, types, shared, relocatable=False).body(parts[name])
-        definitions.append(f"define internal void @{name}{body}")
-        callees[name] = f"@{name}", "null"
-    return definitions, {name: callees[name] for name in parts}
+class _Module:
+    def __init__(self, types: Types, slots: int) -> None:
+        self.types, self.slots = types, slots  # values that cross from one function to another get further slots
+        self.definitions: list[str] = []
+        self.routines: dict[Routine, str] = {}
+
+    def add(self, program: Program, kind: type[Function], prefix: str) -> dict[str, str]:
+        """Define a program's functions. Returns the lines that call those of its setup, and those of its step."""
+        for op, _, info in program.instructions:
+            if op == "call" and info[0] not in self.routines:
+                self.add_routine(info[0])
+        phases = {"setup": _split(program, program.setup), "step": _split(program, program.step)}
+        parts = {f"{prefix}{phase}{n}": order for phase, orders in phases.items() for n, order in enumerate(orders)}
+        home = {i: name for name, order in parts.items() for i in order}
+        crossing = (i for name, order in parts.items() for i in _uses(program, order) if home.get(i, name) != name)
+        shared = {i: self.slots + n for n, i in enumerate(dict.fromkeys(crossing))}
+        self.slots += len(shared)
+        callees = self.define(program, partial(kind, program, self.types, shared, self.routines), parts)
+        arguments = ARGUMENTS if kind is Function else equations_arguments(self.types)
+        return {
+            phase: "\n".join(
+                "call void {}({arguments}, ptr {})".format(*callees[f"{prefix}{phase}{n}"], arguments=arguments)
+                for n in range(len(orders))
+            )
+            for phase, orders in phases.items()
+        }
+
+    def add_routine(self, routine: Routine) -> None:
+        """The routine itself is compiled once for the process. It gets a table of sizes, and the equations to call."""
+        name, table = f"routine{len(self.routines)}", field_table(routine)
+        address = routine_address(routine, self.types.width)
+        arguments = f"ptr {{}}, ptr {{}}, ptr @{name}_fields, ptr @{name}, {self.types.flag} {{}}"
+        self.routines[routine] = f"call void inttoptr (i64 {address} to ptr)({arguments})"
+        calls = self.add(routine.equations, EquationsFunction, f"{name}_")["step"]
+        head = f"define internal void @{name}({equations_arguments(self.types)}) #0"
+        self.definitions += [_table(f"{name}_fields", table), f"{head} {{\n{calls}\nret void\n}}"]
+
+    def define(
+        self, program: Program, new_function: Callable[..., Function], parts: Mapping[str, list[int]]
+    ) -> dict[str, tuple[str, str]]:
+        """For each part, the function and table to call. Parts that repeat are compiled once."""
+        callees: dict[str, tuple[str, str]] = {}
+        alike: dict[str, dict[str, list[int]]] = {}
+        for name, order in parts.items() if _is_large(program) and program.unit_starts else ():
+            function = new_function(relocatable=True)
+            alike.setdefault(function.body(order), {})[name] = function.table
+        for body, tables in alike.items():
+            if len(tables) > 1:
+                first = next(iter(tables))
+                self.definitions.append(f"define internal void @{first}{body}")
+                for name, table in tables.items():
+                    self.definitions.append(_table(f"{name}_table", table))
+                    callees[name] = f"@{first}", f"@{name}_table"
+        for name in [name for name in parts if name not in callees]:
+            self.definitions.append(f"define internal void @{name}{new_function(relocatable=False).body(parts[name])}")
+            callees[name] = f"@{name}", "null"
+        return callees
+
+
+def _table(name: str, entries: Sequence[int]) -> str:
+    return f"@{name} = private constant [{len(entries)} x i64] [{', '.join(f'i64 {entry}' for entry in entries)}]"
 
 
 def _is_large(program: Program) -> bool:

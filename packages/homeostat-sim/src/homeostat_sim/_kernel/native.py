@@ -21,14 +21,22 @@ def _llvm() -> Any:
 class Native:
     """`call` is the module's function `run`, which returns an integer. Its code lives as long as this object."""
 
-    def __init__(self, text: str, *arguments: Any) -> None:
+    def __init__(self, text: str, *arguments: Any, tidy: bool = False) -> None:
+        """`tidy` is for text that keeps its variables in memory. A program's text is already folded and hoisted."""
         with _COMPILING:
             llvm = _llvm()
             machine = llvm.Target.from_default_triple().create_target_machine(
                 cpu=llvm.get_host_cpu_name(), features=llvm.get_host_cpu_features().flatten(), opt=1, jit=True
             )
-            # The text is already folded and hoisted, so no IR passes are run. A context of its own lets a
-            # discarded function give its memory back.
-            self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(text, llvm.create_context()), machine)
+            # A context of its own lets a discarded function give its memory back.
+            module = llvm.parse_assembly(text, llvm.create_context())
+            if tidy:
+                passes = llvm.create_new_module_pass_manager()
+                passes.add_always_inliner_pass()
+                passes.add_sroa_pass()
+                passes.add_simplify_cfg_pass()
+                passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+            self._engine = llvm.create_mcjit_compiler(module, machine)
             self._engine.finalize_object()
-            self.call = ctypes.CFUNCTYPE(INT, *arguments)(self._engine.get_function_address("run"))
+            self.address: int = self._engine.get_function_address("run")
+            self.call = ctypes.CFUNCTYPE(INT, *arguments)(self.address)

@@ -36,6 +36,7 @@ from homeostat_sim._scenario.document import Findings, in_order
 from homeostat_sim._scenario.draws import stream
 from homeostat_sim._scenario.head import read_head
 from homeostat_sim._scenario.sections import FaultEntry, Head, RandomFaultsEntry, TimedChangeEntry
+from homeostat_sim._solver.coupling import couple
 
 
 def build(data: Any, findings: Findings, member: tuple[int, int], draws: dict[str, Any], confine: bool) -> Plant:
@@ -104,7 +105,7 @@ def _read_sections(head: Head, timeline: Timeline, trace: Trace, confine: bool) 
     wiring.connect()
     if circuit.terms > _limits.PLANT_TERMS:
         reason = f"the plant's own equations have more than the limit of {_limits.PLANT_TERMS:,} terms"
-        raise TooMany(Invalid("limit", reason, "Use fewer or smaller models and operators."))
+        raise TooMany(Invalid("limit", reason, "Use fewer units, or shorter ranges."))
     changes = []
     for i, item in enumerate(head.interventions):
         place = ("interventions", i)
@@ -176,7 +177,11 @@ def _machine(
     by_entry = [list(names) for _, names in groupby(signals, circuit.places.get)]
     lowered = Lowering(trace, ramps)
     try:
+        couple(trace)
         program, layout = lowered.finish([*by_entry, *([name] for name in trace.bookkeeping)])
+    except Invalid as bad:
+        findings.error(circuit.places[str(bad.place[0])], bad.code, bad.reason, bad.fix)
+        raise ScenarioError(in_order(findings.errors), in_order(findings.warnings)) from None
     except AlgebraicLoop as loop:
         names = [name for name in loop.signals if ":" not in name]
         reason = f"these signals need each other within one step: {' -> '.join([*names, names[0]])}"

@@ -16,9 +16,12 @@ def trace_circuit(circuit: Circuit, effects: Mapping[tuple[str, str], Sequence[E
     context = Context(trace, circuit.clock.dt, effects)
     for node in circuit.nodes.values():
         with circuit.findings.at(node.place):
-            output = Scope(context, node.name, node.block, node.inputs, node.stride).run()
+            scope = Scope(context, node.name, node.block, node.inputs, node.stride)
+            output = scope.run()
             if not node.is_unit:
                 trace.signals[node.name] = output
+                if not scope.has_memory:
+                    trace.instant[node.name] = None
                 if not node.block.may_be_missing:
                     trace.must_be_finite.add(node.name)
     trace.signals |= {name: lift(value) for name, value in circuit.definitions.items()}

@@ -3,19 +3,20 @@
 from dataclasses import replace
 from typing import Any
 
+from homeostat_sim import _limits
 from homeostat_sim._library import TEMPLATES
-from homeostat_sim._library.equations import Model, OwnUnit, check_model, instantiate
 from homeostat_sim._library.loop import LoopTemplate
+from homeostat_sim._library.model_reader import NAMED_GROUPS, Model, read_model, unit_parameters
+from homeostat_sim._library.own_unit import OwnUnit
 from homeostat_sim._library.template import Template
 from homeostat_sim._parts import Unit, Wire
 from homeostat_sim._plant.circuit import Circuit, Node, Part, lookup
 from homeostat_sim._problems import AlreadyReported, Invalid, Place, quote, suggest
 from homeostat_sim._program.trace import wire
 from homeostat_sim._program.values import Value
+from homeostat_sim._scenario.models import ModelEntry, parse_numbers
 from homeostat_sim._scenario.scalars import MODES
-from homeostat_sim._scenario.sections import Head, ModelEntry, UnitEntry
-
-_NAME_GROUPS = {"parameters", "ports", "states", "signals", "rates"}
+from homeostat_sim._scenario.sections import Head, UnitEntry
 
 
 def add_units(circuit: Circuit, head: Head) -> None:
@@ -26,9 +27,9 @@ def add_units(circuit: Circuit, head: Head) -> None:
             findings.error(("models", name), "duplicate_name", f"the library has a `{name}`", "Rename your model.")
         entry = findings.parse(ModelEntry, data, ("models", name))
         # With a group of names dropped for a bad value, each use of them would be reported as well.
-        groups = {key.lower() for key, value in data.items() if value} & _NAME_GROUPS if entry else set()
+        groups = {key.lower() for key, value in data.items() if value} & {*NAMED_GROUPS, "rates"} if entry else set()
         whole = entry is not None and all(getattr(entry, group) for group in groups)
-        models[name] = check_model(entry, ("models", name), findings) if entry and whole else None
+        models[name] = read_model(entry, {}, ("models", name), findings) if entry and whole else None
     circuit.models.update(models)
 
     parsed = []
@@ -61,9 +62,8 @@ def _template(
     name, definition = lookup(unit.template, {**TEMPLATES, **models}, "template", "template")
     block: Template | None = None
     if isinstance(definition, Model):
-        circuit.terms += definition.terms
-        _refuse_ports(circuit, unit, parameters, {key: key for key in definition.entry.ports}, place)
-        block = instantiate(definition, parameters, place, circuit.findings)
+        _refuse_ports(circuit, unit, parameters, {key: key for key in definition.ports}, place)
+        block = _own_unit(circuit, name, definition, parameters, place)
     elif isinstance(definition, type):
         ports = {key: key.lower() for key in parameters if key.lower() in definition.ports}
         _refuse_ports(circuit, unit, parameters, ports, place)
@@ -71,6 +71,21 @@ def _template(
     if block is None:
         raise AlreadyReported
     return name, block
+
+
+def _own_unit(circuit: Circuit, name: str, model: Model, given: dict[str, Any], place: Place) -> OwnUnit | None:
+    """A unit with sizes of its own has the model's arrays written out again."""
+    sizes = {}
+    for key in given.keys() & {size.partition("[")[0] for size in model.sizes}:
+        with circuit.findings.at((*place, key)):
+            sizes[key] = parse_numbers(given.pop(key))
+    if circuit.terms > _limits.PLANT_TERMS:  # the build reports that
+        return None
+    sized = read_model(model.entry, sizes, ("models", name), circuit.findings) if sizes else model
+    if sized is None:
+        return None
+    circuit.terms += sized.terms
+    return OwnUnit(model=sized, values=unit_parameters(sized, given, place, circuit.findings))
 
 
 def _refuse_ports(

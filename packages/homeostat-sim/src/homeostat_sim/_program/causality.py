@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from homeostat_sim._program.lowering import Lowering
-from homeostat_sim._program.trace import State
+from homeostat_sim._program.trace import State, Unknown
 from homeostat_sim._program.values import Value
 
 
@@ -52,6 +52,8 @@ def _causes(lowered: Lowering, value: Value) -> Iterator[tuple[Value, float | st
     args = value.args
     if isinstance(value, State):
         yield value.next, value.dt
+    elif isinstance(value, Unknown):
+        args = (value.residual,)
     elif value.op == "read":
         yield value.info.value, value.info.lag
     elif value.op == "wire":

@@ -1,6 +1,8 @@
 """The first value of each state, which may depend on the block's inputs at t = 0."""
 
+from homeostat_sim._program.evaluator import workspace_after
 from homeostat_sim._program.operations import OPERATIONS
+from homeostat_sim._program.routine import Call, Vector
 from homeostat_sim._program.trace import State, Trace
 from homeostat_sim._program.values import Value
 from homeostat_sim._program.walk import Visit, Walk
@@ -12,6 +14,7 @@ class InitialValues(Walk[float]):
     def __init__(self, trace: Trace) -> None:
         super().__init__()
         self.trace = trace
+        self.workspaces: dict[Value, Vector] = {}
 
     def can_fall_back(self, value: Value) -> bool:
         return value.op in {"state", "read", "prefer"}
@@ -25,7 +28,7 @@ class InitialValues(Walk[float]):
                 return float(value.info)
             case "knob":
                 return self.trace.knobs[value.info].value
-            case "step" | "feed":
+            case "step" | "feed" | "stopped":
                 return 0.0
             case "settling":
                 return 1.0
@@ -33,8 +36,13 @@ class InitialValues(Walk[float]):
                 return (yield self.trace.signals[value.info])
             case "read":
                 return 0.0 if circular else (yield value.info.fill)
-            case "prefer" | "caused":
+            case "prefer" | "caused" | "sampled":
                 return (yield value.args[circular])
+            case "unknown":
+                return (yield self.trace.replacements[value])
+            case "output":
+                yield value.args[0]
+                return float(self.workspaces[value.args[0]][value.info])
             case "result":
                 loop, index = value.args[1].info
                 return (yield loop.starts[index])
@@ -43,4 +51,7 @@ class InitialValues(Walk[float]):
         args = []
         for arg in value.args:
             args.append((yield arg))
+        if isinstance(value, Call):
+            self.workspaces[value] = workspace_after(value, args)
+            return 0.0
         return OPERATIONS[value.op](*args)

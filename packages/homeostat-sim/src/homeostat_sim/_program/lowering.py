@@ -7,8 +7,18 @@ import numpy as np
 
 from homeostat_sim._program.initial import InitialValues
 from homeostat_sim._program.operations import CONDITIONS, OPERATIONS
-from homeostat_sim._program.program import INTERRUPT_SLOT, SETTLING_SLOT, Instruction, KnobSlots, Layout, Loop, Program
-from homeostat_sim._program.trace import STEP, Feed, Ring, State, Trace, wire
+from homeostat_sim._program.program import (
+    INTERRUPT_SLOT,
+    SETTLING_SLOT,
+    STOPPED_SLOT,
+    Instruction,
+    KnobSlots,
+    Layout,
+    Loop,
+    Program,
+)
+from homeostat_sim._program.routine import Call
+from homeostat_sim._program.trace import STEP, STOPPED, Feed, Ring, State, Trace, wire
 from homeostat_sim._program.values import Iteration, Value, lift
 from homeostat_sim._program.walk import Visit, Walk
 
@@ -29,13 +39,14 @@ class Lowering(Walk[int]):
         self.loops: dict[Iteration, int] = {}
         self.known: dict[Instruction, int] = {}
         self.constants: dict[int, float] = {}
-        self.memory = [0.0, 0.0]
+        self.memory = [0.0, 0.0, 0.0]
         self.signals: dict[str, int] = {}
         self.knobs: dict[str, KnobSlots] = {}
         self.states: dict[State, int] = {}
         self.pending: list[State] = []
         self.rings: dict[Ring, int] = {}
         self.feeds: dict[Feed, int] = {}
+        self.calls: dict[Call, int] = {}  # the first slot of each one's workspace
 
     def finish(self, units: Iterable[Iterable[str]]) -> tuple[Program, Layout]:
         """The program that computes the signals of these units. Raises AlgebraicLoop."""
@@ -54,7 +65,7 @@ class Lowering(Walk[int]):
         for condition in self.trace.interrupts:
             interrupt = self.pure("or", interrupt, self(condition))
         self.update_memory(writes)
-        self.emit(Instruction("store", (interrupt,), INTERRUPT_SLOT), _STEP)
+        self.store(self.pure("and", interrupt, self(~STOPPED)), INTERRUPT_SLOT)
         for ring, args in enumerate(writes):
             self.emit(Instruction("write", args, ring), _STEP)
         setup, step = map(tuple, self.scopes[:2])
@@ -74,7 +85,7 @@ class Lowering(Walk[int]):
         while self.pending or len(writes) < len(self.rings):
             if self.pending:
                 state = self.pending.pop()
-                self.emit(Instruction("store", (self(state.next),), self.states[state]), _STEP)
+                self.store(self(state.next), self.states[state])
             else:
                 ring = list(self.rings)[len(writes)]
                 writes.append((self(ring.position), self(ring.value)))
@@ -83,7 +94,9 @@ class Lowering(Walk[int]):
         if isinstance(value, State):
             self.states[value] = self.allocate(self.initial(value))
             self.pending.append(value)
-            return self.emit(Instruction("state", (), self.states[value]), _STEP)
+            return self.load(self.states[value])
+        if value in self.trace.replacements:
+            return (yield self.trace.replacements[value])
         match value.op:
             case "const":
                 return self.constant(value.info)
@@ -91,6 +104,8 @@ class Lowering(Walk[int]):
                 return self.param(self.allocate(value.info))
             case "settling":
                 return self.param(SETTLING_SLOT)
+            case "stopped":
+                return self.param(STOPPED_SLOT)
             case "knob":
                 return self.knob(value.info)
             case "step":
@@ -99,7 +114,7 @@ class Lowering(Walk[int]):
                 return self.emit(Instruction("feed", (), self.feeds.setdefault(value.info, len(self.feeds))), _STEP)
             case "wire":
                 return self.tap(value.info, (yield self.trace.signals[value.info]))
-            case "prefer" | "caused":
+            case "prefer" | "caused" | "sampled":
                 return (yield value.args[value in self.fallen_back])
             case "carried":
                 scope = self.loops.setdefault(value.info[0], len(self.scopes))
@@ -110,7 +125,11 @@ class Lowering(Walk[int]):
         args = []
         for arg in value.args:
             args.append((yield arg))
+        if isinstance(value, Call):
+            return self.run(value, args)
         match value.op:
+            case "output":
+                return self.load(self.calls[value.args[0]] + value.info)  # type: ignore[index]
             case "read":
                 ring = self.rings.setdefault(value.info, len(self.rings))
                 return self.emit(Instruction("read", tuple(args), ring), max(_STEP, self.scope_of[args[0]]))
@@ -121,6 +140,12 @@ class Lowering(Walk[int]):
             case "result":
                 return self.emit(Instruction("result", tuple(args)), _STEP)
         return self.pure(value.op, *args)
+
+    def run(self, call: Call, args: list[int]) -> int:
+        self.calls[call] = first = self.allocate(*[0.0] * call.routine.equations.slots)
+        for slot, source in zip(call.slots, args, strict=True):
+            self.emit(Instruction("store", (source,), first + slot), self.scope_of[source])
+        return self.emit(Instruction("call", (), (call.routine, first)), _STEP)
 
     def pure(self, op: str, *args: int) -> int:
         known = [self.constants.get(arg) for arg in args]
@@ -165,6 +190,12 @@ class Lowering(Walk[int]):
     def allocate(self, *numbers: float) -> int:
         self.memory += numbers
         return len(self.memory) - len(numbers)
+
+    def load(self, slot: int) -> int:
+        return self.emit(Instruction("state", (), slot), _STEP)
+
+    def store(self, source: int, slot: int) -> None:
+        self.emit(Instruction("store", (source,), slot), _STEP)
 
     def param(self, slot: int) -> int:
         return self.emit(Instruction("param", (), slot), _SETUP, listed=False)

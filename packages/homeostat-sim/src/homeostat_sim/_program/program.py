@@ -8,14 +8,15 @@ from numpy.typing import NDArray
 
 from homeostat_sim._program.trace import Feed
 
-SETTLING_SLOT, INTERRUPT_SLOT = 0, 1
+SETTLING_SLOT, INTERRUPT_SLOT, STOPPED_SLOT = 0, 1, 2
 
 
 class Instruction(NamedTuple):
     """`args` are indices of earlier instructions.
 
     Besides the pure operations: `const` (info: the float in hex), `param` and `state` (a slot), `store` (a slot),
-    `step`, `feed` (its index), `read` and `write` (a ring's index), and `loop` (a Loop) with `carried` and `result`.
+    `step`, `feed` (its index), `read` and `write` (a ring's index), `loop` (a Loop) with `carried` and `result`, and
+    `call` (a Routine, and the first slot of its workspace).
     """
 
     op: str

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from homeostat_sim._program.expressions import parse_expression
+from homeostat_sim._program.expressions import Vocabulary, parse_expression
 from homeostat_sim._program.operations import OPERATIONS
 from homeostat_sim._program.values import Value
 from homeostat_sim._program.walk import Visit, Walk
@@ -18,7 +18,7 @@ def evaluate_formula(formula: str, inputs: Mapping[str, ArrayLike]) -> NDArray[n
 
     Raises Invalid if the text is not a formula of those names.
     """
-    root = parse_expression(formula, inputs)(lambda name: Value("input", (), name))
+    root = parse_expression(formula, Vocabulary(inputs))(lambda name: Value("input", (), name))
     columns = dict(zip(inputs, np.broadcast_arrays(*(np.asarray(x, float) for x in inputs.values())), strict=True))
     result = np.empty(np.broadcast_shapes(*(x.shape for x in columns.values())))
     for first in range(0, result.size, _ROWS_AT_ONCE):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,12 @@ from numpy.typing import NDArray
 from homeostat_sim._problems import Invalid
 from homeostat_sim._program.values import Real, Value, lift
 
+if TYPE_CHECKING:
+    from homeostat_sim._program.routine import Call
+
 STEP = Value("step")
 SETTLING = Value("settling")
+STOPPED = Value("stopped")  # holds in a lane that has shut down
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Knob:
     combine: Literal["set", "sum", "product"] = "set"
     idle: float | None = None  # left at this value for the whole run, it is compiled away
     while_unset: str | None = None  # the signal that a change starts from while the value is NaN
+    acts_later: bool = True  # false for a parameter that only first values use
 
     def check(self, number: float) -> None:
         """Raises Invalid for a value that this knob cannot take."""
@@ -46,6 +51,42 @@ class State(Value):
         super().__init__("state")
         self.name, self.initial, self.dt, self.settles = name, lift(initial), dt, settles
         self.next: Value = self
+
+
+class Continuous(State):
+    """A state of a differential equation. Assign `rate`, per second; the solver assigns `next`."""
+
+    __slots__ = ("high", "is_guess", "low", "pinned", "rate", "signal", "span", "unit")
+
+    def __init__(
+        self, unit: str, name: str, initial: Real, limits: tuple[float, float], dt: float, span: Value
+    ) -> None:
+        """It moves on by `span` seconds in each step."""
+        super().__init__(f"{unit}:x_{name}", initial, dt, settles=True)
+        self.unit, self.signal, (self.low, self.high), self.span = unit, f"{unit}.{name}", limits, span
+        self.rate = lift(0)
+        self.pinned = lift(0)  # it stands still while this holds
+        self.is_guess = True  # whether the user expects settling to move it
+
+
+class Unknown(Value):
+    """The value between `low` and `high` that makes `residual` zero. Assign those three."""
+
+    __slots__ = ("high", "low", "name", "residual")
+
+    def __init__(self, name: str) -> None:
+        super().__init__("unknown")
+        self.name = name
+        self.residual = self.low = self.high = lift(0)
+
+
+@dataclass(frozen=True)
+class CoupledSystem:
+    """States that are integrated together, in the order of the call's workspace."""
+
+    call: "Call"
+    states: tuple[Continuous, ...]
+    root_calls: "dict[Call, int]"  # the searches inside its equations, each with its first slot in that workspace
 
 
 @dataclass(eq=False)
@@ -79,10 +120,17 @@ class Trace:
     signals: dict[str, Value] = field(default_factory=dict)
     knobs: dict[str, Knob] = field(default_factory=dict)
     must_be_finite: set[str] = field(default_factory=set)
-    failures: dict[str, Invalid] = field(default_factory=dict)  # signals that stop the run when they hold
     bookkeeping: list[str] = field(default_factory=list)  # hidden signals kept for labels, such as transit times
     interrupts: list[Value] = field(default_factory=list)  # the kernel returns after a step where one holds
     horizon: int = 1  # the longest time, in steps, for which a change can stay out of sight
+
+    continuous: list[Continuous] = field(default_factory=list)
+    unknowns: list[Unknown] = field(default_factory=list)
+    instant: dict[str, None] = field(default_factory=dict)  # the signals that follow their causes within a step
+    integrators: dict[State, Value] = field(default_factory=dict)  # the operator's states, each with its input
+    # Filled in by `_solver`.
+    systems: list[CoupledSystem] = field(default_factory=list)
+    replacements: dict[Value, Value] = field(default_factory=dict)  # what to compute in a value's place
 
 
 def wire(signal: str) -> Value:

@@ -87,6 +87,11 @@ def unless_circular(value: Real, fallback: Real) -> Value:
     return Value("prefer", (lift(value), lift(fallback)))
 
 
+def sampled(value: Real) -> Value:
+    """`value` as it is at the start of a step. Equations that are integrated across the step see it held."""
+    return Value("sampled", (lift(value),))
+
+
 def caused_by(value: Value, *causes: Value) -> Value:
     """`value`, with its causes stated for the causal graph, where its arithmetic would overstate them."""
     return Value("caused", (value,), causes)

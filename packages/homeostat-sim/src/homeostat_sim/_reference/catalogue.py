@@ -18,7 +18,7 @@ from homeostat_sim._library.template import Template
 from homeostat_sim._plant.load import load
 from homeostat_sim._plant.plant import Plant
 from homeostat_sim._reference.keys import Key, keys, spell
-from homeostat_sim._scenario import sections
+from homeostat_sim._scenario import models, sections
 from homeostat_sim._scenario.draws import LAWS
 from homeostat_sim._scenario.scalars import format_duration
 
@@ -48,8 +48,10 @@ _SECTIONS: dict[str, type[BaseModel]] = {
     "plan.production.campaigns": sections.CampaignsEntry,
     "plan.maintenance": sections.MaintenanceEntry,
     "degradation": sections.DegradationEntry,
-    "models": sections.ModelEntry,
-    "models.states": sections.StateEntry,
+    "models": models.ModelEntry,
+    "models.states": models.StateEntry,
+    "models.solves": models.SolveEntry,
+    "models.faults": models.OwnFaultEntry,
     "custom": sections.CustomEntry,
     "instruments": sections.InstrumentEntry,
     "alarms": sections.AlarmEntry,

@@ -17,7 +17,7 @@ def limit_table() -> str:
         "Faults of one kind on one part at once": _limits.FAULTS_AT_ONCE,
         "Errors reported together": _limits.ERRORS,
         "Characters in an expression": _limits.EXPRESSION_CHARACTERS,
-        "Terms in one model": _limits.MODEL_TERMS,
+        "Signals under `solves` that need each other": _limits.UNKNOWNS,
         "Terms in all of a plant's own equations": _limits.PLANT_TERMS,
         "Steps times lanes (`--max-steps` raises it)": _limits.STEPS,
         "Bytes of memory (`--max-memory` raises it)": _limits.MEMORY,

@@ -15,6 +15,7 @@ from homeostat_sim._reference.catalogue import doc_of
 from homeostat_sim._reference.keys import bounds, is_duration, keys, nested, shapes, without_null
 from homeostat_sim._scenario import sections as s
 from homeostat_sim._scenario.entry import keys_of
+from homeostat_sim._scenario.models import ModelEntry, SolveEntry, StateEntry
 from homeostat_sim._scenario.scalars import listed
 
 Schema = dict[str, Any]
@@ -146,7 +147,14 @@ def scenario_schema(checks: Mapping[str, type[BaseModel]]) -> Schema:
     task = _entry(s.MaintenanceEntry, task=_one_of(TASKS), every=_TIME, jitter=_TIME, duration=_TIME)
     plan = _entry(s.PlanEntry, production=_either(_list(_entry(s.TransitionEntry)), campaigns), maintenance=_list(task))
     first = _drawn(NUMBER_OR_TEXT)
-    model = _entry(s.ModelEntry, states=_mapping(_either(_entry(s.StateEntry, initial=first), first)))
+    firsts, numbers = (_either(one, {"type": "array"}) for one in (first, _drawn({"type": "number"})))
+    model = _entry(
+        ModelEntry,
+        parameters=_mapping(numbers),
+        ports=_mapping(numbers),
+        states=_mapping(_either(_entry(StateEntry, initial=firsts), firsts)),
+        solves=_mapping(_entry(SolveEntry, between=_list(first) | {"minItems": 2, "maxItems": 2})),
+    )
     timed = _either(_entry(s.TimedChangeEntry, value=_VALUE), _entry(s.FaultEntry, fault=_one_of(FAULTS)))
     head = _entry(
         s.Head,

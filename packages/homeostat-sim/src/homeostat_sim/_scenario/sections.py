@@ -206,28 +206,6 @@ class AlarmEntry(Noted):
     then: Annotated[list[ChangeEntry], BeforeValidator(listed)] = key([], "Changes made on the step after it rises.")
 
 
-class StateEntry(Entry):
-    """A state of a model."""
-
-    initial: Text = key("0", "Its first value: a number, or an expression of the parameters.")
-    min: Number | None = key(None, "It never goes below this.")
-    max: Number | None = key(None, "It never goes above this.")
-
-
-_State = Annotated[StateEntry, BeforeValidator(lambda value: value if isinstance(value, dict) else {"initial": value})]
-
-
-class ModelEntry(Noted):
-    """A template of your own, given by its equations."""
-
-    time: Literal["s", "min", "h"] = key("s", "The unit of time in `rates`.")
-    parameters: dict[str, Number] = key({}, "Each parameter with its default.")
-    ports: dict[str, Number] = key({}, "Each input with its value while nothing drives it.")
-    states: dict[str, _State] = key({}, "Each state, as {initial, min, max} or just its first value.")
-    signals: dict[str, Text] = key({}, "Named expressions of states, ports, parameters and each other.")
-    rates: dict[str, Text] = key({}, "The time derivative of each state.")
-
-
 class OutputEntry(Entry):
     """What is recorded."""
 

@@ -1,0 +1,69 @@
+"""A unit of a model that a user gives by its equations. `_solver` integrates it, with the units wired to it."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from homeostat_sim._blocks.block import Port
+from homeostat_sim._blocks.dynamics import TIME_UNITS
+from homeostat_sim._blocks.scope import Scope
+from homeostat_sim._library.model_reader import Model
+from homeostat_sim._library.template import Output, Template
+from homeostat_sim._program.trace import Knob
+from homeostat_sim._program.values import Value, caused_by, clip, sampled
+
+_SIGNAL = Output("A signal of the model.")
+
+
+class OwnUnit(Template):
+    parts: ClassVar[tuple[str, ...]] = ("model",)
+    model: Any
+    values: dict[str, float]
+
+    def input_ports(self) -> Mapping[str, Port]:
+        return {name: Port(value, "A port of the model.") for name, value in self.model.ports.items()}
+
+    def output_signals(self) -> Mapping[str, Output]:
+        signals = sorted(self.model.signals, key=self.model.position.__getitem__)
+        return dict.fromkeys([*self.model.states, *self.model.solves, *signals], _SIGNAL)
+
+    def step(self, t: Scope) -> float:
+        model: Model = self.model
+        given, used = {}, model.used()
+        for name, value in self.values.items():
+            knob = Knob(f"{t.name}.{name}", value, acts_later=name in used)
+            given[name] = t.given(value) if name in model.sizes else t.knob(knob)
+        known = {name: self._affected(t, name, value) for name, value in given.items()}
+        known |= {name: t.input(name) if t.stride == 1 else sampled(t.input(name)) for name in model.ports}
+
+        def define(name: str, value: Value) -> None:
+            signal = t.signal(f".{name}", value, instant=True)
+            # With a `period`, others see the signal only that often, but the unit's own equations follow it.
+            known[name] = signal if t.stride == 1 else caused_by(value, signal)
+
+        states = {}
+        for name, entry in model.states.items():
+            low, high = -math.inf if entry.min is None else entry.min, math.inf if entry.max is None else entry.max
+            initial = clip(model.initial[name](given.__getitem__), low, high)
+            states[name] = t.continuous(name, initial, (low, high))
+            states[name].is_guess = "start" in entry.model_fields_set or "initial" not in entry.model_fields_set
+            if entry.start == "given":
+                states[name].pinned = t.settling
+            define(name, states[name])
+        unknowns = {name: t.unknown(name) for name in model.solves}
+        for name, unknown in unknowns.items():
+            define(name, unknown)
+        for name, expression in model.signals.items():
+            define(name, expression(known.__getitem__))
+        for name, unknown in unknowns.items():
+            unknown.residual, unknown.low, unknown.high = (each(known.__getitem__) for each in model.solves[name])
+        for name, state in states.items():
+            state.rate = model.rates[name](known.__getitem__) * (1 / TIME_UNITS[model.entry.time])
+        return 0.0
+
+    @staticmethod
+    def _affected(t: Scope, name: str, value: Value) -> Value:
+        """A fault may name the element, or an array that it is in."""
+        for end, letter in enumerate(f"{name}["):
+            value = t.affected(name[:end], value) if letter == "[" else value
+        return value

@@ -1,0 +1,109 @@
+"""Finds where a switch changes within a sub-step, and lets one that chatters slide.
+
+A sub-step keeps each switch in its mode, and is cut short to end just past the first threshold. A thermostat would
+then change for ever. So a switch that comes back before its gap has opened gets a thin layer, across which it goes
+from 0 to 1 in a straight line. The states rest in that layer, with the switch at the share of the time that it is on.
+"""
+
+from math import inf
+
+from numpy import sqrt
+
+from homeostat_sim._solver.system import OFF, ON, SLIDING, STAGES, System, copy, evaluate, keep, measure_sensitivity
+
+# As shares of a gap's size.
+OVERSHOOT = 1e-10  # a sub-step may end this far past a threshold
+_CHATTER = 1e-6  # a switch that comes back from no further than this slides
+_LAYER = 1e-7  # the thinnest layer
+
+_LEFT_BEHIND = 1000  # layer widths, after which a switch is sharp again
+_DEEPEST = 30  # switches that depend on each other in a chain
+_END = STAGES - 1
+
+
+def share_to_keep(s: System, stages: tuple[tuple[int, float], ...], overshoot: float) -> float:
+    """How much of the sub-step just tried comes before a switch changes: 1 for all of it."""
+    share = 1.0
+    for j in range(s.switches):
+        low, high = s.edge[j], s.edge[j] + s.width[j]
+        if s.mode[j] != OFF:
+            share = min(share, share_inside(s, stages, j, high if s.mode[j] == ON else low, 1.0, overshoot))
+        if s.mode[j] != ON:
+            share = min(share, share_inside(s, stages, j, low if s.mode[j] == OFF else high, -1.0, overshoot))
+    return share
+
+
+def share_inside(
+    s: System, stages: tuple[tuple[int, float], ...], j: int, threshold: float, side: float, overshoot: float
+) -> float:
+    """For how much of the sub-step a gap stays on one side of a threshold, judged by a parabola through its stages."""
+    slack = overshoot * s.gap_size[j]
+    first = side * (s.gaps[j] - threshold) + slack
+    rise = side * (s.gaps[_END * s.switches + j] - s.gaps[j])
+    least, most = inf, -inf  # how far the stages sag below the straight line
+    for stage, time in stages:
+        sag = (rise * time - side * (s.gaps[stage * s.switches + j] - s.gaps[j])) * (1 / (time * (1 - time)))
+        least, most = min(least, sag), max(most, sag)
+    if first + rise < 0:
+        sag, room = (least + most) / 2, first - 0.9 * slack  # aims at a tenth of the slack past the threshold
+        share = 2 * room / (sag - rise + sqrt((sag - rise) * (sag - rise) - 4 * sag * room))
+        return min(share, 1 - 1e-12) if share > 1e-12 else 0.001
+    # It may have crossed and come back. The more the stages disagree, the deeper a dip they could hide.
+    sag = most + 2 * (most - least)
+    if sag > abs(rise):
+        lowest_at = (sag - rise) / (2 * sag)
+        if first < sag * lowest_at * lowest_at:
+            return min(max(lowest_at, 0.1), 0.5)
+    return 1.0
+
+
+def note_excursions(s: System) -> bool:
+    """After a sub-step that was accepted. Returns whether a switch must change."""
+    changes = False
+    for j in range(s.switches):
+        gap = s.gaps[_END * s.switches + j]
+        s.gaps[j] = gap
+        s.excursion[j] = max(s.excursion[j], abs(gap), abs(s.gaps[3 * s.switches + j]))
+        if s.width[j] > 0 and abs(gap) > _LEFT_BEHIND * s.width[j]:
+            s.edge[j], s.width[j] = 0.0, 0.0
+        if mode_for(s, j, gap) != s.mode[j]:
+            changes = True
+    return changes
+
+
+def mode_for(s: System, j: int, gap: float) -> float:
+    above = gap - s.edge[j]
+    return OFF if not above > 0 else ON if above > s.width[j] else SLIDING
+
+
+def restart(s: System) -> None:
+    """Evaluate the first stage at `x`, with each switch in the mode that it has there."""
+    for attempt in range(_DEEPEST):
+        copy(s, s.x, s.point)
+        evaluate(s)
+        keep(s, 0)
+        wrong = False
+        for j in range(s.switches):
+            if mode_for(s, j, s.gap[j]) != s.mode[j]:
+                wrong = True
+        if not wrong:
+            break
+        if attempt == 0 and s.may_slide > 0:
+            measure_sensitivity(s)
+        for j in range(s.switches):
+            change_mode(s, j, s.gaps[j])
+        for i in range(s.n):
+            s.x[i], s.trend[i] = min(max(s.x[i], s.low[i]), s.high[i]), 0.0
+        s.jacobian_life = 0.0
+
+
+def change_mode(s: System, j: int, gap: float) -> None:
+    if mode_for(s, j, gap) != s.mode[j]:
+        excursion = max(s.excursion[j], abs(gap))
+        if j < s.may_slide and s.width[j] == 0 and gap != 0 and excursion < _CHATTER * s.gap_size[j]:
+            # The layer goes on the side just entered, which is the one where a state at its limit can be.
+            s.width[j] = max(excursion, _LAYER * s.gap_size[j])
+            s.edge[j] = 0.0 if gap > 0 else -s.width[j]
+        s.mode[j], s.excursion[j] = mode_for(s, j, gap), 0.0
+        if s.mode[j] == SLIDING:
+            s.stiff = 1.0

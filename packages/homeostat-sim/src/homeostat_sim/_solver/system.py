@@ -1,0 +1,158 @@
+"""The memory of one system of differential equations, and how its routines evaluate them."""
+
+from math import inf
+
+from homeostat_sim._program.routine import Array, Count, Scalar, Table, Vector, Workspace
+
+TOLERANCE = 1e-7  # the error allowed in one sub-step, as a share of each state's size
+# A state near zero is judged against this share of its largest size so far, so that a tank may drain to nothing.
+OF_PEAK = 1e-3
+TINY = 1e-30
+STAGES = 7
+OFF, ON, SLIDING = 0.0, 1.0, 2.0  # the modes of a switch
+_PROBE = 1e-7
+
+
+class System(Workspace):
+    """dx/dt = rate(x, inputs). A switch is a comparison in the rates; it holds while its gap is above zero."""
+
+    n = Count()
+    switches = Count()
+    may_slide = Count()  # the switches that come first are the user's comparisons; then come min, max and limits
+    cost = Count()  # of one sub-step, in instructions
+
+    # What the step program gives and takes.
+    span = Scalar()
+    x = Array("n")
+    low = Array("n")
+    high = Array("n")
+    pinned = Array("n")
+    interrupt = Scalar()
+
+    # What the equations read and write.
+    point = Array("n")
+    mode = Array("switches")
+    edge = Array("switches")  # while it slides, a switch goes from 0 to 1 as its gap goes from here to `width` more
+    width = Array("switches")
+    unlocked = Scalar()  # comparisons are made afresh, whatever their modes
+    probing = Scalar()  # sliding switches stand still
+    rate = Array("n")
+    gap = Array("switches")
+
+    # Step control.
+    h = Scalar()
+    done = Scalar()
+    stiff = Scalar()
+    signs_of_stiffness = Scalar()
+    work = Scalar()
+    next_interrupt = Scalar()
+    failure = Scalar()
+    culprit = Scalar()  # the state with the largest error
+    peak = Array("n")
+    floor = Array("n")  # the error allowed however small the state is
+    rounding = Array("n")  # in each rate
+
+    # The sub-step being tried. Stage 0 is its start, and the last stage its end.
+    slopes = Array("n", STAGES)
+    gaps = Array("switches", STAGES)
+    end = Array("n")
+    base = Array("n")
+    delta = Array("n")
+    spare = Array("n")
+
+    gap_size = Array("switches")  # how far a gap would move if the states changed by their own sizes
+    spare_gap = Array("switches")
+    excursion = Array("switches")  # its largest gap since it last changed
+
+    # The implicit method's sparse matrices, row by row. See `Pattern`.
+    entries = Count()
+    colours = Count()
+    row_start = Table()
+    diagonal = Table()
+    column = Table()
+    colour = Table()
+    colour_start = Table()
+    coloured_entry = Table()
+    coloured_row = Table()
+    jacobian = Array("entries")
+    factors = Array("entries")
+    jacobian_life = Scalar()  # in sub-steps; at 0 it is computed again
+    factored_for = Scalar()
+    fastest = Scalar()  # the largest size of an eigenvalue
+    contraction = Scalar()  # of Newton's iteration
+    trend = Array("n")  # the last slope, from which the next stage is guessed
+
+
+def evaluate(s: System) -> None:
+    """The rates and gaps at `point`. A switch keeps its mode past its threshold, so that a sub-step is smooth."""
+    s.evaluate()
+    if s.switches > 0:
+        total = 0.0
+        for i in range(s.n):
+            total += s.rate[i]
+        if not abs(total) < inf:  # as in `sqrt(h) if h > 0 else 0`, the branch has no value there
+            s.unlocked = 1.0
+            s.evaluate()
+            s.unlocked = 0.0
+
+
+def keep(s: System, stage: int) -> None:
+    """Note the latest evaluation as a stage."""
+    for i in range(s.n):
+        s.slopes[stage * s.n + i] = 0.0 if s.pinned[i] else s.rate[i]
+    for j in range(s.switches):
+        s.gaps[stage * s.switches + j] = s.gap[j]
+
+
+def copy(s: System, source: Vector, target: Vector) -> None:
+    for i in range(s.n):
+        target[i] = source[i]
+
+
+def weighted(s: System, weights: tuple[float, ...], i: int) -> float:
+    """A sum over the slopes of state i."""
+    total = 0.0
+    for stage, weight in enumerate(weights):
+        if weight:
+            total += weight * s.slopes[stage * s.n + i]
+    return total
+
+
+def relative_size(s: System, vector: Vector, of: Vector) -> float:
+    """The largest element, as a multiple of the error allowed in the states `of`. Infinite if any is not finite."""
+    largest = 0.0
+    for i in range(s.n):
+        size = abs(vector[i]) / (s.floor[i] + TOLERANCE * abs(of[i]))
+        if not (size < inf and abs(of[i]) < inf):
+            s.culprit = i
+            return inf
+        if size > largest:
+            largest, s.culprit = size, i
+    return largest
+
+
+def measure_sensitivity(s: System) -> None:
+    """Nudge the states, to find the size of each gap and the rounding error in each rate.
+
+    A gap or a rate may be a small difference of large terms, so its own size says little.
+    """
+    s.probing = 1.0
+    copy(s, s.x, s.point)
+    evaluate(s)
+    for i in range(s.n):
+        s.spare[i], s.rounding[i] = s.rate[i], 0.0
+    for j in range(s.switches):
+        s.spare_gap[j], s.gap_size[j] = s.gap[j], 0.0
+    for probe in range(2):
+        share = 0.5 * probe
+        for i in range(s.n):
+            share += 0.618034 if share < 0.5 else -0.381966  # irregular, so that the nudges do not cancel
+            size = abs(s.x[i]) + OF_PEAK * s.peak[i]
+            s.point[i] = s.x[i] + _PROBE * (0.3 + share) * (size if size > 0 else abs(s.end[i]))
+        evaluate(s)
+        for i in range(s.n):
+            s.rounding[i] = max(s.rounding[i], abs(s.rate[i] - s.spare[i]) * (1e-14 / _PROBE))
+        for j in range(s.switches):
+            size = abs(s.gap[j] - s.spare_gap[j]) / _PROBE
+            s.gap_size[j] = max(s.gap_size[j], size if size < inf else 0.0)
+    s.probing = 0.0

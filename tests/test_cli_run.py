@@ -103,3 +103,18 @@ def test_an_interrupted_run_leaves_nothing(number, code, tmp_path):
         assert "Traceback" not in process.communicate(timeout=60)[1]
     assert process.returncode == code
     assert [path.name for path in tmp_path.iterdir()] == ["long.yaml"]
+
+
+@pytest.mark.parametrize("name", ["trend.png", "trend.svg", "trend.pdf"])
+def test_a_plot_replaces_an_earlier_plot_and_no_other_picture(tmp_path, name):
+    from matplotlib.figure import Figure
+
+    picture = tmp_path / name
+    Figure().savefig(picture)
+    mine = picture.read_bytes()
+    report = as_json("run", CLEAN, "--plot", picture, "--out", tmp_path / "data", code=1)
+    assert (report["errors"][0]["code"], picture.read_bytes()) == ("would_overwrite", mine)
+    assert list(tmp_path.iterdir()) == [picture]
+    picture.write_bytes(b"")  # as `mktemp` leaves it
+    for _ in range(2):
+        assert as_json("run", CLEAN, "--plot", picture)["files"] == [str(picture)]

@@ -251,3 +251,11 @@ def test_a_folder_with_other_files_is_left_alone(tmp_path, scenario, name):
 def test_bad_arguments_are_refused(tmp_path, scenario, options):
     with pytest.raises(ValueError, match=next(iter(options))):
         write_dataset(scenario, tmp_path / "data", **options)
+
+
+def test_hidden_files_that_are_not_ours_are_kept(tmp_path, scenario):
+    mine = tmp_path / "data" / ".state" / "work" / "notes.txt"
+    mine.parent.mkdir(parents=True)
+    mine.write_text("mine")
+    write_dataset(scenario, tmp_path / "data", plants=1, histories=1, workers=1)
+    assert list(mine.parent.iterdir()) == [mine]

@@ -1,6 +1,7 @@
 """Run folders."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +69,76 @@ def test_a_new_run_replaces_the_old_one_and_spares_other_files(tmp_path):
         "measured.csv",
         "truth.csv",
     }
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def replaying(path, column):
+    return {"duration": 5, "exogenous": [{"target": "x", "source": {"kind": "file", "path": path, "column": column}}]}
+
+
+def assert_refused(scenario, folder, why, **arguments):
+    before = contents(folder)
+    with pytest.raises(RunError, match=why) as refusal:
+        export(scenario, folder, **arguments)
+    assert (refusal.value.problem.code, contents(folder)) == ("would_overwrite", before)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("observed.csv", "mine"),
+        ("truth.csv", ""),
+        ("meta.json", "mine"),
+        ("meta.json", "[]"),
+        ("meta.json", '{"format": "mine", "files": ["observed.parquet"]}'),
+    ],
+)
+def test_a_users_file_is_never_replaced(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert_refused(loop(duration=5), tmp_path, f"{name}, which is not from an earlier run")
+
+
+def test_an_edited_table_is_neither_replaced_nor_removed(tmp_path):
+    export(loop(duration=5), tmp_path)
+    (tmp_path / "truth.csv").write_text("mine")
+    assert_refused(loop(duration=5), tmp_path, "truth.csv, which has been changed")
+    export(loop(duration=5), tmp_path, format="parquet")
+    assert [path.read_text() for path in tmp_path.glob("*.csv")] == ["mine"]
+
+
+def test_a_replayed_table_is_neither_replaced_nor_removed(tmp_path):
+    export(loop(duration=5), tmp_path / "run")
+    (tmp_path / "link.csv").symlink_to(tmp_path / "run" / "measured.csv")
+    scenario = replaying(tmp_path / "link.csv", 2)
+    assert_refused(scenario, tmp_path / "run", "measured.csv, which the scenario replays")
+    export(scenario, tmp_path / "run", format="parquet")
+    assert [path.name for path in tmp_path.glob("run/*.csv")] == ["measured.csv"]
+
+
+def test_a_file_saved_during_the_run_is_kept(tmp_path):
+    options = Options(progress=lambda done, total: (tmp_path / "truth.csv").write_text("mine"))
+    with pytest.raises(RunError, match="would_overwrite"):
+        export(loop(duration=5), tmp_path, options=options)
+    assert contents(tmp_path) == {tmp_path / "truth.csv": b"mine"}
+
+
+def test_a_released_run_is_replaced(tmp_path):
+    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
+    files = export(loop(duration=5), tmp_path).files
+    assert set(contents(tmp_path)) == set(files)
+
+
+def test_only_the_stage_of_a_killed_run_is_cleared(tmp_path):
+    for name in (".partial-killed_1/observed.csv", ".partial-my_notes/notes.txt"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text("text")
+    # A second run starts and ends while the first is under way, and must leave its stage alone.
+    export(loop(duration=5), tmp_path, options=Options(progress=lambda *_: export(loop(duration=3), tmp_path)))
+    assert [path.name for path in tmp_path.glob(".*")] == [".partial-my_notes"]
+    assert json.loads((tmp_path / "meta.json").read_text())["duration_s"] == 5
 
 
 def test_a_run_that_fails_or_is_interrupted_leaves_things_as_they_were(tmp_path):

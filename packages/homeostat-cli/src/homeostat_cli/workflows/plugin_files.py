@@ -9,6 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from homeostat_cli.files import write_atomically
+
 PLUGIN_ID = "homeostat@homeostat"
 SKILL_FILE = Path(".claude/skills/homeostat/SKILL.md")
 
@@ -111,16 +113,8 @@ def _write_plugin(root: Path) -> None:
 
 def _put(file: Path, content: bytes, mode: int = 0o644) -> None:
     """In one step, since a session may be reading the file."""
-    if file.is_file() and file.read_bytes() == content:
-        return
-    file.parent.mkdir(parents=True, exist_ok=True)
-    partial = file.with_name(f".partial-{os.getpid()}")
-    try:
-        partial.write_bytes(content)
-        partial.chmod(mode)
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)
+    if not file.is_file() or file.read_bytes() != content:
+        write_atomically(file, content, mode)
 
 
 def _run(command: list[str]) -> None:

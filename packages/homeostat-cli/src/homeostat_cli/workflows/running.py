@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from homeostat_cli.files import PLOT_SIGNATURE, ForeignFile, check_output, save_output
 from homeostat_cli.text import counted, table
 from homeostat_cli.workflows.wording import headline, outline, problem_data, problem_lines
 from homeostat_sim import Options, Plant, Problem, RunError, ScenarioError, Summary, export, load, summarize
@@ -43,7 +44,7 @@ def run(file: Path, out: Path | None, table_format: Any, plot: Path | None, **op
                 summary = export(plant, out, format=table_format or "csv", options=settings)
         if plot:
             with _writing("--plot", plot):
-                _write_whole(plot, picture)
+                save_output(plot, picture, PLOT_SIGNATURE)
     except ScenarioError as error:
         return _failed(name, error.errors, error.warnings)
     except RunError as error:
@@ -84,12 +85,16 @@ def _check_flags(file: Path, out: Path | None, table_format: str | None, plot: P
             raise refuse("usage", "--plot", f"the run already reads or writes {plot}", "Name another file.")
         if plot.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
             raise refuse("unwritable", "--plot", f"cannot write {plot}", "Name a file in a folder you can write to.")
+        check_output(plot, PLOT_SIGNATURE)
 
 
 @contextmanager
 def _writing(flag: str, path: Path) -> Iterator[None]:
     try:
         yield
+    except ForeignFile as error:
+        reason = f"cannot write {path}: {error.strerror}"
+        raise RunError(Problem("would_overwrite", flag, None, reason, "Name another file, or remove it.")) from None
     except OSError as error:
         reason = f"cannot write {path}: {error.strerror or error}"
         raise RunError(Problem("unwritable", flag, None, reason, "Name a place that you can write to.")) from None
@@ -101,16 +106,6 @@ def _draw(plant: Plant, options: Options, kind: str) -> bytes:
     buffer = io.BytesIO()
     save_plot(plant, buffer, format=kind, options=options)
     return buffer.getvalue()
-
-
-def _write_whole(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{os.getpid()}{path.suffix}")
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _sections(name: str, summary: Summary) -> Iterator[list[str]]:

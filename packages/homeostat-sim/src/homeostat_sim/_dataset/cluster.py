@@ -1,6 +1,5 @@
 """Makes members on a Dask cluster. It needs no shared disk: replayed files go out, and finished files come back."""
 
-import os
 import tempfile
 import uuid
 from collections.abc import Generator, Iterator
@@ -9,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from homeostat_sim._dataset.atomic import replacing
 from homeostat_sim._dataset.member import make_member
 from homeostat_sim._dataset.model import DatasetError, Job, Member, Receipt
 from homeostat_sim._run.tables import require
@@ -91,8 +91,6 @@ def _unpacked(parcel: _Parcel, root: Path) -> Job:
     for path, content in parcel.files.items():
         if not (folder / path).exists():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            handle, draft = tempfile.mkstemp(dir=root)  # another thread may be doing the same
-            with os.fdopen(handle, "wb") as file:
-                file.write(content)
-            Path(draft).replace(folder / path)
+            with replacing(folder / path, root) as partial:  # another thread may be doing the same
+                partial.write_bytes(content)
     return replace(parcel.job, document=replace(parcel.job.document, folder=folder))

@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from homeostat_sim._dataset.atomic import replacing
 from homeostat_sim._dataset.facts import FACTS, FLAG, INT, NUMBER, TEXT, Row
 from homeostat_sim._dataset.model import Dataset, FailedMember, Receipt
 from homeostat_sim._dataset.parquet import Sink
@@ -57,8 +58,8 @@ def write_index(store: Store, size: tuple[int, int], resumed: int) -> Dataset:
     survey = _Survey(store)
     for series, columns in survey.columns.items():
         if series in survey.uneven:
-            with store.replacing(store.folder / series / _ALL_COLUMNS) as draft:
-                pq.write_table(pa.schema(columns.values()).empty_table(), draft)
+            with replacing(store.folder / series / _ALL_COLUMNS, store.scratch) as partial:
+                pq.write_table(pa.schema(columns.values()).empty_table(), partial)
         else:
             (store.folder / series / _ALL_COLUMNS).unlink(missing_ok=True)
     small = _write_small_tables(store, {"members": _MEMBERS, "draws": survey.draws, **FACTS})
@@ -72,8 +73,8 @@ def _write_small_tables(store: Store, columns: dict[str, dict[str, pa.DataType]]
     schemas = {name: pa.schema({"plant": INT, "history": INT} | columns[name]) for name in columns}
     pending: dict[str, list[Row]] = {name: [] for name in columns}
     with ExitStack() as stack:
-        drafts = {name: stack.enter_context(store.replacing(path)) for name, path in paths.items()}
-        sinks = {name: stack.enter_context(closing(Sink(draft))) for name, draft in drafts.items()}
+        partials = {name: stack.enter_context(replacing(path, store.scratch)) for name, path in paths.items()}
+        sinks = {name: stack.enter_context(closing(Sink(partial))) for name, partial in partials.items()}
 
         def flush(name: str) -> None:
             sinks[name].write(pa.Table.from_pylist(pending[name], schemas[name]))

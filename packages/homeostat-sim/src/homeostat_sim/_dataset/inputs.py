@@ -2,18 +2,18 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from homeostat_sim._dataset.model import DatasetError, Job
+from homeostat_sim._run.folder import named_paths, sha256
 from homeostat_sim._run.meta import jsonable, versions
 from homeostat_sim._scenario.document import Document
 
 
 def new_job(document: Document, twins: bool) -> Job:
-    digests = {path: file_digest(document.folder / path) for path in _paths(plant_sections(document.data))}
+    digests = {path: file_digest(document.folder / path) for path in named_paths(plant_sections(document.data))}
     return Job(document, twins, {path: digest for path, digest in digests.items() if digest}, versions())
 
 
@@ -47,8 +47,7 @@ def file_digest(path: Path) -> str | None:
 
 @lru_cache(maxsize=1024)
 def _digest(path: Path, modified: int, changed: int, size: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return sha256(path)
 
 
 _own_versions = lru_cache(maxsize=1)(versions)
@@ -58,16 +57,3 @@ def plant_sections(data: dict[str, Any]) -> dict[str, Any]:
     """What decides the members. Numbers become text, as in a file, so that a mapping may stand in for its file."""
     sections = {name: value for name, value in data.items() if name.lower() not in {"family", "expect"}}
     return dict(json.loads(json.dumps(jsonable(sections)), parse_int=str, parse_float=str))
-
-
-def _paths(value: Any, inside: bool = False) -> Iterator[str]:
-    """Any text under a `path` key, which takes in every option of a drawn one."""
-    if isinstance(value, dict):
-        for name, item in value.items():
-            yield from _paths(name, inside)
-            yield from _paths(item, inside or name.lower() == "path")
-    elif isinstance(value, list):
-        for item in value:
-            yield from _paths(item, inside)
-    elif inside and isinstance(value, str):
-        yield value

@@ -8,12 +8,13 @@ import json
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
+from homeostat_sim._dataset.atomic import replacing
 from homeostat_sim._dataset.model import SERIES, TWIN_SERIES, DatasetError, Member, Receipt
 
 MANIFEST = "manifest.json"
@@ -62,14 +63,8 @@ class Store:
         shutil.rmtree(stage, ignore_errors=True)
 
     def write_json(self, path: Path, value: Any, indent: int | None = None) -> None:
-        with self.replacing(path) as draft:
-            draft.write_text(json.dumps(value, indent=indent, allow_nan=False) + "\n", encoding="utf-8")
-
-    @contextmanager
-    def replacing(self, path: Path) -> Iterator[Path]:
-        """Yields a path to write, which then takes the place of `path` in one step."""
-        yield self.scratch / path.name
-        (self.scratch / path.name).replace(path)
+        with replacing(path, self.scratch) as partial:
+            partial.write_text(json.dumps(value, indent=indent, allow_nan=False) + "\n", encoding="utf-8")
 
 
 @contextmanager
@@ -80,8 +75,7 @@ def open_store(folder: Path) -> Iterator[Store]:
     names = [path.name for path in folder.iterdir() if not path.name.startswith(".")] if folder.exists() else []
     if names and MANIFEST not in names:
         raise DatasetError("not_a_dataset", f"{folder} holds other files", "Name a new or empty folder.")
-    if names and not (folder / ".state").exists():
-        read_manifest(folder)  # leave nothing behind in a folder that is someone else's
+    read_manifest(folder)  # refuses a manifest that is someone else's, before anything is written
     work = folder / ".state" / "work"
     work.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(work.parent / "lock", timeout=0)
@@ -91,13 +85,21 @@ def open_store(folder: Path) -> Iterator[Store]:
         fix = "Wait for it to end, or name another folder."
         raise DatasetError("busy", f"another process is writing to {folder}", fix) from None
     try:
-        shutil.rmtree(work, ignore_errors=True)
+        _clear(work)
         work.mkdir(exist_ok=True)
         # A new name each time, in case a worker of a killed run has not yet ended.
         yield Store(folder, Path(tempfile.mkdtemp(dir=work)).absolute())
     finally:
-        shutil.rmtree(work, ignore_errors=True)
+        _clear(work)
         lock.release()
+
+
+def _clear(work: Path) -> None:
+    """Removes only the scratch folders that runs made."""
+    for scratch in work.glob(f"tmp{'?' * 8}"):
+        shutil.rmtree(scratch, ignore_errors=True)
+    with suppress(OSError):
+        work.rmdir()
 
 
 def read_manifest(folder: Path) -> dict[str, Any] | None:

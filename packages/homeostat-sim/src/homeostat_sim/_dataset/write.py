@@ -39,8 +39,7 @@ def write_dataset(
             raise ValueError(f"{name} must be a whole number from 1 to {_MOST[name]:,}, not {count!r}")
     if workers and scheduler is not None:
         raise ValueError("a cluster has its own workers: give `workers` or `scheduler`, not both")
-    for module in ("pyarrow", "filelock"):
-        require(module, "parquet")
+    require("pyarrow", "parquet")
     from homeostat_sim._dataset import cluster, index, inputs, manifest, member, processes, store
 
     first = load(scenario)

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from homeostat_sim._engine.engine import Engine, Options, check_limits
@@ -32,6 +33,8 @@ _STYLES: dict[str, tuple[str, dict[str, Any]]] = {
 }
 # Names are the user's text, so `$` in one is no formula.
 _SETTINGS = {"text.parse_math": False, "text.usetex": False, "font.size": 8.5, "axes.formatter.useoffset": False}
+# The command knows its own pictures by this, and replaces no others.
+_SIGNED = {kind: {"Creator": "Drawn by Homeostat"} for kind in ("png", "svg", "pdf")}
 
 
 @dataclass(frozen=True)
@@ -63,11 +66,12 @@ def save_plot(
     format: str | None = None,
     options: Options | None = None,
 ) -> None:
-    """Write `plot(source)` to a file. Without `format`, the file's name decides."""
+    """Write `plot(source)` to a file, which is replaced if it exists. Without `format`, the file's name decides."""
     figure = plot(source, options=options)
+    kind = format or (Path(file).suffix[1:] if isinstance(file, str | os.PathLike) else "")
     with warnings.catch_warnings(), require("matplotlib", "plot").rc_context(_SETTINGS):
         warnings.filterwarnings("ignore", "Glyph .* missing")  # such a letter shows as a box
-        figure.savefig(file, format=format, dpi=120)
+        figure.savefig(file, format=format, dpi=120, metadata=_SIGNED.get(kind.lower()))
 
 
 def _of_run(run: Run, signals: list[str]) -> _Trends:

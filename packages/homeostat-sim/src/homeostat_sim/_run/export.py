@@ -2,10 +2,8 @@
 
 import json
 import os
-import re
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -19,13 +17,13 @@ from homeostat_sim._parts import Event
 from homeostat_sim._plant.load import Scenario, load
 from homeostat_sim._plant.plant import Plant, machine_of
 from homeostat_sim._problems import Problem
+from homeostat_sim._run.folder import META, sha256, staged
 from homeostat_sim._run.meta import describe_run
 from homeostat_sim._run.statistics import Accumulator, Statistics
 from homeostat_sim._run.tables import TABLES, columns_of
 from homeostat_sim._run.writers import WRITERS
 
 _LANES_AT_ONCE = 32  # each holds three files open
-_TABLE_FILE = re.compile(rf"({'|'.join(TABLES)})(\.lane\d+)?\.({'|'.join(WRITERS)})")
 
 
 @dataclass(frozen=True)
@@ -55,17 +53,22 @@ def export(
 ) -> Summary:
     """Run a scenario into `folder`, replacing an earlier run there. A run that fails leaves the folder as it was.
 
-    Raises ScenarioError, RunError or OSError.
+    Raises ScenarioError, OSError or RunError. The last has the code `would_overwrite` if any other file is in the way.
     """
     if format not in WRITERS:
         raise ValueError(f"format must be one of {', '.join(WRITERS)}, not {format!r}")
     plant = scenario if isinstance(scenario, Plant) else load(scenario)
-    with _staged(Path(folder)) as stage:
+    names = [name for lane in range(plant.lanes) for name in _file_names(plant, lane, format).values()]
+    with staged(Path(folder), names, plant.document) as stage:
         summary, start = _stream(plant, options or Options(), stage, format)
-        names = [path.name for path in summary.files]
         meta = describe_run(plant, plant.recorded, start, summary.events, summary.warnings, names)
-        (stage / "meta.json").write_text(json.dumps(meta, indent=1, allow_nan=False) + "\n", encoding="utf-8")
-    return replace(summary, files=tuple(Path(folder, name) for name in [*names, "meta.json"]))
+        meta["sha256"] = {name: sha256(stage / name) for name in names}
+        (stage / META).write_text(json.dumps(meta, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+    return replace(summary, files=tuple(Path(folder, name) for name in [*names, META]))
+
+
+def _file_names(plant: Plant, lane: int, format: str) -> dict[str, str]:
+    return {table: f"{table}.lane{lane}.{format}" if plant.lanes > 1 else f"{table}.{format}" for table in TABLES}
 
 
 def _stream(plant: Plant, options: Options, stage: Path | None, format: str) -> tuple[Summary, dict[str, float]]:
@@ -74,7 +77,6 @@ def _stream(plant: Plant, options: Options, stage: Path | None, format: str) -> 
     batches = range(0, plant.lanes, _LANES_AT_ONCE)
     statistics: list[Mapping[str, Statistics]] = []
     events: list[Event] = []
-    files: list[Path] = []
     warnings = dict.fromkeys(plant.warnings)
     for number, first_lane in enumerate(batches):
         lanes = [Lane(i) for i in range(first_lane, min(first_lane + _LANES_AT_ONCE, plant.lanes))]
@@ -83,10 +85,9 @@ def _stream(plant: Plant, options: Options, stage: Path | None, format: str) -> 
         with ExitStack() as stack:
             writers = []
             for lane in lanes if stage else ():
-                suffix = f".lane{lane.index}.{format}" if plant.lanes > 1 else f".{format}"
-                tables = {Path(stage or "", table + suffix): columns_of(plant, signals, table) for table in TABLES}
+                names = _file_names(plant, lane.index, format)
+                tables = {Path(stage or "", name): columns_of(plant, signals, table) for table, name in names.items()}
                 writers.append(stack.enter_context(closing(WRITERS[format](plant, tables))))
-                files += tables
             for first_row, piece in engine.stream():
                 accumulator.add(piece)
                 seconds: Floats = clock.times(first_row, piece.shape[2], clock.every) if writers else np.empty(0)
@@ -96,38 +97,10 @@ def _stream(plant: Plant, options: Options, stage: Path | None, format: str) -> 
         events += [event for log in engine.events() for event in log]
         warnings |= dict.fromkeys(engine.warnings())
     events.sort(key=lambda event: event.time)
-    return Summary(plant, clock.rows, statistics, tuple(events), tuple(warnings), tuple(files)), engine.start
+    return Summary(plant, clock.rows, statistics, tuple(events), tuple(warnings)), engine.start
 
 
 def _as_part(options: Options, number: int, count: int) -> Options:
     if (progress := options.progress) is None:
         return options
     return replace(options, progress=lambda done, total: progress(number * total + done, count * total))
-
-
-@contextmanager
-def _staged(folder: Path) -> Iterator[Path]:
-    """Files are written to a hidden folder and moved in at the end, meta.json last."""
-    created = [path for path in (folder, *folder.parents) if not path.exists()]
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as name:
-            yield Path(name)
-            for stale in _earlier_run(folder):
-                stale.unlink(missing_ok=True)
-            for path in sorted(Path(name).iterdir(), key=lambda path: path.name == "meta.json"):
-                path.replace(folder / path.name)
-    except BaseException:
-        for path in created:
-            with suppress(OSError):
-                path.rmdir()
-        raise
-
-
-def _earlier_run(folder: Path) -> list[Path]:
-    """Tables that an earlier run wrote here, which would otherwise pass for part of this one."""
-    try:
-        names = json.loads((folder / "meta.json").read_bytes())["files"]
-        return [folder / "meta.json", *(folder / name for name in names if _TABLE_FILE.fullmatch(name))]
-    except (OSError, ValueError, KeyError, TypeError):
-        return []

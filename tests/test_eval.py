@@ -66,7 +66,7 @@ def test_run_tells_first_drafts_from_finals(drafts):
     assert homeostat("eval", "run", drafts, "--only", THREE).stdout in blocks("docs/eval.md", "text")
     summary = as_json("eval", "run", drafts, "--only", THREE)["summary"]
     counts = {"tasks": 2, "success": 1, "valid": 1, "as_written": 0, "passed": 7, "total": 15, "repaired": 1}
-    assert summary["first"] == counts
+    assert summary["first"] == counts | {"score": 0.5, "unscored": 0}
 
 
 def test_run_says_why_each_task_fails(drafts):

@@ -98,7 +98,7 @@ def test_a_run_that_takes_too_long_is_stopped(monkeypatch):
     assert "still running" in scored(RIGHT).not_run
 
 
-@pytest.mark.parametrize(("stage", "valid"), [("validate", False), ("simulate", True)])
+@pytest.mark.parametrize(("stage", "valid"), [("validate", False), ("run_answer", True)])
 def test_a_crash_of_our_own_is_reported_for_that_task(monkeypatch, stage, valid):
     def crash(*arguments, **options):
         raise MemoryError("no room")

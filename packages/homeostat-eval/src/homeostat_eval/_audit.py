@@ -2,35 +2,27 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
+from homeostat_eval._audit_generated import audit_generated
 from homeostat_eval._checks.values import format_list, format_time
+from homeostat_eval._generated.sets import GeneratedTask
 from homeostat_eval._mutants import Data, lowercase_keys, mutants
 from homeostat_eval._prompt import missing_from_prompt
 from homeostat_eval._score import Score, find_file, score, score_plant
-from homeostat_eval._tasks import Task, TaskError
+from homeostat_eval._task import Task, TaskError
+from homeostat_eval._trial import Group, Trial
 from homeostat_sim import Plant, ScenarioError, load, simulate
 from homeostat_sim.reading import Document, Entry, Findings, Integer, Text, key
 
-Group = Literal["prompt", "reference", "seeds", "steps", "correct", "wrong"]
 # Two plants that agree in these attributes behave the same.
 _BEHAVIOUR_ATTRIBUTES = (
     "duration every init burn_in noise_keys units instruments sources operators wires alarms regimes start_regime "
     "changes transitions maintenance degradation"
 )
-
-
-@dataclass(frozen=True)
-class Trial:
-    """One test of a task. `detail` says what went wrong, or for a near miss, what caught it."""
-
-    group: Group
-    name: str
-    ok: bool
-    detail: str = ""
 
 
 class _Variants(Entry):
@@ -44,8 +36,11 @@ def audit(task: Task, answers: str | os.PathLike[str], *, seeds: int = 25) -> It
     """Try a task on `solutions/<task>.yaml` and `variants/<task>.yaml` in the folder `answers`.
 
     The reference must pass on other seeds and steps, and near misses made from it by mutation must fail.
-    Raises TaskError if the variants cannot be read.
+    A generated task brings its own answers. Raises TaskError if the variants cannot be read.
     """
+    if isinstance(task, GeneratedTask):
+        yield from audit_generated(task)
+        return
     missing = list(dict.fromkeys(missing_from_prompt(task)))
     detail = f"the prompt does not give {format_list(missing, 20)}; times are in seconds" if missing else ""
     yield Trial("prompt", "ids and numbers", not missing, detail)

@@ -1,19 +1,20 @@
 """Scores candidates, which are untrusted: whatever one does costs only its own task."""
 
 import os
-import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from homeostat_eval._expect import Scenario, validate
+from homeostat_eval._generated.family import Grade
+from homeostat_eval._generated.registry import find_family
+from homeostat_eval._generated.sets import GeneratedTask, read_truth
 from homeostat_eval._judge import Verdict, judge
-from homeostat_eval._tasks import SUFFIXES, Task, TaskError
-from homeostat_sim import Options, Plant, Problem, RunError, simulate
+from homeostat_eval._task import Task, TaskError
+from homeostat_eval._tasks import SUFFIXES
+from homeostat_eval._untrusted import read_answer, run_answer
+from homeostat_sim import Plant, Problem, RunError, ScenarioError
 
-MAX_STEPS = 5_000_000
-MAX_SIGNALS = 5_000
-MAX_MEMORY = 1_000_000_000
 MAX_SECONDS = 120
 
 
@@ -23,6 +24,8 @@ class Score:
 
     `errors` are those of the scenario as written, so a valid one may have some in its own `expect`.
     `not_run` says why a valid one was not simulated. `checks` is empty unless it was.
+    A generated task has a `grade`, succeeds from its `threshold` on, and gives its evidence as `checks`.
+    `unscored` says why Homeostat failed to grade the answer, which then has no score, not a score of 0.
     """
 
     task: str
@@ -31,6 +34,9 @@ class Score:
     errors: tuple[Problem, ...] = ()
     not_run: str | None = None
     checks: tuple[Verdict, ...] = ()
+    grade: Grade | None = None
+    threshold: float = 1.0
+    unscored: str | None = None
 
     @property
     def as_written(self) -> bool:
@@ -42,7 +48,25 @@ class Score:
 
     @property
     def success(self) -> bool:
-        return self.valid and self.not_run is None and self.passed == self.total
+        return self.score is not None and self.score >= self.threshold
+
+    @property
+    def score(self) -> float | None:
+        """From 0 to 1, or above where an answer beats the reference. A task that is not generated gives 0 or 1."""
+        if self.unscored:
+            return None
+        if self.grade:
+            return self.grade.score
+        return float(self.valid and self.not_run is None and self.passed == self.total)
+
+    @property
+    def reason(self) -> str:
+        """The score in one line."""
+        if self.grade:
+            return self.grade.reason
+        if not self.valid:
+            return self.errors[0].reason
+        return self.unscored or self.not_run or f"{self.passed} of {self.total} checks hold"
 
 
 @dataclass(frozen=True)
@@ -54,12 +78,13 @@ class Result:
     final: Score
 
 
-class _NotRun(Exception):
-    pass
-
-
 def score(task: Task, candidate: "Scenario | Plant") -> Score:
-    """Score a scenario by the task's checks. Its own `expect` bears only on `as_written`. Never raises for it."""
+    """Score a scenario by the task's checks. Its own `expect` bears only on `as_written`. Never raises for it.
+
+    An answer to a generated task is graded against that task's hidden truth.
+    """
+    if isinstance(task, GeneratedTask):
+        return _score_generated(task, candidate)
     try:
         found = validate(candidate, confine=True)
     except Exception as crash:  # a file that trips the reader must not stop the other tasks
@@ -73,8 +98,6 @@ def score_plant(task: Task, plant: Plant) -> Score:
     result = Score(task.id, len(task.checks), valid=True)
     try:
         return replace(result, checks=_verdicts(task, plant))
-    except _NotRun as why:
-        return replace(result, not_run=str(why))
     except RunError as failure:
         return replace(result, not_run=failure.problem.reason)
     except Exception as crash:  # nor must a plant that trips the engine
@@ -87,19 +110,24 @@ def _crashed(crash: Exception) -> str:
 
 def _verdicts(task: Task, plant: Plant) -> tuple[Verdict, ...]:
     twins = len(plant.faults) + 1 if any(check.needs_twins for check in task.checks) else 0
-    steps = round((plant.duration + plant.burn_in) / plant.dt) * (plant.lanes + twins)
-    if steps > MAX_STEPS:
-        raise _NotRun(f"it needs {steps:,} steps, past the limit of {MAX_STEPS:,}")
-    if len(plant.signals) > MAX_SIGNALS:
-        raise _NotRun(f"it has {len(plant.signals):,} signals, past the limit of {MAX_SIGNALS:,}")
-    deadline = time.monotonic() + MAX_SECONDS
+    return judge(run_answer(plant, plant.signals, twins=twins, seconds=MAX_SECONDS), task.checks)
 
-    def watch(done: int, total: int) -> None:
-        if time.monotonic() > deadline:
-            raise _NotRun(f"it was still running after the limit of {MAX_SECONDS} s")
 
-    options = Options(max_steps=MAX_STEPS, max_memory=MAX_MEMORY, progress=watch)
-    return judge(simulate(plant, signals=plant.signals, options=options), task.checks)
+def _score_generated(task: GeneratedTask, candidate: "Scenario | Plant") -> Score:
+    result = Score(task.id, 0, valid=True, threshold=task.threshold)
+    try:
+        family, truth = find_family(task.family, task.version), read_truth(task)
+        with read_answer(candidate) as answer:
+            grade = family.grade(truth, answer)
+    except ScenarioError as invalid:
+        return replace(result, valid=False, errors=invalid.errors)
+    except RunError as failure:
+        return replace(result, not_run=failure.problem.reason)
+    except TaskError as ours:
+        return replace(result, unscored=str(ours))
+    except Exception as crash:  # a fault in a grader must not stop the other tasks, nor count against the answer
+        return replace(result, unscored=_crashed(crash))
+    return replace(result, total=len(grade.evidence), checks=grade.evidence, grade=grade)
 
 
 def score_folder(

@@ -1,43 +1,22 @@
-"""Task files: the built-in sets, and folders of a user's own."""
+"""Task files: the built-in sets, folders of a user's own, and generated sets."""
 
 import os
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
-from homeostat_eval._checks.check import Check
 from homeostat_eval._expect import read_checks
+from homeostat_eval._generated.sets import is_set, read_set
+from homeostat_eval._task import Task, TaskError
 from homeostat_sim import ScenarioError
 from homeostat_sim.reading import Document, Entry, Findings, Integer, Invalid, Text, key, suggest
 
 SETS = ("core", "extended")
 SUFFIXES = (".yaml", ".yml", ".json")
 _BUILT_IN = Path(__file__).with_name("tasks")
-
-
-class TaskError(ValueError):
-    """Tasks could not be found or read. The message says where and what to do."""
-
-    @classmethod
-    def within(cls, path: Path, invalid: ScenarioError) -> "TaskError":
-        return cls("\n".join(f"{path}: {problem}" for problem in invalid.errors))
-
-
-@dataclass(frozen=True)
-class Task:
-    """A request in plain language, and the checks that an answer must pass. `set` is core, extended or own."""
-
-    id: str
-    title: str
-    level: int
-    prompt: str
-    checks: tuple[Check, ...]
-    set: str
-    path: Path
 
 
 def _file_name(text: str) -> str:
@@ -65,7 +44,7 @@ class _TaskFile(Entry):
 def load_tasks(
     set: str | None = None, *, only: Iterable[str] | None = None, folder: str | os.PathLike[str] | None = None
 ) -> tuple[Task, ...]:
-    """Tasks, easiest first: of a built-in `set` (core, extended or all), or the files in a `folder`.
+    """Tasks, easiest first: of a built-in `set` (core, extended or all), or in a `folder`, generated or your own.
 
     `only` picks some by id. Without `set` it picks from all; with neither, the set is core. Raises TaskError.
     """
@@ -79,7 +58,7 @@ def load_tasks(
         files = {path.stem: (path, name) for name in sets for path in (_BUILT_IN / name).glob("*.yaml")}
         tasks = [_read(*files[name]) for name in _chosen(wanted, sorted(files), set)]
     else:
-        own = _read_folder(Path(folder))
+        own = read_set(Path(folder)) if is_set(Path(folder)) else _read_folder(Path(folder))
         tasks = [own[name] for name in _chosen(wanted, list(own), None)]
     return tuple(sorted(tasks, key=lambda task: (task.level, task.set, task.id)))
 
@@ -93,7 +72,7 @@ def _chosen(wanted: list[str] | None, known: list[str], set: str | None) -> list
     return wanted or known
 
 
-def _read_folder(folder: Path) -> dict[str, Task]:
+def _read_folder(folder: Path) -> Mapping[str, Task]:
     try:
         paths = sorted(p for p in folder.iterdir() if p.suffix.lower() in SUFFIXES and not p.name.startswith("."))
     except OSError as error:

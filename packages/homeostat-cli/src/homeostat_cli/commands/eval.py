@@ -1,21 +1,23 @@
 """`homeostat eval`."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from homeostat_cli.commands import eval_attempt, eval_check, eval_compare, eval_output
+from homeostat_cli.commands import eval_attempt, eval_check, eval_compare, eval_generate, eval_output
 from homeostat_cli.commands.eval_options import SetOption, TasksOption, chosen_tasks
-from homeostat_cli.console import Exit, JsonFlag, OnlyOption, fail, print_json, progress_bar
+from homeostat_cli.console import Exit, JsonFlag, OnlyOption, fail, print_json, progress_bar, warn
 from homeostat_cli.text import table
 
 if TYPE_CHECKING:
-    from homeostat_eval import Task
+    from homeostat_eval import Score, Task
 
 app = typer.Typer(help="Score scenarios that were written from plain requests.", no_args_is_help=True)
 
+_PICTURES = (".png", ".svg", ".pdf")
 TaskArgument = Annotated[str, typer.Argument(metavar="TASK", help="A task's id; see `homeostat eval list`.")]
 
 
@@ -26,7 +28,12 @@ def _refuse_during_an_attempt() -> None:
 
 
 def _about(task: "Task") -> dict[str, Any]:
-    return {"id": task.id, "title": task.title, "level": task.level, "set": task.set}
+    from homeostat_eval.generated import GeneratedTask
+
+    about = {"id": task.id, "title": task.title, "level": task.level, "set": task.set}
+    if isinstance(task, GeneratedTask):
+        about |= {"family": task.family, "threshold": task.threshold, "hash": task.hash, "folder": str(task.path)}
+    return about
 
 
 @app.command("list")
@@ -58,11 +65,15 @@ def show(
 ) -> None:
     """Print a task's request, to give to an assistant."""
     task = _one_task(name, task_set, folder)
+    if checks and task.set == "generated":
+        fail("A generated task has no list of checks. Its reference answer is in private/solutions.", Exit.USAGE)
     if as_json:
         key = [check.model_dump(mode="json", by_alias=True, exclude_unset=True) for check in task.checks]
         print_json(_about(task) | {"prompt": task.prompt} | ({"checks": key} if checks else {}))
     else:
         print(f"{task.prompt}\n\n{eval_output.answer_key(task)}" if checks else task.prompt)
+        if task.set == "generated":
+            warn(f"\nIts files are in {task.path}")
 
 
 @app.command()
@@ -72,16 +83,45 @@ def score(
     task_set: SetOption = None,
     folder: TasksOption = None,
     as_json: JsonFlag = False,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw a generated task's answer against the truth.")
+    ] = None,
 ) -> None:
     """Score one scenario on one task, with the evidence for each check. Exits with 3 unless it succeeds."""
     import homeostat_eval
 
-    result = homeostat_eval.score(_one_task(name, task_set, folder), file)
+    task = _one_task(name, task_set, folder)
+    if plot and task.set != "generated":
+        fail("--plot needs a generated task. To see a scenario, use `homeostat run FILE --plot`.", Exit.USAGE)
+    if plot and plot.suffix.lower() not in _PICTURES:
+        fail(f"--plot: {plot} names no picture format. End it in {' or '.join(_PICTURES)}.", Exit.USAGE)
+    result = homeostat_eval.score(task, file)
     if as_json:
         print_json(eval_output.score_json(result))
     else:
         print(eval_output.score_text(result))
-    raise typer.Exit(0 if result.success else Exit.CHECK_FAILED)
+    if plot:
+        _save_plot(result, plot)
+    raise typer.Exit(_exit_code([result]))
+
+
+def _save_plot(result: "Score", plot: Path) -> None:
+    from homeostat_eval.generated import save_plot
+
+    if not (result.grade and result.grade.panels):
+        warn(f"{plot} was not written, as there is nothing to draw.")
+        return
+    try:
+        save_plot(result.grade, plot, title=result.task)
+    except OSError as error:
+        fail(f"--plot: cannot write {plot}: {error.strerror}. Name a file in a folder that you can write to.")
+
+
+def _exit_code(results: "Sequence[Score]") -> int:
+    """A task that could not be graded is an error, not a failed answer."""
+    if any(result.unscored for result in results):
+        return Exit.INVALID
+    return 0 if all(result.success for result in results) else Exit.CHECK_FAILED
 
 
 @app.command()
@@ -105,9 +145,10 @@ def run(
         print_json(eval_output.results_json(results))
     else:
         print(eval_output.results_text(results))
-    raise typer.Exit(0 if all(result.final.success for result in results) else Exit.CHECK_FAILED)
+    raise typer.Exit(_exit_code([result.final for result in results]))
 
 
+app.command()(eval_generate.generate)
 app.command()(eval_check.check)
 app.command()(eval_attempt.attempt)
 app.command(cls=eval_compare.CompareCommand)(eval_compare.compare)

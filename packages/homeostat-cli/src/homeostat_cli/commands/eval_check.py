@@ -22,6 +22,7 @@ _COLUMNS = {
     "correct": "other solutions",
     "wrong": "near misses caught",
 }
+_GENERATED_COLUMNS = {"prompt": "files", "reference": "reference", "correct": "respelt", "wrong": "lazy and spoilt"}
 _ADVICE = (
     "For a near miss that passes, add a check on that fact, or `nothing_else`. "
     "If the prompt allows it, list its name under `free` in variants/TASK.yaml."
@@ -56,7 +57,8 @@ def check(
         each = [{"task": task, "ok": sound[task], "trials": list(map(asdict, trials[task]))} for task in trials]
         print_json({"version": 1, "ok": all(sound.values()), "tasks": each})
     else:
-        print(printable(f"{_report(trials)}\n\n{sum(sound.values())} of {len(sound)} tasks are sound"))
+        report = _report(trials, generated=tasks[0].set == "generated")
+        print(printable(f"{report}\n\n{sum(sound.values())} of {len(sound)} tasks are sound"))
     raise typer.Exit(0 if all(sound.values()) else Exit.CHECK_FAILED)
 
 
@@ -67,13 +69,14 @@ def _share(trials: "Sequence[Trial]", group: str) -> str:
     return f"{sum(outcomes)}/{len(outcomes)}" if outcomes else "-"
 
 
-def _report(trials: "dict[str, list[Trial]]") -> str:
-    rows = [[task, *(_share(found, group) for group in _COLUMNS)] for task, found in trials.items()]
-    blocks = ["\n".join(table([["task", *_COLUMNS.values()], *rows]))]
+def _report(trials: "dict[str, list[Trial]]", generated: bool) -> str:
+    columns = _GENERATED_COLUMNS if generated else _COLUMNS
+    rows = [[task, *(_share(found, group) for group in columns)] for task, found in trials.items()]
+    blocks = ["\n".join(table([["task", *columns.values()], *rows]))]
     for task, found in trials.items():
         lines = [
             f"  {'near miss' if t.group == 'wrong' else t.group} `{t.name}`: {t.detail}" for t in found if not t.ok
         ]
         blocks += ["\n".join([task, *lines])] if lines else []
     slipped = any(trial.group == "wrong" and not trial.ok for found in trials.values() for trial in found)
-    return "\n\n".join(blocks + [_ADVICE] * slipped)
+    return "\n\n".join(blocks + [_ADVICE] * (slipped and not generated))

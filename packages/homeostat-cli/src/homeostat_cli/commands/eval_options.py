@@ -19,7 +19,9 @@ class TaskSet(StrEnum):
 
 
 SetOption = Annotated[TaskSet | None, typer.Option("--set", help="The built-in tasks to use.", show_default="core")]
-TasksOption = Annotated[Path | None, typer.Option("--tasks", metavar="DIR", help="A folder of your own tasks.")]
+TasksOption = Annotated[
+    Path | None, typer.Option("--tasks", metavar="DIR", help="A generated set, or a folder of your own tasks.")
+]
 
 
 def chosen_tasks(task_set: TaskSet | None, only: list[str] | None, folder: Path | None) -> "tuple[Task, ...]":

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from statistics import fmean
 from textwrap import indent
 from typing import TYPE_CHECKING, Any
 
@@ -30,7 +31,7 @@ def _flow(value: object) -> str:
 
 
 def score_json(score: "Score") -> dict[str, Any]:
-    fields = ("task", "valid", "as_written", "success", "passed", "total", "not_run")
+    fields = ("task", "valid", "as_written", "success", "passed", "total", "not_run", "score", "reason", "unscored")
     return {name: getattr(score, name) for name in fields} | {
         "errors": [asdict(problem) for problem in score.errors],
         "checks": [asdict(verdict) for verdict in score.checks],
@@ -38,6 +39,8 @@ def score_json(score: "Score") -> dict[str, Any]:
 
 
 def _state(score: "Score") -> str:
+    if score.unscored:
+        return "unscored"
     if not score.valid:
         return "missing" if score.errors[0].code == "missing" else f"invalid ({counted(len(score.errors), 'error')})"
     return "not run" if score.not_run else "ok" if score.success else "fails"
@@ -46,6 +49,8 @@ def _state(score: "Score") -> str:
 def _cell(score: "Score | None") -> str:
     if score is None:
         return "-"
+    if score.grade:
+        return f"{score.grade.score:.2f} {_state(score)}"
     held = f" ({score.passed}/{score.total} checks)" if score.checks and not score.success else ""
     return _state(score) + held + (f", {len(score.errors)} err as written" if score.valid and score.errors else "")
 
@@ -58,7 +63,11 @@ def _verdict_lines(verdict: "Verdict") -> Iterator[str]:
 
 def score_text(score: "Score", *, failures_only: bool = False) -> str:
     head = f"{score.task}: {_state(score)}"
-    if score.valid:
+    if score.grade:
+        head += f", score {score.grade.score:.2f} ({score.threshold:g} succeeds): {score.reason}"
+    elif score.unscored:
+        head += f": {score.unscored}"
+    elif score.valid:
         head += f": {score.not_run}" if score.not_run else f", {score.passed} of {score.total} checks hold"
     lines = [line for v in score.checks if not (failures_only and v.holds) for line in _verdict_lines(v)]
     if not score.valid:
@@ -69,9 +78,22 @@ def score_text(score: "Score", *, failures_only: bool = False) -> str:
     return printable("\n".join([head, *(indent(line, "  ") for line in lines)]))
 
 
-def _totals(scores: "Sequence[Score]") -> dict[str, int]:
+def _totals(scores: "Sequence[Score]") -> dict[str, Any]:
     counts = ("success", "valid", "as_written", "passed", "total")
-    return {"tasks": len(scores)} | {name: sum(getattr(score, name) for score in scores) for name in counts}
+    marks = [score.score for score in scores if score.score is not None]
+    totals = {"tasks": len(scores)} | {name: sum(getattr(score, name) for score in scores) for name in counts}
+    return totals | {"score": fmean(marks) if marks else None, "unscored": len(scores) - len(marks)}
+
+
+def _by_family(results: "Sequence[Result]") -> dict[str, dict[str, Any]]:
+    """The totals of each level of each family, for a generated set."""
+    from homeostat_eval.generated import GeneratedTask
+
+    groups: dict[str, dict[str, list[Score]]] = {}
+    for result in results:
+        if isinstance(result.task, GeneratedTask):
+            groups.setdefault(result.task.family, {}).setdefault(str(result.task.level), []).append(result.final)
+    return {family: {level: _totals(scores) for level, scores in levels.items()} for family, levels in groups.items()}
 
 
 def summary(results: "Sequence[Result]") -> dict[str, Any]:
@@ -82,6 +104,7 @@ def summary(results: "Sequence[Result]") -> dict[str, Any]:
         "first": _totals(drafts) | {"repaired": repaired} if drafts else None,
         "final": _totals([result.final for result in results]),
         "by_level": {str(n): _totals([r.final for r in results if r.task.level == n]) for n in levels},
+        "by_family": _by_family(results),
     }
 
 
@@ -101,6 +124,9 @@ def results_json(results: "Sequence[Result]") -> dict[str, Any]:
 def results_text(results: "Sequence[Result]") -> str:
     rows = [[r.task.id, str(r.task.level), _cell(r.first), _cell(r.final)] for r in results]
     totals, lines = summary(results), []
+    tasks = "\n".join(table([["task", "L", "first draft", "final"], *rows]))
+    if totals["by_family"]:
+        return "\n\n".join([tasks, *_graded_summary(results, totals)])
     if first := totals["first"]:
         lines.append(
             "first draft: {success} of {tasks} tasks succeed ({valid} valid), "
@@ -110,4 +136,21 @@ def results_text(results: "Sequence[Result]") -> str:
     levels = (f"L{level} {count['success']}/{count['tasks']}" for level, count in totals["by_level"].items())
     lines += [final.format(**totals["final"]), f"by level:    {', '.join(levels)}"]
     failures = [score_text(result.final, failures_only=True) for result in results if not result.final.success]
-    return "\n\n".join(["\n".join(table([["task", "L", "first draft", "final"], *rows])), "\n".join(lines), *failures])
+    return "\n\n".join([tasks, "\n".join(lines), *failures])
+
+
+def _graded_summary(results: "Sequence[Result]", totals: dict[str, Any]) -> list[str]:
+    def mean(group: dict[str, Any] | None) -> str:
+        return "-" if group is None or group["score"] is None else f"{group['score']:.2f}"
+
+    def line(label: str, group: dict[str, Any]) -> str:
+        left_out = f"; {group['unscored']} unscored and left out" if group["unscored"] else ""
+        scored = group["tasks"] - group["unscored"]
+        return f"{label:<12} mean score {mean(group)}, {group['success']} of {scored} tasks succeed{left_out}"
+
+    rows = [[name, *(mean(levels.get(n)) for n in totals["by_level"])] for name, levels in totals["by_family"].items()]
+    grid = table([["mean score", *(f"L{n}" for n in totals["by_level"])], *rows])
+    lines = [line(label, totals[key]) for key, label in (("first", "first draft:"), ("final", "final:")) if totals[key]]
+    # The evidence runs to dozens of lines a task; `eval score` prints it.
+    reasons = [printable(f"{r.task.id}: {r.final.reason}") for r in results if not r.final.success]
+    return ["\n".join(block) for block in (grid, lines, reasons) if block]

@@ -1,0 +1,67 @@
+"""Proves a generated task sound: whole, secret, solved by its reference, and not to be gamed."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+from homeostat_eval._generated.generate import FAIR
+from homeostat_eval._generated.registry import find_family
+from homeostat_eval._generated.sets import GeneratedTask, folder_digest, read_index, read_truth
+from homeostat_eval._score import Score, score
+from homeostat_eval._task import TaskError
+from homeostat_eval._trial import Trial
+from homeostat_sim.reading import Document
+
+LAZY = 0.3  # the most that one lazy answer scores
+_DEGREES = (0.1, 0.3, 1.0)
+_SLACK = 0.02  # what a spoilt answer may gain by luck
+_SHORTEST_SECRET = 10  # digits; a shorter seed turns up in any table of numbers
+
+
+def audit_generated(task: GeneratedTask) -> Iterator[Trial]:
+    intact = folder_digest(task.path) == task._record.public
+    yield Trial("prompt", "public files", intact, "" if intact else "they are not as they were generated")
+    seed = read_index(task.private.parent).seed
+    files = [path for path in task.path.rglob("*") if path.is_file() and len(seed) >= _SHORTEST_SECRET]
+    leaks = [path.name for path in files if seed.encode() in path.read_bytes()]
+    yield Trial("prompt", "secret seed", not leaks, f"it is in {', '.join(leaks)}" if leaks else "")
+
+    path = task.private / "solutions" / f"{task.id}.yaml"
+    reference = score(task, path)
+    yield Trial("reference", path.name, (reference.score or 0) >= FAIR, _told(reference))
+    if reference.score is None or reference.score < FAIR:
+        return
+    solution = yaml.safe_load(path.read_bytes())
+    respelt = score(task, Document.parse(json.dumps(_respelt(solution))))
+    same = respelt.score is not None and abs(respelt.score - reference.score) < 1e-6
+    yield Trial("correct", "as JSON, with its sections in capitals and reversed", same, _told(respelt))
+
+    for name, answer in _lazy_answers(task).items():
+        lazy = score(task, answer)
+        yield Trial("wrong", name, lazy.score is not None and lazy.score <= LAZY, _told(lazy))
+    family, truth, last = find_family(task.family, task.version), read_truth(task), reference.score
+    for degree in _DEGREES:
+        if (answer := family.spoil(truth, solution, degree)) is not None:
+            spoilt = score(task, answer)
+            most = last + _SLACK if degree < 1 else min(last + _SLACK, task.threshold)
+            falls = spoilt.valid and spoilt.score is not None and spoilt.score < most
+            yield Trial("wrong", f"spoilt by {degree:.0%}", falls, _told(spoilt))
+            last = spoilt.score or 0
+
+
+def _told(result: Score) -> str:
+    return f"unscored: {result.reason}" if result.score is None else f"scores {result.score:.2f}: {result.reason}"
+
+
+def _respelt(solution: dict[str, Any]) -> dict[str, Any]:
+    return {name.upper(): value for name, value in reversed(solution.items())}
+
+
+def _lazy_answers(task: GeneratedTask) -> dict[str, Any]:
+    path = task.private / "lazy" / f"{task.id}.json"
+    try:
+        return {"empty": {}} | dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        raise TaskError(f"cannot read {path}. Restore it, or generate the set again from its seed.") from None

@@ -1,0 +1,1 @@
+"""A random train of tanks, heaters, coolers and reactors, as equations and in words."""

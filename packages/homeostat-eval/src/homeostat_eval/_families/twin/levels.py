@@ -1,0 +1,43 @@
+"""What makes a twin harder."""
+
+from dataclasses import dataclass
+
+from homeostat_eval._families.flowsheet.laws import TOPICS
+from homeostat_eval._families.flowsheet.layout import Layout
+
+
+@dataclass(frozen=True)
+class Level:
+    layout: Layout
+    hours: int  # of history
+    reach: float  # how many times as far the inputs swing in the hidden trial as in the history
+    told: bool = False  # whether the request says which laws hold
+    measured: float = 1  # the share of points that have an instrument
+    analyser_minutes: int = 1
+    closed_loops: int = 0
+    gaps: int = 0  # for each instrument
+
+
+_PLAIN = ("trim", "drain", "steam", "kinetics")
+LEVELS = {
+    1: Level(Layout(["tank", "heater|cooler"], _PLAIN), hours=24, reach=1.4, told=True),
+    2: Level(Layout(["tank|heater", "reactor"], [*_PLAIN, "shape", "wall", "film", "side"]), hours=36, reach=1.6),
+    3: Level(
+        Layout(["tank", "heater|cooler", "reactor", "heater|reactor"], TOPICS, pipes=1, doses=1),
+        hours=36,
+        reach=1.6,
+        measured=0.7,
+        analyser_minutes=5,
+        closed_loops=1,
+        gaps=1,
+    ),
+    4: Level(
+        Layout(["tank", "heater", "reactor", "reactor", "heater|tank", "cooler|reactor"], TOPICS, 1, 1, recycle=True),
+        hours=36,
+        reach=1.7,
+        measured=0.5,
+        analyser_minutes=5,
+        closed_loops=2,
+        gaps=2,
+    ),
+}

@@ -1,0 +1,1 @@
+"""Generated tasks: what a family is, and how sets are made, kept and checked."""

@@ -26,7 +26,7 @@ for module in pkgutil.walk_packages(package.__path__, "homeostat_{0}."):
     try:
         importlib.import_module(module.name)
     except ModuleNotFoundError as error:
-        if "{0}" != "sim" or error.name not in ("pandas", "pyarrow", "filelock", "matplotlib", "distributed"):
+        if "{0}" != "sim" or error.name not in ("pandas", "pyarrow", "matplotlib", "distributed"):
             raise
 """
 JOBS = {
@@ -71,6 +71,10 @@ homeostat bench init --example example
 homeostat bench run --tasks example/tasks.yaml --dry-run
 homeostat eval compare solutions solutions --html report.html
 homeostat mcp < /dev/null
+homeostat run --help
+for mistake in run "convert family.yaml" "dataset family.yaml" "run family.yaml --format xls"; do
+    homeostat $mistake && exit 1 || [ $? = 2 ]
+done
 """
 
 

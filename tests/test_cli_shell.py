@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
@@ -44,6 +45,19 @@ def test_a_closed_pipe_is_quiet(command):
     done = subprocess.run([*COMMAND, command], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (1, b"")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.parametrize("command", ["schema", "examples", "examples first_loop", "--help"])
+def test_a_full_disk_is_one_line(command):
+    with Path("/dev/full").open("wb") as full:
+        done = subprocess.run([*COMMAND, *command.split()], stdout=full, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (1, b"homeostat: cannot write the output: No space left on device.\n")
+
+
+def test_closed_output_is_no_error():
+    done = subprocess.run(["sh", "-c", '"$@" >&-', "sh", *COMMAND, "skill"], stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (0, b"")
 
 
 def test_a_narrow_encoding_is_no_error():

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 
 from homeostat_cli.workflows import assistant_tools
 from homeostat_cli.workflows.mcp_server import server
@@ -78,13 +78,22 @@ def test_describe_knows_the_format_and_no_task():
         ("validate", {"text": {"duration": "1h"}}, "must be a string", True),
         ("validate", {"path": "-"}, "cannot read", False),
         ("explain", {"path": "pipe.yaml"}, "not an ordinary file", True),
-        ("score", {}, "no tool `score`", True),
     ],
 )
 def test_bad_input_gets_an_answer(tool, arguments, said, is_error):
     text, failed = call(tool, **arguments)
     assert said in text
     assert failed == is_error
+
+
+def test_an_unknown_tool_is_a_protocol_error_and_the_server_carries_on():
+    async def ask():
+        async with Client(server()) as client:
+            with pytest.raises(MCPError, match="no tool `score`") as refusal:
+                await client.call_tool("score", {})
+            return refusal.value.code, (await client.call_tool("describe", {})).is_error
+
+    assert asyncio.run(ask()) == (-32602, False)
 
 
 def test_a_cancelled_diagnosis_stops(tmp_path):

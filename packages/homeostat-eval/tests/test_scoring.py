@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from homeostat_eval import TaskError, _score, audit, load_tasks, score, score_folder
+from homeostat_eval import TaskError, _score, audit, judge, load_tasks, score, score_folder
 from homeostat_sim import simulate
 from homeostat_sim.reading import Document
 
@@ -183,3 +183,11 @@ def test_an_audit_finds_a_bound_that_holds_on_one_seed_only(own):
     bound = f"{{kind: stat, signal: LT-7, stat: mean, window: [0, 1h], at_least: {first}, at_most: {first}}}"
     edit(own / "leaky_tank.yaml", "{kind: feasible}", bound)
     assert {("seeds", "seed 1"), ("steps", "dt 5s")} <= failures(own)
+
+
+def test_the_wrong_sort_of_argument_says_what_is_needed(tmp_path):
+    for call in (lambda: score("id", {}), lambda: next(audit("id", tmp_path)), lambda: score_folder(tmp_path, ["id"])):
+        with pytest.raises(TypeError, match="`task` must be a Task, as load_tasks returns, not a value of type str"):
+            call()
+    with pytest.raises(TypeError, match="`run` must be a Run"):
+        judge({"duration": 1})

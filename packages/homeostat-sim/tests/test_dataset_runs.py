@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from homeostat_sim import DatasetError, write_dataset
-from homeostat_sim._dataset import inputs, member
+from homeostat_sim._dataset import inputs, member, processes, write
 
 FAMILY = {
     "duration": "2h",
@@ -259,3 +259,14 @@ def test_hidden_files_that_are_not_ours_are_kept(tmp_path, scenario):
     mine.write_text("mine")
     write_dataset(scenario, tmp_path / "data", plants=1, histories=1, workers=1)
     assert list(mine.parent.iterdir()) == [mine]
+
+
+@pytest.mark.parametrize(("cores", "workers", "started"), [(3, None, 3), (128, None, 8), (128, 9, 9)])
+def test_many_cores_do_not_start_as_many_workers(tmp_path, scenario, monkeypatch, cores, workers, started):
+    def count(job, members, scratch, count):
+        raise InterruptedError(count)
+
+    monkeypatch.setattr(write, "available_cores", lambda: cores)
+    monkeypatch.setattr(processes, "in_processes", count)
+    with pytest.raises(InterruptedError, match=f"^{started}$"):
+        write_dataset(scenario, tmp_path / "data", plants=100, workers=workers)

@@ -9,7 +9,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from homeostat_sim import Options, RunError, ScenarioError, load, simulate
+from homeostat_sim import Options, RunError, ScenarioError, feasibility, load, settling, simulate, visibility
 from homeostat_sim._scenario.scalars import parse_duration
 from homeostat_sim.reading import Document, Invalid, format_duration
 from support.plants import errors, loop
@@ -325,3 +325,20 @@ def test_an_id_may_have_dots():
 )
 def test_warnings_point_at_the_cause_and_spare_what_is_sound(extra, location):
     assert [warning.location for warning in load(loop(**extra)).warnings] == [location] * bool(location)
+
+
+@pytest.mark.parametrize("comment", ["// one hour", "/* one hour */", "// see: the note, below"])
+@pytest.mark.parametrize("where", ["{}\n{}", "{1} {0}"], ids=["above", "after"])
+@pytest.mark.parametrize("line", [1, 2, 3, 4])
+def test_a_comment_in_json_is_blamed_on_its_own_line(comment, where, line):
+    lines = ["{", '  "note": "http://x/*",', '  "duration": "1h",', '  "seed": 1,', '  "dt": 1', "}"]
+    lines[line - 1] = where.format(comment, lines[line - 1])
+    with pytest.raises(ScenarioError) as refusal:
+        load(Document.parse("\n".join(lines)))
+    assert [(each.line, each.reason) for each in refusal.value.errors] == [(line, "JSON has no comments")]
+
+
+@pytest.mark.parametrize("label", [feasibility, settling, visibility])
+def test_a_label_of_anything_but_a_run_says_what_it_needs(label):
+    with pytest.raises(TypeError, match="must be a Run, as simulate returns, not a value of type Plant"):
+        label(load(Document.parse(CLEAN)))

@@ -1,13 +1,18 @@
-"""The entry point: assembles the commands and ends cleanly on a closed pipe."""
+"""The entry point: assembles the commands and ends cleanly on a closed pipe or a full disk."""
 
+import errno
 import io
 import os
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from homeostat_cli.commands import bench, dataset, eval, mcp, plugin, reference, run, scenario, skill
+from homeostat_cli.console import warn
+
+_CANNOT_WRITE = {errno.EPIPE, errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF}
 
 app = typer.Typer(
     name="homeostat",
@@ -57,6 +62,8 @@ def main() -> None:
         from homeostat_cli.workflows.drafts import before_command
 
         before_command(sys.argv[1:])
+    if sys.stdout is None:  # closed, as by `>&-`
+        sys.stdout = Path(os.devnull).open("w")  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a narrow encoding must not end the command
     try:
@@ -64,7 +71,11 @@ def main() -> None:
             app(prog_name="homeostat")
         finally:
             sys.stdout.flush()
-    except BrokenPipeError:
+    except OSError as error:
+        if error.errno not in _CANNOT_WRITE:
+            raise
         # Python flushes once more as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if error.errno != errno.EPIPE:
+            warn(f"homeostat: cannot write {error.filename or 'the output'}: {error.strerror}.")
         sys.exit(1)

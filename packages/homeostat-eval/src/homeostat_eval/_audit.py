@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from homeostat_eval._arguments import require
 from homeostat_eval._audit_generated import audit_generated
 from homeostat_eval._checks.values import format_list, format_time
 from homeostat_eval._generated.sets import GeneratedTask
@@ -38,6 +39,7 @@ def audit(task: Task, answers: str | os.PathLike[str], *, seeds: int = 25) -> It
     The reference must pass on other seeds and steps, and near misses made from it by mutation must fail.
     A generated task brings its own answers. Raises TaskError if the variants cannot be read.
     """
+    require(task, Task, "load_tasks")
     if isinstance(task, GeneratedTask):
         yield from audit_generated(task)
         return

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from homeostat_eval._arguments import require
 from homeostat_eval._checks.case import CannotEvaluate, Case
 from homeostat_eval._checks.check import Check
 from homeostat_eval._expect import read_checks
@@ -36,6 +37,7 @@ def judge(run: Run, checks: Iterable[Check] | None = None) -> tuple[Verdict, ...
     Record every signal for it: `simulate(plant, signals=plant.signals)`. Raises ScenarioError if the scenario's own
     `expect` cannot be read. A check that names something that the plant lacks fails.
     """
+    require(run, Run, "simulate")
     if checks is None:
         findings = Findings(run.plant.document)
         checks = read_checks(findings)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from homeostat_eval._arguments import require
 from homeostat_eval._expect import Scenario, validate
 from homeostat_eval._generated.family import Grade
 from homeostat_eval._generated.registry import find_family
@@ -83,6 +84,7 @@ def score(task: Task, candidate: "Scenario | Plant") -> Score:
 
     An answer to a generated task is graded against that task's hidden truth.
     """
+    require(task, Task, "load_tasks")
     if isinstance(task, GeneratedTask):
         return _score_generated(task, candidate)
     try:
@@ -139,6 +141,7 @@ def score_folder(
         raise TaskError(f"{folder} is not a folder. Give the folder that holds a <task>.yaml for each task.")
     results = []
     for task in tasks:
+        require(task, Task, "load_tasks")
         first, final = find_file(folder, f"{task.id}.first"), find_file(folder, task.id)
         draft = _score_in(task, first) if first else None
         results.append(Result(task, draft, _score_in(task, final or folder / f"{task.id}.yaml")))

@@ -31,7 +31,7 @@ def dataset(
     ] = None,
     twins: Annotated[bool, typer.Option("--twins", help="Also write each run without its faults.")] = False,
     workers: Annotated[
-        int | None, typer.Option(metavar="N", min=1, max=1024, help="Processes to use; one per core by default.")
+        int | None, typer.Option(metavar="N", min=1, max=1024, help="Processes; by default one per core, up to 8.")
     ] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster, such as tcp://host:8786.")

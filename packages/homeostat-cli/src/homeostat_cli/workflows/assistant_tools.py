@@ -61,9 +61,13 @@ def call(
     return tools.diagnose(source, confine=not files, options=Options(max_memory=_MOST_MEMORY, progress=watch))
 
 
+def no_such_tool(name: str) -> str:
+    return f"there is no tool `{name}`. The tools are: {', '.join(DESCRIPTIONS)}."
+
+
 def _checked(tool: str, arguments: Mapping[str, Any], files: bool) -> dict[str, str]:
     if tool not in DESCRIPTIONS:
-        raise ValueError(f"there is no tool `{tool}`. The tools are: {', '.join(DESCRIPTIONS)}.")
+        raise ValueError(no_such_tool(tool))
     known = parameters(tool, files=files)["properties"]
     given = {name: value for name, value in arguments.items() if value not in (None, "")}
     for name, value in given.items():

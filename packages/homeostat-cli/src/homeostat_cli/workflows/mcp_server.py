@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
@@ -30,6 +30,8 @@ async def _list_tools(context: Any, params: types.PaginatedRequestParams | None)
 
 
 async def _call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+    if params.name not in assistant_tools.DESCRIPTIONS:  # the protocol makes this an error, not a tool's result
+        raise MCPError(types.INVALID_PARAMS, assistant_tools.no_such_tool(params.name))
     over = threading.Event()
     try:
         result = await asyncio.to_thread(

@@ -13,6 +13,7 @@ from homeostat_sim._problems import RunError, ScenarioError
 from homeostat_sim._run.tables import require
 
 _MOST = {"plants": 10_000_000, "histories": 1_000_000, "workers": 1024}
+_DEFAULT_WORKERS = 8  # each takes about 250 MB, and a machine with many cores may allow one job little memory
 
 
 def write_dataset(
@@ -29,8 +30,8 @@ def write_dataset(
     """Write a scenario's family to `folder` as labelled Parquet tables, or carry on with one that was begun there.
 
     `plants` and `histories` override its `family`, and `twins` adds each run without its faults. Members are made
-    by `workers` processes (by default one per core; 1 means this process), or on the Dask cluster at `scheduler`.
-    No `__main__` guard is needed. `progress(done, total)` counts members.
+    by `workers` processes (by default one per core, up to 8; 1 means this process), or on the Dask cluster at
+    `scheduler`. No `__main__` guard is needed. `progress(done, total)` counts members.
 
     A member that fails is recorded in the result. Raises ScenarioError, DatasetError or OSError.
     """
@@ -59,7 +60,7 @@ def write_dataset(
 
         family = (Member(plant, history) for plant in range(size[0]) for history in range(size[1]))
         left = (each for each in family if each not in kept)
-        count = int(workers or min(available_cores(), total))
+        count = int(workers or min(available_cores(), _DEFAULT_WORKERS, total))
         if len(kept) == total or (count == 1 and scheduler is None):
             receipts = processes.in_this_process(job, left, out.scratch)
         elif scheduler is None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from homeostat_sim._run.run import Run
+from homeostat_sim._run.run import Run, require_run
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ def default_band(setpoint: float, span: tuple[float, float]) -> float:
 
 def feasibility(run: Run) -> list[Feasibility]:
     """For each loop: does it start within 1 % of its setpoint, with its output off the limits?"""
+    require_run(run)
     start, labels = run.start, []
     for loop in run.plant.loops.values():
         setpoint, value, output = start[loop.setpoint], start[loop.true_value], start[loop.output]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._labels.feasibility import default_band
 from homeostat_sim._parts import Transition
-from homeostat_sim._run.run import Run
+from homeostat_sim._run.run import Run, require_run
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ def settling(run: Run, *, loop: str | None = None, band: float | None = None, ho
     It must do so before the next transition. Without `loop`, a transition is judged on the loops whose setpoints
     it sets, or on all loops if it sets none. `band` is in the loop's unit; by default it is 1 % of the setpoint.
     """
+    require_run(run)
     plant, labels = run.plant, []
     ends = [*(transition.at for transition in plant.transitions[1:]), plant.duration]
     for transition, end in zip(plant.transitions, ends, strict=False):

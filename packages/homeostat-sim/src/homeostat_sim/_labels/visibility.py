@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._labels.settling import first_lasting
 from homeostat_sim._parts import Fault
-from homeostat_sim._run.run import Run
+from homeostat_sim._run.run import Run, require_run
 
 WINDOW = 1800.0
 _FEWEST_SAMPLES = 10
@@ -38,6 +38,7 @@ def visibility(
     variance of the values or of their differences changes at p < 0.001, or readings go missing; and that must last
     half a window. The window is 30 minutes, or ten samples where that is longer.
     """
+    require_run(run)
     plant = run.plant
     chosen = [fault for fault in (plant.faults if faults is None else faults) if run.lane_index in fault.lanes]
     names = [name for name in run.signals if plant.signals[name].observed] if signals is None else list(signals)

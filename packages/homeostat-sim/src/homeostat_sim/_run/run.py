@@ -12,7 +12,7 @@ from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._parts import Event, Fault
 from homeostat_sim._plant.load import Scenario, load
 from homeostat_sim._plant.plant import Plant, machine_of
-from homeostat_sim._problems import Problem
+from homeostat_sim._problems import Problem, wrong_argument
 from homeostat_sim._program.causality import Edge, causal_edges
 from homeostat_sim._run.tables import TABLES, columns_of, frame
 
@@ -150,3 +150,8 @@ def run_lanes(plant: Plant, lanes: Sequence[Lane], signals: Sequence[str], optio
 def _unknown(name: str, known: Iterable[str], adjective: str) -> str:
     near = difflib.get_close_matches(str(name), list(known), n=3)
     return f"no {adjective} signal: {name}" + (f"; did you mean {' or '.join(near)}?" if near else "")
+
+
+def require_run(run: object) -> None:
+    if not isinstance(run, Run):
+        raise wrong_argument("`run`", "a Run, as simulate returns", run)

@@ -14,6 +14,7 @@ from homeostat_sim import _limits
 from homeostat_sim._problems import Place, Problem, quote
 
 _NULLS = {"", "~", "null", "Null", "NULL"}
+_JSON_TOKEN = re.compile(r""""(?:[^"\\\n]|\\.)*"?|#.*|(?P<comment>/[/*])""")
 _TAGS = {None, "!", *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "map", "seq"))}
 
 
@@ -41,7 +42,7 @@ def parse_tree(text: str) -> Tree:
     try:
         return _Composer(yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))).document()
     except (yaml.YAMLError, UnicodeError):
-        pass  # the slower parser explains itself better, and reads JSON's surrogate pairs
+        pass  # only the slower parser reads `{a:[1]}` and JSON's surrogate pairs, and it explains itself better
     try:
         return _Composer(yaml.parse(text, yaml.SafeLoader)).document()
     except (yaml.YAMLError, ValueError, OverflowError) as error:
@@ -52,6 +53,8 @@ def _syntax_error(error: Exception, text: str) -> Unreadable:
     if isinstance(error, yaml.reader.ReaderError):
         line = text.count("\n", 0, error.position) + 1
         return Unreadable("syntax", line, "there is a control character here", "Remove it; save the file as text.")
+    if comment := _json_comment_line(text):
+        return Unreadable("syntax", comment, "JSON has no comments", "Remove it, or write it as `# text`.")
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
         return Unreadable("syntax", None, f"this is not valid YAML: {error}", "Check the escapes in quoted text.")
     mark = error.problem_mark
@@ -62,6 +65,14 @@ def _syntax_error(error: Exception, text: str) -> Unreadable:
         reason += f" ({error.context} from line {error.context_mark.line + 1})"
     fix = "Line up the indentation, close each bracket and quote, put a space after `key:`, and quote text with `: `."
     return Unreadable("syntax", mark.line + 1, reason, fix)
+
+
+def _json_comment_line(text: str) -> int | None:
+    """YAML reads `//` and `/*` as the start of a value, and so fails only on a later line."""
+    if not text.lstrip().startswith(("//", "/*")) and not re.match(r'\s*\{\s*["/]', text):
+        return None
+    comments = (token for token in _JSON_TOKEN.finditer(text) if token["comment"])
+    return next((text.count("\n", 0, comment.start()) + 1 for comment in comments), None)
 
 
 class _Composer:

@@ -9,13 +9,19 @@ from homeostat_sim._plant.load import load
 from homeostat_sim._plant.plant import Plant
 from homeostat_sim._problems import Problem, RunError, ScenarioError
 from homeostat_sim._run.export import Summary, export, summarize
-from homeostat_sim._run.run import Run, simulate
+from homeostat_sim._run.loops import LoopMeasures
+from homeostat_sim._run.run import Run, loop_measures, simulate
+from homeostat_sim._studies.fit import Fit, fit
+from homeostat_sim._studies.simulation import Simulation, Snapshot
+from homeostat_sim._studies.sweep import Sweep, sweep
 
 __all__ = [
     "Dataset",
     "DatasetError",
     "FailedMember",
     "Feasibility",
+    "Fit",
+    "LoopMeasures",
     "Options",
     "Plant",
     "Problem",
@@ -23,14 +29,20 @@ __all__ = [
     "RunError",
     "ScenarioError",
     "Settling",
+    "Simulation",
+    "Snapshot",
     "Summary",
+    "Sweep",
     "Visibility",
     "export",
     "feasibility",
+    "fit",
     "load",
+    "loop_measures",
     "settling",
     "simulate",
     "summarize",
+    "sweep",
     "visibility",
     "write_dataset",
 ]

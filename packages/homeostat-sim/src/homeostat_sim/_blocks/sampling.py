@@ -92,7 +92,7 @@ class Transmitter(Block):
             age.next = where(take, t.input("age"), age)
             t.signal(":material_age", delayed(t, "ages", age.next, self.delay), finite=False, settles=False)
         # Rounding commutes with holding. Done last, it also covers the result that is held over from settling.
-        if self.resolution:
+        if self.resolution and not t.context.trace.quiet:
             x = quantised(t, x, self.resolution, low)
         return where(t.input("installed"), x, math.nan)
 

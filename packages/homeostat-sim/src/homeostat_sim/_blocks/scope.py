@@ -114,6 +114,8 @@ class Scope:
         trace.horizon = max(trace.horizon, steps_up(seconds, self.context.dt) + self.stride)
 
     def noise(self, name: str = "", kind: Literal["normal", "uniform"] = "normal") -> Value:
+        if self.context.trace.quiet and not self.block.is_test_signal:
+            return lift(0 if kind == "normal" else 0.5)
         return Value("feed", (), Feed(self.name + name, kind))
 
     def affected(self, site: str, value: Real) -> Value:

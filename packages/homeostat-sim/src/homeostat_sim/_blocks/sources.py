@@ -2,7 +2,7 @@
 
 import math
 from contextlib import suppress
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -107,6 +107,7 @@ class Sine(Block):
 class RandomBinary(Block):
     """Takes `low` or `high` by a fair coin, tossed anew after each `hold`."""
 
+    is_test_signal: ClassVar[bool] = True
     low: Number = key(..., "One level.")
     high: Number = key(..., "The other level.")
     hold: Duration = key(..., "The time between tosses.", gt=0)

@@ -12,6 +12,7 @@ from homeostat_sim import _limits
 from homeostat_sim._engine.group import Group, Lane
 from homeostat_sim._engine.machine import Machine
 from homeostat_sim._engine.noise import feed_buffer
+from homeostat_sim._engine.stack import WIDEST, width_for
 from homeostat_sim._engine.start import starting_point
 from homeostat_sim._kernel.compiled import compiled
 from homeostat_sim._kernel.kernel import Floats, Kernel, Recorder, chunk_steps
@@ -19,7 +20,6 @@ from homeostat_sim._parts import Event
 from homeostat_sim._problems import Invalid, Problem
 from homeostat_sim._program.program import Program
 
-_WIDEST = 4
 _STREAMED_VALUES = 2**20
 
 
@@ -52,7 +52,7 @@ def check_limits(machine: Machine, options: Options, lanes: int, at_once: int, v
         fix = f"Shorten {cause}, use a larger `dt` or fewer lanes, or raise the limit (--max-steps)."
         raise machine.error(Invalid("limit", reason, fix), ("duration",))
     working = len(layout.memory) + sum(length for length, _ in layout.rings) + 100 * len(layout.feeds)
-    needed = 8 * (working * (at_once + 2 * min(at_once, _WIDEST)) + values * at_once)
+    needed = 8 * (working * (at_once + 2 * min(at_once, WIDEST)) + values * at_once)
     if needed > options.max_memory:
         reason = f"the run needs {needed / 1e6:,.0f} MB, past the limit of {options.max_memory / 1e6:,.0f} MB"
         fix = "Record less (`output.every`, `output.signals`), shorten long delays, or raise the limit (--max-memory)."
@@ -70,11 +70,11 @@ class Engine:
     ) -> None:
         self.clock, self.options, self.lanes = machine.clock, options, len(lanes)
         self.slots = np.array([machine.layout.signals[name] for name in signals], np.int64)
-        self.width = len(lanes) if len(lanes) <= 2 else _WIDEST
+        self.width = width_for(len(lanes))
         kernel = backend(machine.program, self.width)
         memory, self.start = starting_point(machine, kernel, self.width, partial(self.report, -self.clock.burn_in))
         machines, firsts = [machine] * self.width, range(0, len(lanes), self.width)
-        self.groups = [Group(machines, kernel, memory, lanes[i : i + self.width]) for i in firsts]
+        self.groups = [Group(machines, kernel, memory.copy(), lanes[i : i + self.width]) for i in firsts]
         self.chunk = chunk_steps(machine.program.feeds, self.width)
         self.new_buffer = partial(feed_buffer, machine.program.feeds, self.width)
 

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from homeostat_sim import _limits
@@ -13,8 +13,8 @@ from homeostat_sim._engine.noise import Noise
 from homeostat_sim._engine.ramps import KnobRamps, Ramp
 from homeostat_sim._kernel.kernel import Floats, Kernel, Memory, Recorder
 from homeostat_sim._parts import Alarm, Event
-from homeostat_sim._problems import Invalid
-from homeostat_sim._program.program import INTERRUPT_SLOT
+from homeostat_sim._problems import Invalid, Problem, RunError
+from homeostat_sim._program.program import INTERRUPT_SLOT, STOPPED_SLOT
 from homeostat_sim._scenario.scalars import format_duration
 
 NEVER = 2**62
@@ -28,6 +28,16 @@ class Lane:
     without: frozenset[int] = frozenset()
 
 
+@dataclass(frozen=True)
+class Ending:
+    """Why a lane went no further than `step`: it `failed` there, or was shut down. `slots` is its last memory."""
+
+    step: int
+    problem: Problem
+    failed: bool
+    slots: Floats
+
+
 @dataclass
 class Progress:
     """What has happened in a lane, beyond what the kernel's memory holds."""
@@ -39,6 +49,7 @@ class Progress:
     edges: list[int] = field(default_factory=list)  # how often each alarm has changed
     alarm_edges: int = 0
     log: list[Event] = field(default_factory=list)
+    ending: Ending | None = None
 
     def copy(self) -> "Progress":
         knobs = {address: ramps.copy() for address, ramps in self.knobs.items()}
@@ -46,32 +57,68 @@ class Progress:
 
 
 class Group:
-    """Each lane has a machine. They may differ in their numbers and events, but not in their program or rings."""
+    """Each lane has a machine. They may differ in their numbers and events, but not in their program or rings.
 
-    def __init__(self, machines: Sequence[Machine], kernel: Kernel, start: Memory, lanes: Sequence[Lane]) -> None:
-        self.kernel, self.size = kernel, len(lanes)
-        self.memory = Memory(start.slots.copy(), start.heap.copy(), start.rings)
+    It works in `memory` itself. With `keep_going`, a lane that fails ends alone, where it would raise RunError.
+    """
+
+    def __init__(
+        self,
+        machines: Sequence[Machine],
+        kernel: Kernel,
+        memory: Memory,
+        lanes: Sequence[Lane],
+        keep_going: bool = False,
+    ) -> None:
+        self.kernel, self.memory, self.size, self.keep_going = kernel, memory, len(lanes), keep_going
         # Spare elements of the vector repeat the last lane, so they cannot fail in a way of their own.
-        padded = [min(i, self.size - 1) for i in range(start.slots.shape[1])]
-        self.lanes = [Running(machines[k], lanes[k], self.memory, i) for i, k in enumerate(padded)]
+        padded = [min(i, self.size - 1) for i in range(memory.slots.shape[1])]
+        self.lanes = [Running(machines[k], lanes[k], memory, i) for i, k in enumerate(padded)]
         self.noise = Noise([(machines[k], machines[k].noise_keys[lanes[k].index]) for k in padded])
         self.due = -NEVER  # no lane has an action before this step
+        self.has_endings = self.over = False  # whether any lane has ended, and whether all have
+        self._interrupts = memory.slots[INTERRUPT_SLOT].data
+        self._edge_counters = machines[0].alarm_memory[0] if machines[0].alarms else None
+        self._edges_seen = b""
 
-    def advance(self, feeds: Floats, start: int, stop: int, recorder: Recorder, origin: int | None = None) -> None:
-        """`feeds` begins at step `origin`, by default at `start`."""
-        step, origin = start, start if origin is None else origin
-        interrupts, alarms = self.memory.slots[INTERRUPT_SLOT], self.lanes[0].machine.alarms
-        while step < stop:
+    def advance(self, feeds: Floats, start: int, stop: int, recorder: Recorder) -> None:
+        """What is recorded of a lane after its ending means nothing."""
+        self.drive(lambda first, last: self.kernel(self.memory, feeds, start, first, last, recorder), start, stop)
+
+    def drive(self, run: Callable[[int, int], int], step: int, stop: int) -> None:
+        """`run(start, stop)` calls the kernel."""
+        while step < stop and not self.over:
             if self.due <= step:
-                for running in self.lanes:
-                    running.apply_scheduled(step)
-                    running.apply_planned(step)
-                self.due = min(running.next_action() for running in self.lanes)
-            step = self.kernel(self.memory, feeds, origin, step, min(stop, self.due), recorder)
-            if alarms or interrupts.any():
-                for running in self.lanes:
-                    running.review(step - 1)
-                    self.due = min(self.due, running.next_action())
+                self.each(Running.apply_due, step)
+                continue
+            step = run(step, stop if stop < self.due else self.due)
+            if any(self._interrupts) or (self._edge_counters is not None and self._alarms_changed()):
+                self.each(Running.review, step - 1)
+
+    def each(self, work: "Callable[[Running, int], None]", step: int) -> None:
+        """Do something in each lane that still runs, and see what is due next."""
+        for running in self.lanes:
+            if not running.progress.ending:
+                try:
+                    work(running, step)
+                except RunError as error:
+                    if not self.keep_going:
+                        raise
+                    running.end(step, error.problem, failed=True)
+        living = [running for running in self.lanes if not running.progress.ending]
+        self.due, self.over = min((running.next_action() for running in living), default=NEVER), not living
+        self.has_endings = len(living) < len(self.lanes)
+
+    def resume(self, progress: Sequence[Progress]) -> None:
+        """Go on from a saved point, once the memory has been put back."""
+        for running, saved in zip(self.lanes, progress, strict=True):
+            running.progress = saved.copy()
+        self.due, self.over, self._edges_seen = -NEVER, False, b""
+        self.has_endings = any(saved.ending for saved in progress)
+
+    def _alarms_changed(self) -> bool:
+        before, self._edges_seen = self._edges_seen, self.memory.slots[self._edge_counters].tobytes()
+        return before != self._edges_seen
 
 
 class Running:
@@ -86,6 +133,14 @@ class Running:
         actions, progress = self.machine.actions, self.progress
         scheduled = actions[progress.done].step if progress.done < len(actions) else NEVER
         return min(scheduled, progress.planned[0][0]) if progress.planned else scheduled
+
+    def end(self, step: int, problem: Problem, failed: bool) -> None:
+        self.progress.ending = Ending(step, problem, failed, self.memory.copy())
+        self.memory[STOPPED_SLOT] = 1  # it still fills its element of the vector, but interrupts no more
+
+    def apply_due(self, step: int) -> None:
+        self.apply_scheduled(step)
+        self.apply_planned(step)
 
     def apply_scheduled(self, step: int) -> None:
         """The scenario's actions up to this step. They come before those that were planned during the run."""
@@ -157,7 +212,7 @@ class Running:
         """After the kernel has run this step: raise if the lane has failed, and see to its alarms."""
         machine, progress = self.machine, self.progress
         if self.memory[INTERRUPT_SLOT]:
-            raise_if_failed(machine, self.memory, self.when(step))
+            self.raise_if_failed(self.memory, step)
         if machine.alarms:
             flooded = progress.alarm_edges > _limits.LOGGED_ALARMS
             # Once the log is full, only this step's edges can matter, since an alarm that acts interrupts at once.
@@ -165,6 +220,9 @@ class Running:
             for at, index, raised in edges:
                 if at == step or not flooded:
                     self.alarm_changed(machine.alarms[index], raised, at)
+
+    def raise_if_failed(self, memory: Floats, step: int) -> None:
+        raise_if_failed(self.machine, memory, self.when(step))
 
     def alarm_changed(self, alarm: Alarm, raised: bool, step: int) -> None:
         self.progress.alarm_edges += 1

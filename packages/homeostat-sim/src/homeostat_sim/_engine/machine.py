@@ -49,6 +49,7 @@ class Machine:
     actions: list[Action]
     alarms: tuple[Alarm, ...]
     interlocks: Mapping[str, list[Action]]  # by alarm
+    inputs: Mapping[str, str]  # what a caller may set between steps: the knob's address, by the name that was given
     possible_faults: tuple[tuple[str, str], ...]  # (part, kind), whether or not this history has one
 
     signals: tuple[str, ...]  # those that users can name
@@ -67,6 +68,19 @@ class Machine:
         counters = [self.layout.states[f"{alarm.id}:edges"] for alarm in self.alarms]
         rings = [self.lowered.rings[self.trace.signals[f"{alarm.id}:last_edge"].info] for alarm in self.alarms]
         return np.array(counters, np.int64), rings
+
+    @cached_property
+    def touched(self) -> frozenset[str]:
+        """The knobs that events or interlocks may change, or start a change from."""
+        actions = [*self.actions, *(action for then in self.interlocks.values() for action in then)]
+        knobs = [self.trace.knobs[action.address] for action in actions if action.address in self.trace.knobs]
+        return frozenset(address for knob in knobs for address in (knob.address, knob.while_unset) if address)
+
+    def with_fields(self, **fields: object) -> "Machine":
+        """Like `replace`, but quick enough for each point of a sweep, and what was cached is kept."""
+        other = object.__new__(Machine)
+        other.__dict__.update(self.__dict__, **fields)
+        return other
 
     def problem(self, bad: Invalid, place: Place) -> Problem:
         return Problem(bad.code, location(place), self.document.line(*place), bad.reason, bad.fix)

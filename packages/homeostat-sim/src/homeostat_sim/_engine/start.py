@@ -38,19 +38,24 @@ def starting_point(
     return memory, values
 
 
+def first_memory(machine: Machine, kernel: Kernel, width: int) -> Memory:
+    """The given initial values: the start of a plant with `init: none`."""
+    layout = machine.layout
+    slots = np.zeros((kernel.slots, width))
+    slots[: len(layout.memory)] = layout.memory[:, None]
+    lengths = np.array([length for length, _ in layout.rings], np.int64)
+    heap = np.repeat(np.array([[fill] * width for _, fill in layout.rings]).reshape(-1, width), lengths, axis=0)
+    return Memory(slots, heap, np.column_stack([np.cumsum(lengths) - lengths, lengths - 1]))
+
+
 class _QuietRun:
     """The plant without noise, rounding, friction, ageing or events."""
 
     def __init__(self, machine: Machine, kernel: Kernel, width: int, tick: Callable[[], None]) -> None:
         self.machine, self.kernel, self.tick, self.step = machine, kernel, tick, 0
-        layout, feeds = machine.layout, machine.program.feeds
-        slots = np.zeros((kernel.slots, width))
-        slots[: len(layout.memory)] = layout.memory[:, None]
-        slots[SETTLING_SLOT] = 1
-        lengths = np.array([length for length, _ in layout.rings], np.int64)
-        heap = np.repeat(np.array([[fill] * width for _, fill in layout.rings]).reshape(-1, width), lengths, axis=0)
-        self.memory = Memory(slots, heap, np.column_stack([np.cumsum(lengths) - lengths, lengths - 1]))
-        self.feeds = feed_buffer(feeds, width)
+        self.memory = first_memory(machine, kernel, width)
+        self.memory.slots[SETTLING_SLOT] = 1
+        self.feeds = feed_buffer(machine.program.feeds, width)
         self.chunk = self.feeds.shape[2]
 
     def settle(self) -> bool:

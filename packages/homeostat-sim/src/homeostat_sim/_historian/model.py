@@ -38,6 +38,8 @@ class History:
     """The time of the earliest row, where the file has dates."""
     notes: tuple[str, ...]
     """What was left out or assumed."""
+    origin: float = 0.0
+    """The seconds written on the earliest row, where the file has elapsed times."""
 
 
 class HistoryError(Exception):

@@ -79,7 +79,7 @@ class Series:
         seconds.flags.writeable = values.flags.writeable = False
         if seconds[0] > 0:
             notes.append(f"the first value comes {seconds[0]:,.10g} s after the file's earliest row")
-        return History(seconds, values, when.start, tuple(notes))
+        return History(seconds, values, when.start, tuple(notes), when.origin)
 
     def _shared_times(self, time_columns: tuple[int, ...], query: Query) -> Times:
         key = time_columns, replace(query, column="", time=None, where=())

@@ -47,6 +47,7 @@ class Times:
     start: datetime | None = None
     repeats: Floats | None = None
     notes: tuple[str, ...] = ()
+    origin: float = 0.0  # the earliest, where they are written as elapsed time
 
 
 def read_times(table: Table, columns: tuple[int, ...], query: Query) -> Times:
@@ -75,8 +76,8 @@ def read_times(table: Table, columns: tuple[int, ...], query: Query) -> Times:
         seconds, start, repeats = _from_stamps(written, lines, stamps, query, notes)
         return Times(rows, written, seconds, start, repeats, tuple(notes))
     numbers = read_numbers(written, lines, Convention(query.decimal, lambda: table.marks, table.separator), notes)
-    seconds, start = _from_numbers(numbers, label, int(lines[0]), notes)
-    return Times(rows, written, seconds, start, None, tuple(notes))
+    seconds, start, origin = _from_numbers(numbers, label, int(lines[0]), notes)
+    return Times(rows, written, seconds, start, None, tuple(notes), origin)
 
 
 def time_cells(table: Table, columns: tuple[int, ...], rows: Ints | slice = slice(None)) -> Column:
@@ -116,7 +117,7 @@ def _is_packed(written: Column) -> bool:
     return all(_PACKED.fullmatch(written.text(row)) for row in range(len(written)))
 
 
-def _from_numbers(numbers: Floats, label: str, line: int, notes: list[str]) -> tuple[Floats, datetime | None]:
+def _from_numbers(numbers: Floats, label: str, line: int, notes: list[str]) -> tuple[Floats, datetime | None, float]:
     unit, first = _unit_in(label), float(numbers.min())
     if unit is None:
         if _SPREADSHEET_DAYS[0] < first < _SPREADSHEET_DAYS[1]:
@@ -130,8 +131,8 @@ def _from_numbers(numbers: Floats, label: str, line: int, notes: list[str]) -> t
     seconds = (numbers - first) * unit
     if _is_unix_time(first * unit):
         # A float this large is only good to the microsecond.
-        return np.round(seconds, 6), _EPOCH + timedelta(seconds=first * unit)
-    return seconds, None
+        return np.round(seconds, 6), _EPOCH + timedelta(seconds=first * unit), 0.0
+    return seconds, None, first * unit
 
 
 def _is_unix_time(seconds: float) -> bool:

@@ -1,5 +1,6 @@
 """The native back end. Kernels are kept in memory, by structure."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 from homeostat_sim._kernel.kernel import Floats, Memory, Recorder
@@ -34,6 +35,13 @@ class Compiled:
                 every,
             )
         )
+
+    def bind(self, memory: Memory, feeds: Floats, origin: int) -> Callable[[int, int], int]:
+        """For many short calls that record nothing: `run(start, stop)`. The caller keeps the arrays alive."""
+        call, first_feed = self._native.call, feeds.ctypes.data - 8 * origin
+        slots, heap, rings = (POINTER(array.ctypes.data) for array in (memory.slots, memory.heap, memory.rings))
+        unused = (POINTER(), INT(), INT(), POINTER(), INT(), INT(), INT(2**62), INT(1))
+        return lambda start, stop: call(slots, heap, rings, first_feed + 8 * start, start, stop, *unused)
 
 
 @lru_cache(maxsize=64)

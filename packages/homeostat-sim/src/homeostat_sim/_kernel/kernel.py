@@ -17,6 +17,9 @@ class Memory:
     heap: Floats  # all rings, end to end
     rings: NDArray[np.int64]  # each ring's start in the heap, and its length less one
 
+    def copy(self) -> "Memory":
+        return Memory(self.slots.copy(), self.heap.copy(), self.rings)
+
 
 @dataclass
 class Recorder:

@@ -1,7 +1,7 @@
 """Builds one plant from a scenario whose values have been drawn, reporting every problem on the way."""
 
 from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
 from itertools import groupby
@@ -22,6 +22,7 @@ from homeostat_sim._plant.faults import (
     fault_address,
     faults_with_ends,
 )
+from homeostat_sim._plant.inputs import find_inputs, input_actions
 from homeostat_sim._plant.operation import add_alarm, add_change, add_plan
 from homeostat_sim._plant.plant import Plant
 from homeostat_sim._plant.timeline import Timeline, TooMany
@@ -39,20 +40,30 @@ from homeostat_sim._scenario.sections import FaultEntry, Head, RandomFaultsEntry
 from homeostat_sim._solver.coupling import couple
 
 
-def build(data: Any, findings: Findings, member: tuple[int, int], draws: dict[str, Any], confine: bool) -> Plant:
+@dataclass(frozen=True)
+class Setup:
+    """What the caller wants of a build, beyond what the scenario says."""
+
+    confine: bool = False
+    inputs: tuple[str, ...] = ()  # addresses to be set between steps, which must not be compiled away
+    quiet: bool = False  # see `Trace.quiet`
+
+
+def build(data: Any, findings: Findings, member: tuple[int, int], draws: dict[str, Any], setup: Setup) -> Plant:
     head, clock = read_head(data, findings, drawn_duration="duration" in draws)
     circuit = Circuit(findings, clock)
     timeline = Timeline(circuit, tuple(range(head.lanes)), partial(stream, head.seed, *member))
-    trace = Trace()
+    trace = Trace(quiet=setup.quiet)
     try:
-        regimes = _read_sections(head, timeline, trace, confine)
+        regimes = _read_sections(head, timeline, trace, setup.confine)
     except TooMany as stop:
         findings.error(stop.problem.place, "limit", stop.problem.reason, stop.problem.fix)
         raise ScenarioError(in_order(findings.errors), in_order(findings.warnings)) from None
+    inputs = find_inputs(circuit, trace.knobs, setup.inputs)
     chosen = _chosen_signals(circuit, head)
     signals = {n: s for n, s in circuit.signals.items() if n in circuit.used or not _optional(circuit, n)}
     faults = faults_with_ends(timeline)
-    machine = _machine(head, member, timeline, trace, faults, signals)
+    machine = _machine(head, member, timeline, trace, faults, signals, inputs)
 
     def timed(entries: list[tuple[Place, Any]]) -> tuple[Any, ...]:
         return tuple(sorted((entry for _, entry in entries), key=lambda entry: entry.at))
@@ -90,6 +101,7 @@ def build(data: Any, findings: Findings, member: tuple[int, int], draws: dict[st
         warnings=machine.warnings,
         document=findings.document,
         _machine=machine,
+        _confine=setup.confine,
     )
 
 
@@ -159,6 +171,7 @@ def _machine(
     trace: Trace,
     faults: tuple[Fault, ...],
     signals: dict[str, Signal],
+    inputs: dict[str, str],
 ) -> Machine:
     circuit, findings = timeline.circuit, timeline.circuit.findings
     actions = schedule(timeline, faults, trace.knobs)
@@ -167,6 +180,7 @@ def _machine(
         for place, alarm in timeline.alarms
     }
     possible = [*actions, *(action for then in interlocks.values() for action in then)]
+    possible += input_actions(inputs.values(), trace.knobs)
     if not findings.errors:  # with entries missing, advice would be about a plant that nobody wrote
         advise(circuit, trace.knobs, possible)
     findings.raise_errors()
@@ -201,6 +215,7 @@ def _machine(
         actions=actions,
         alarms=tuple(alarm for _, alarm in timeline.alarms),
         interlocks=interlocks,
+        inputs=inputs,
         possible_faults=tuple(timeline.possible_faults),
         signals=tuple(signals),
         readings=tuple(circuit.instruments),

@@ -53,6 +53,7 @@ class Plant:
     warnings: tuple[Problem, ...]
     document: Document
     _machine: Machine = field(repr=False)
+    _confine: bool = field(default=False, repr=False)
 
     def __repr__(self) -> str:
         return f"<Plant: {len(self.units)} units, {len(self.signals)} signals, {self.duration:g} s, {self.lanes} lanes>"

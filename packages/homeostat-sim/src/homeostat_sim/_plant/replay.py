@@ -41,20 +41,10 @@ class Replays:
         return {"series": Value("feed", (), feed), "first": Value("given", (), float(values[0]))}
 
     def _read(self, block: Replay) -> "History":
-        from homeostat_sim._historian import HistoryError, Query, Record
-
         frames = self.circuit.findings.document._frames
-        source = frames[block.path] if block.path in frames else self._resolve(block.path)
-        where = tuple((column, tuple(values)) for column, values in (block.where or {}).items())
-        query = Query(**block.model_dump(exclude={"path", "where", "interpolation"}), where=where)
-        try:
-            if source not in self._records:
-                self._records[source] = Record(source)
-            return self._records[source].read(query)
-        except HistoryError as bad:
-            place = f"{block.path}, line {bad.line}" if bad.line else block.path
-            fix = f"{bad.fix[:1].upper()}{bad.fix[1:].rstrip('.')}."
-            raise Invalid("bad_history", f"{place}: {bad.reason}", fix, "path") from None
+        return read_history(
+            block, frames[block.path] if block.path in frames else self._resolve(block.path), self._records
+        )
 
     def _resolve(self, written: str) -> Path:
         folder = self.circuit.findings.document.folder
@@ -68,3 +58,19 @@ class Replays:
             raise Invalid("unreadable", reason, "Give its path relative to the scenario file.", "path") from None
         reason = f"{quote(written)} is outside the scenario's folder"
         raise Invalid("forbidden_path", reason, "Put the file beside the scenario.", "path")
+
+
+def read_history(block: Replay, source: "Path | Frame", records: "dict[Path | Frame, Record]") -> "History":
+    """`records` keeps the files that have been opened. Raises Invalid."""
+    from homeostat_sim._historian import HistoryError, Query, Record
+
+    where = tuple((column, tuple(values)) for column, values in (block.where or {}).items())
+    query = Query(**block.model_dump(exclude={"path", "where", "interpolation"}), where=where)
+    try:
+        if source not in records:
+            records[source] = Record(source)
+        return records[source].read(query)
+    except HistoryError as bad:
+        place = f"{block.path}, line {bad.line}" if bad.line else block.path
+        fix = f"{bad.fix[:1].upper()}{bad.fix[1:].rstrip('.')}."
+        raise Invalid("bad_history", f"{place}: {bad.reason}", fix, "path") from None

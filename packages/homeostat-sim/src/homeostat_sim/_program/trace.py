@@ -122,6 +122,7 @@ class Trace:
     must_be_finite: set[str] = field(default_factory=set)
     bookkeeping: list[str] = field(default_factory=list)  # hidden signals kept for labels, such as transit times
     interrupts: list[Value] = field(default_factory=list)  # the kernel returns after a step where one holds
+    quiet: bool = False  # for fitting: no random noise, and sensors do not round
     horizon: int = 1  # the longest time, in steps, for which a change can stay out of sight
 
     continuous: list[Continuous] = field(default_factory=list)

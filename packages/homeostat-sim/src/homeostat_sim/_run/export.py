@@ -18,6 +18,7 @@ from homeostat_sim._plant.load import Scenario, load
 from homeostat_sim._plant.plant import Plant, machine_of
 from homeostat_sim._problems import Problem
 from homeostat_sim._run.folder import META, sha256, staged
+from homeostat_sim._run.loops import LoopMeasures, measure_loops
 from homeostat_sim._run.meta import describe_run
 from homeostat_sim._run.statistics import Accumulator, Statistics
 from homeostat_sim._run.tables import TABLES, columns_of
@@ -36,6 +37,10 @@ class Summary:
     events: tuple[Event, ...]
     warnings: tuple[Problem, ...]
     files: tuple[Path, ...] = ()
+
+    def loop_measures(self, *, options: Options | None = None) -> list[dict[str, LoopMeasures]]:
+        """For each lane, as `loop_measures` gives them. The plant is run again."""
+        return measure_loops(self.plant, [Lane(i) for i in range(self.plant.lanes)], options or Options())
 
 
 def summarize(scenario: "Scenario | Plant", *, options: Options | None = None) -> Summary:

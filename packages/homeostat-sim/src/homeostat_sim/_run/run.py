@@ -14,6 +14,7 @@ from homeostat_sim._plant.load import Scenario, load
 from homeostat_sim._plant.plant import Plant, machine_of
 from homeostat_sim._problems import Problem, wrong_argument
 from homeostat_sim._program.causality import Edge, causal_edges
+from homeostat_sim._run.loops import LoopMeasures, measure_loops
 from homeostat_sim._run.tables import TABLES, columns_of, frame
 
 if TYPE_CHECKING:
@@ -136,6 +137,16 @@ def simulate(
         if name not in plant.signals:
             raise KeyError(_unknown(name, plant.signals, "such"))
     return run_lanes(plant, [Lane(i) for i in range(plant.lanes)], names, options or Options())
+
+
+def loop_measures(run: Run) -> dict[str, LoopMeasures]:
+    """For each loop and each `pid` operator, in the run's lane.
+
+    They are taken on every step, whatever was recorded, so the lane is run again.
+    """
+    if not isinstance(run, Run):
+        raise wrong_argument("run", "what `simulate` returned", run)
+    return measure_loops(run.plant, [run._lanes[run._shown]], run._options)[0]
 
 
 def run_lanes(plant: Plant, lanes: Sequence[Lane], signals: Sequence[str], options: Options) -> Run:

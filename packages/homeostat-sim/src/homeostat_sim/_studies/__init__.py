@@ -1,0 +1,1 @@
+"""A plant in other people's loops: stepped, swept, fitted and linearised."""

@@ -1,0 +1,162 @@
+"""One scenario at many settings: a machine for each, and the stacks that they run in."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from homeostat_sim._engine.engine import Options, check_limits
+from homeostat_sim._engine.group import Lane
+from homeostat_sim._engine.machine import Machine
+from homeostat_sim._engine.stack import WIDEST, Stack, shape_of, start_of
+from homeostat_sim._library import TEMPLATES
+from homeostat_sim._plant.load import Scenario, reload
+from homeostat_sim._plant.plant import Plant, machine_of
+from homeostat_sim._problems import Problem, RunError, ScenarioError
+from homeostat_sim._program.initial import InitialValues
+from homeostat_sim._program.trace import Knob
+from homeostat_sim._scenario.document import Document
+from homeostat_sim._scenario.scalars import MODES
+
+# Errors that no other value would mend.
+_WRONG_ADDRESS = {"unknown_target", "unknown_key", "not_settable", "duplicate_key"}
+
+Point = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Variant:
+    index: int
+    plant: Plant  # right for names and structure; the point's numbers are in `machine`
+    machine: Machine
+
+
+class Variants:
+    """Loading with overrides is always right, but takes milliseconds. So where all that a point changes is knobs
+    from which nothing is derived, they are written into the memory of a plant that was loaded before."""
+
+    def __init__(self, scenario: "Scenario | Plant", options: Options, quiet: bool = False) -> None:
+        self.scenario = scenario if isinstance(scenario, Plant | Document) else Document.read(scenario)
+        self.options, self.quiet = options, quiet
+        self._model: Plant | None = None
+        self._model_point: Point = {}
+        self._free: dict[str, Knob] = {}
+        self._verified: set[str] = set()
+
+    def load(self, point: Point) -> Plant:
+        return reload(self.scenario, point, quiet=self.quiet)
+
+    def build(self, index: int, point: Point) -> Variant | Problem:
+        """Raises ScenarioError if the fault is not in the point's values."""
+        written = self._written(point)
+        changed = (
+            {address for address in self._free if point[address] != self._model_point[address]} if written else set()
+        )
+        if written and self._model and changed <= self._verified:
+            return Variant(index, self._model, written)
+        try:
+            plant = self.load(point)
+            check_limits(machine_of(plant), self.options, 1, WIDEST, 0)
+        except ScenarioError as error:
+            if any(problem.code in _WRONG_ADDRESS for problem in error.errors):
+                raise
+            return error.errors[0]
+        except RunError as error:
+            return error.problem
+        machine = machine_of(plant)
+        if written and _same_numbers(written, machine):
+            self._verified |= changed  # an address takes the short cut only after it has once matched a load
+        else:
+            self._model, self._model_point, self._verified = plant, point, set()
+            self._free = {} if written else _free_knobs(plant, point)
+        return Variant(index, plant, machine)
+
+    def _written(self, point: Point) -> Machine | None:
+        if self._model is None or not self._free or point.keys() != self._model_point.keys():
+            return None
+        machine = machine_of(self._model)
+        memory = machine.layout.memory.copy()
+        for address, value in point.items():
+            if (knob := self._free.get(address)) is None:
+                if value != self._model_point[address]:
+                    return None
+            elif type(value) in (float, int) and knob.low <= value <= knob.high and math.isfinite(value):
+                memory[machine.layout.knobs[knob.address].first] = value
+            else:
+                return None
+        return machine.with_fields(layout=replace(machine.layout, memory=memory))
+
+
+def _same_numbers(a: Machine, b: Machine) -> bool:
+    same_memory = np.array_equal(a.layout.memory, b.layout.memory, equal_nan=True)
+    return same_memory and repr(a.layout.rings) == repr(b.layout.rings) and a.program == b.program
+
+
+class _Reads(dict[str, Knob]):
+    """Notes which knobs are looked up."""
+
+    def __init__(self, knobs: Mapping[str, Knob]) -> None:
+        super().__init__(knobs)
+        self.read: set[str] = set()
+
+    def __getitem__(self, address: str) -> Knob:
+        self.read.add(address)
+        return super().__getitem__(address)
+
+
+def _free_knobs(plant: Plant, addresses: Iterable[str]) -> dict[str, Knob]:
+    """Those of the addresses that are gains, constants or a model's parameters, and that nothing else follows from."""
+    machine, found = machine_of(plant), {}
+    knobs, kinds = machine.trace.knobs, {block.id: block.kind for block in (*plant.operators, *plant.sources)}
+    for address in addresses:
+        owner, _, key = address.rpartition(".")
+        loop = owner.removesuffix(".pid")
+        if kinds.get(address) in {"constant", "schedule"}:
+            found[address] = knobs[f"{address}.value"]
+        elif key in {"Kc", "Ti"} and kinds.get(owner) == "pid":
+            found[address] = knobs[address]
+        elif key in {"Kc", "Ti"} and loop in plant.loops:
+            # The gain's sign decides the action, and a start in MAN derives gains of its own.
+            if plant.initial.get(f"{loop}.mode", MODES["MAN"]) != MODES["MAN"] and knobs[f"{loop}.pid.Kc"].value > 0:
+                found[address] = replace(knobs[f"{loop}.pid.{key}"], low=math.ulp(0))
+        elif owner in plant.units and plant.units[owner].template not in TEMPLATES and address in knobs:
+            found[address] = knobs[address]
+    if not found:
+        return {}
+    reads = _Reads(knobs)
+    initial = InitialValues(replace(machine.trace, knobs=reads))
+    for value in (*machine.lowered.states, *(ring.fill for ring in machine.lowered.rings)):
+        initial(value)
+    bound = reads.read | machine.touched
+    return {a: knob for a, knob in found.items() if knob.address in machine.layout.knobs and knob.address not in bound}
+
+
+def batches(variants: Iterable[Variant], width: int = WIDEST) -> Iterator[list[Variant]]:
+    """Variants that can share a vector, as soon as there are enough to fill one."""
+    waiting: dict[Hashable, list[Variant]] = defaultdict(list)
+    latest: Plant | None = None
+    batch: list[Variant] = []
+    for variant in variants:
+        if variant.plant is not latest:  # a shape takes a while to hash
+            latest, batch = variant.plant, waiting[shape_of(variant.machine)]
+        batch.append(variant)
+        if len(batch) == width:
+            yield batch.copy()
+            batch.clear()
+    yield from filter(None, waiting.values())
+
+
+def started(batch: Sequence[Variant], width: int) -> tuple[list[Variant], Stack | None, dict[int, Problem]]:
+    """Those that can start, their stack with lane 0 of each, and why the others cannot."""
+    ready, starts, problems = [], [], {}
+    for variant in batch:
+        try:
+            starts.append(start_of(variant.machine))
+            ready.append(variant)
+        except RunError as error:
+            problems[variant.index] = error.problem
+    machines = [variant.machine for variant in ready]
+    return ready, Stack(machines, [Lane(0)] * len(ready), starts, width) if ready else None, problems

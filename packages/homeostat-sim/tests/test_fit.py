@@ -1,0 +1,120 @@
+"""Fits to records made from closed forms, and how often their intervals hold the truth."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import optimize, signal
+
+from homeostat_sim import Options, RunError, ScenarioError, fit, simulate
+from support.plants import driven, loop
+
+TRUTH = {"y.K": 2.5, "y.tau": 80.0, "y.theta": 47.3}
+RANGES = {"y.K": (0.1, 10), "y.tau": (1, "20min"), "y.theta": (0, 200)}
+STEP_TEST = driven("fopdt", duration=601, step_at=60)
+TIMES = np.arange(0, 601, 2.0)
+
+
+def response(seconds, gain=2.5, tau=80.0, theta=47.3):
+    return gain * -np.expm1(-np.maximum(seconds - 60 - theta, 0) / tau)
+
+
+def noise(rng, count, keep):
+    """Of unit variance, with this correlation between neighbours."""
+    return signal.lfilter([(1 - keep**2) ** 0.5], [1, -keep], rng.normal(size=count + 500))[500:]
+
+
+def record(values, seconds=TIMES):
+    return pd.DataFrame({"time_s": seconds, "TT": values})
+
+
+def test_a_clean_record_with_gaps_and_uneven_times_gives_the_truth(tmp_path):
+    seconds = np.sort(np.random.default_rng(0).choice(np.arange(20, 600), 150, replace=False))
+    values = np.where((seconds > 200) & (seconds < 260), np.nan, response(seconds))
+    record(values, seconds).to_csv(tmp_path / "export.csv", index=False)
+    found = fit(STEP_TEST, tmp_path / "export.csv", parameters=RANGES, match={"y": "TT"})
+    assert found.values == pytest.approx(TRUTH, 1e-5)
+    assert simulate(found.scenario)["y"] == pytest.approx(response(np.arange(601)), abs=1e-5)
+    assert len(found.comparisons["y"].seconds) == np.isfinite(values).sum()
+
+
+def test_with_white_noise_values_and_errors_are_those_of_scipy():
+    values = response(TIMES) + 0.05 * noise(np.random.default_rng(1), len(TIMES), 0)
+    found = fit(STEP_TEST, record(values), parameters=RANGES, match={"y": "TT"})
+    expected, covariance = optimize.curve_fit(response, TIMES, values, list(TRUTH.values()))
+    assert list(found.values.values()) == pytest.approx(expected, 1e-3)
+    assert list(found.standard_errors.values()) == pytest.approx(np.sqrt(np.diag(covariance)), 0.25)
+    assert found.warnings == ()
+
+
+def test_the_same_column_twice_is_no_more_evidence():
+    values = response(TIMES) + 0.05 * noise(np.random.default_rng(3), len(TIMES), 0.8)
+    scenario = STEP_TEST | {"exogenous": [{"target": "copy", "from": "y"}]}
+    once, twice = (
+        fit(scenario, record(values), parameters=RANGES, match=dict.fromkeys(s, "TT")) for s in (["y"], ["y", "copy"])
+    )
+    assert twice.standard_errors == pytest.approx(once.standard_errors, 0.02)
+
+
+def test_parameters_that_cannot_be_told_apart_or_do_nothing_are_named():
+    scenario = driven("fopdt", duration=601, step_at=60, tau=80, theta=47.3)
+    scenario["interventions"][0]["id"] = "step"
+    scenario["custom"].append({"id": "idle", "op": "constant"})
+    ranges = {"y.K": (0.1, 10), "step.value": (0.1, 10), "idle": (0, 1), "y.tau": (10, 70)}
+    found = fit(scenario, record(response(TIMES)), parameters=ranges, match={"y": "TT"})
+    assert [warning.reason for warning in found.warnings if warning.code != "at_bound"] == [
+        "idle has no effect on the matched signals",
+        "the record cannot tell y.K and step.value apart",
+    ]
+    assert "y.tau is at the end of its range, 70" in str(found.warnings)
+    assert [np.isinf(error) for error in found.standard_errors.values()] == [True, True, True, False]
+
+
+def test_a_delay_of_whole_steps_is_found():
+    scenario = driven("first_order", duration=601, step_at=60, K=2.5, tau=80)
+    scenario["custom"].append({"id": "late", "op": "delay", "inputs": {"u": "y"}})
+    found = fit(scenario, record(response(TIMES, theta=47)), parameters={"late.delay": (0, 200)}, match={"late": "TT"})
+    assert 46 < found.values["late.delay"] <= 47
+
+
+def test_a_closed_loop_is_fitted_without_the_scenarios_own_noise():
+    step = [{"at": 100, "target": "TIC-1.sp", "value": 80}]
+    scenario = loop("heat_exchanger", "TIC-1", unit={"sensor": "thermocouple"}, interventions=step)
+    truth = {"TIC-1.K": 0.7, "TIC-1.tau": 250, "TIC-1.theta": 42}
+    observed = simulate(scenario | {"units": [scenario["units"][0] | {"K": 0.7, "tau": 250, "theta": 42}]}).observed
+    ranges = {"TIC-1.K": (0.55, 1), "TIC-1.tau": (200, 600), "TIC-1.theta": (5, 60)}
+    found = fit(scenario, observed[::10].reset_index(), parameters=ranges, match={"TT-1": "TT-1"})
+    assert all(
+        abs(found.values[name] - value) < 3 * found.standard_errors[name] < value / 10 for name, value in truth.items()
+    )
+    assert found.comparisons["TT-1"].rmse == pytest.approx(0.1, 0.1)
+
+
+def test_dates_are_placed_by_the_scenarios_start_and_without_parameters_it_compares():
+    scenario = driven("fopdt", duration=601, step_at=60, K=2.5, tau=80, theta=47.3)
+    dated = pd.DataFrame({"when": pd.Timestamp("2026-03-01 06:01:40") + pd.to_timedelta(TIMES[:250], "s")})
+    dated["TT"] = response(TIMES[:250] + 100) + 0.5
+    for found in (
+        fit(scenario | {"output": {"start": "2026-03-01T06:00"}}, dated, match={"y": "TT"}),
+        fit(scenario, dated, match={"y": {"column": "TT", "time": "when"}}, offset="100s"),
+    ):
+        assert (found.values, found.comparisons["y"].rmse) == ({}, pytest.approx(0.5))
+    with pytest.raises(ScenarioError, match="does not overlap the run: TT runs from 1d1min40s"):
+        fit(scenario | {"output": {"start": "2026-02-28T06:00"}}, dated, match={"y": "TT"})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "words"),
+    [
+        ({"record": record(TIMES, TIMES + 5000)}, ScenarioError, "does not overlap"),
+        ({"record": "missing.csv"}, ScenarioError, "cannot be read"),
+        ({"match": {"yy": "TT"}}, ScenarioError, "Did you mean `y`"),
+        ({"match": {"y": "PT"}}, ScenarioError, "PT"),
+        ({"parameters": {"y.gain": (0, 1)}}, ScenarioError, "no parameter `gain`"),
+        ({"parameters": {"y.K": (2, 1)}}, ScenarioError, "lowest value first"),
+        ({"parameters": {"y.K": 2}}, ScenarioError, "not a range"),
+        ({"options": Options(max_steps=5)}, RunError, "past the limit"),
+    ],
+)
+def test_a_fit_that_cannot_be_right_is_refused(arguments, error, words):
+    with pytest.raises(error, match=words):
+        fit(STEP_TEST, **{"record": record(TIMES), "match": {"y": "TT"}, **arguments})

@@ -109,8 +109,8 @@ def test_random_strides_with_snapshots_between_give_the_numbers_of_simulate(scen
 def test_reset_with_a_seed_is_the_scenario_with_that_seed(name):
     scenario = example(name) | {"duration": "3d" if name == "family" else "1h"}
     simulation = Simulation(scenario)
+    simulation.step("10min")
     for seed in (3, None):
-        simulation.step("10min")
         simulation.reset(seed)
         run = simulate(scenario | {"seed": 3})
         simulation.step(run.seconds[-1])

@@ -146,3 +146,18 @@ def test_the_python_examples_run(monkeypatch, capsys):
         (code,) = blocks(page, "python")
         exec(code, {})
         assert "True" in capsys.readouterr().out
+
+
+def test_a_score_plot_replaces_an_earlier_plot_and_no_other_picture(tmp_path):
+    (task,) = as_json("eval", "generate", "--out", tmp_path / "set", "--family", "twin", "--level", 1, "--seed", 1)[
+        "tasks"
+    ]
+    answer, picture = tmp_path / "set/private/solutions" / f"{task['id']}.yaml", tmp_path / "fit.svg"
+    command = ["eval", "score", task["id"], answer, "--tasks", tmp_path / "set", "--plot", picture]
+    picture.write_text("<svg>mine</svg>")
+    assert "not an earlier output" in homeostat(*command, code=1).stderr
+    assert picture.read_text() == "<svg>mine</svg>"
+    picture.unlink()
+    for _ in range(2):
+        homeostat(*command)
+    assert "Drawn by Homeostat" in picture.read_text()

@@ -1,5 +1,6 @@
 """`homeostat eval`."""
 
+import io
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ import typer
 from homeostat_cli.commands import eval_attempt, eval_check, eval_compare, eval_generate, eval_output
 from homeostat_cli.commands.eval_options import SetOption, TasksOption, chosen_tasks
 from homeostat_cli.console import Exit, JsonFlag, OnlyOption, fail, print_json, progress_bar, warn
+from homeostat_cli.files import PLOT_SIGNATURE, ForeignFile, save_output
 from homeostat_cli.text import table
 
 if TYPE_CHECKING:
@@ -111,8 +113,12 @@ def _save_plot(result: "Score", plot: Path) -> None:
     if not (result.grade and result.grade.panels):
         warn(f"{plot} was not written, as there is nothing to draw.")
         return
+    picture = io.BytesIO()
+    save_plot(result.grade, picture, title=result.task, format=plot.suffix.lower()[1:])
     try:
-        save_plot(result.grade, plot, title=result.task)
+        save_output(plot, picture.getvalue(), PLOT_SIGNATURE)
+    except ForeignFile as error:
+        fail(f"--plot: cannot write {plot}: {error.strerror}. Name another file, or remove it.")
     except OSError as error:
         fail(f"--plot: cannot write {plot}: {error.strerror}. Name a file in a folder that you can write to.")
 

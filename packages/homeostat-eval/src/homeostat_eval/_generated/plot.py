@@ -2,6 +2,7 @@
 
 import math
 import os
+from pathlib import Path
 from typing import IO, Any
 
 from homeostat_eval._generated.family import Grade
@@ -10,10 +11,14 @@ _MOST_PANELS = 48
 # Okabe and Ito's colours, which stay apart for colour-blind readers. The first line is the truth.
 _STYLES = (("#1A1A1A", "-"), ("#D55E00", "--"), ("#56B4E9", ":"), ("#009E73", "-."))
 _SETTINGS: Any = {"text.parse_math": False, "font.size": 8.5, "axes.formatter.useoffset": False}
+# The command knows its own pictures by this, and replaces no others.
+_SIGNED = {kind: {"Creator": "Drawn by Homeostat"} for kind in ("png", "svg", "pdf")}
 
 
-def save_plot(grade: Grade, file: str | os.PathLike[str] | IO[bytes], *, title: str = "") -> None:
-    """Write a grade's panels to a file, whose name decides the format. Needs Matplotlib."""
+def save_plot(
+    grade: Grade, file: str | os.PathLike[str] | IO[bytes], *, title: str = "", format: str | None = None
+) -> None:
+    """Write a grade's panels to a file. Without `format`, its name decides the format. Needs Matplotlib."""
     import matplotlib
     from matplotlib.figure import Figure
 
@@ -34,4 +39,5 @@ def save_plot(grade: Grade, file: str | os.PathLike[str] | IO[bytes], *, title: 
             axes.set_xlabel("hours" if i >= len(panels) - columns else "")
         if legend:
             figure.legend(legend.values(), legend, loc="outside lower center", ncols=len(legend), frameon=False)
-        figure.savefig(file, dpi=110)
+        kind = format or (Path(file).suffix[1:] if isinstance(file, str | os.PathLike) else "") or "png"
+        figure.savefig(file, format=format, dpi=110, metadata=_SIGNED.get(kind.lower()))

@@ -414,3 +414,9 @@ def test_a_damaged_file_gives_a_sound_history_or_an_error_with_a_fix(read, text,
     else:
         sound = np.isfinite([history.seconds, history.values]).all() and (np.diff(history.seconds) > 0).all()
     assert sound
+
+
+def test_a_column_of_tags_that_is_empty_offers_no_choice(read):
+    with pytest.raises(HistoryError, match="no tag 'FT-101'") as error:
+        read("Tag,time_s,Value\n,0,1\n,1,2\n")
+    assert "export it again" in error.value.fix

@@ -342,3 +342,21 @@ def test_a_comment_in_json_is_blamed_on_its_own_line(comment, where, line):
 def test_a_label_of_anything_but_a_run_says_what_it_needs(label):
     with pytest.raises(TypeError, match="must be a Run, as simulate returns, not a value of type Plant"):
         label(load(Document.parse(CLEAN)))
+
+
+@pytest.mark.parametrize("op", ["Sine", " sine "])
+def test_an_operator_keeps_its_own_period_however_its_name_is_written(op):
+    run = simulate({"duration": 3, "custom": [{"id": "wave", "op": op, "amplitude": 2, "period": 8}]})
+    assert run["wave"][2] == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    "text", ["duration:\t2h\t# only libyaml reads these tabs", "{duration: 2h, units:[]}"], ids=["C", "Python"]
+)
+def test_what_only_one_of_the_yaml_parsers_reads(text):
+    assert Document.parse(text).data["duration"] == "2h"
+
+
+def test_empty_text_is_not_called_none():
+    with pytest.raises(ScenarioError, match="template: it has no value"):
+        load(Document.parse(CLEAN.replace("flow_loop", "")))

@@ -1,7 +1,7 @@
 """Makes members in worker processes on this machine.
 
-`multiprocessing` would import the caller's script again, lose the whole pool with one worker, and leave workers
-behind after a kill. These are plain child processes, each of which ends when the pipe from its parent closes.
+A pool of `multiprocessing` or loky fails every running job when one worker dies, and leaves its workers behind after
+a kill. These are plain child processes, each of which ends when the pipe from its parent closes.
 """
 
 import os

@@ -60,4 +60,6 @@ def unknown_name(key: str, wanted: str, names: Sequence[str], line: int | None, 
     close = difflib.get_close_matches(plain(wanted), known, 1)
     hint = f"did you mean {quote(known[close[0]])}? Otherwise " if close else ""
     fix = f"{hint}set `{key}` to one of {listed(list(known.values()))}"
+    if not known:
+        fix = "the file has no names to choose from, so export it again with them"
     return HistoryError(f"the file has no {noun} {quote(wanted)}", fix, line)

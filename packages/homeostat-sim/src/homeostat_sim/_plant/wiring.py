@@ -74,7 +74,7 @@ class Wiring:
     def custom(self, item: Any, place: Place) -> None:
         circuit = self.circuit
         op = next((v for k, v in item.items() if k.lower() == "op"), None) if isinstance(item, dict) else None
-        own_keys = keys_of(OPERATORS.get(str(op).lower(), Block))  # sample_hold has a `period` of its own
+        own_keys = keys_of(OPERATORS.get(str(op).strip().lower(), Block))  # sample_hold has its own `period`
         entry, parameters = circuit.split(CustomEntry, item, place, own_keys)
         if entry is None:
             return

@@ -164,7 +164,8 @@ def parse_text(value: object) -> str:
     if isinstance(value, Seconds):  # text may be an expression
         parse_number(value)
     if isinstance(value, bool) or not isinstance(value, str | int | float):
-        raise Invalid("wrong_type", f"{quote(value)} is not text", "Write text, in quotes if it holds `: ` or `[`.")
+        reason = "it has no value" if value is None else f"{quote(value)} is not text"
+        raise Invalid("wrong_type", reason, "Write text, in quotes if it holds `: ` or `[`.")
     return str(value)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from homeostat_eval._generated.generate import FAIR
+from homeostat_eval._generated.family import FAIR
 from homeostat_eval._generated.registry import find_family
 from homeostat_eval._generated.sets import GeneratedTask, folder_digest, read_index, read_truth
 from homeostat_eval._score import Score, score

@@ -10,6 +10,8 @@ import numpy as np
 from homeostat_eval._judge import Verdict
 from homeostat_sim.reading import Document
 
+FAIR = 0.9  # the least that a reference answer scores
+
 
 class Rejected(Exception):
     """This draw would not make a fair task, so another is made."""

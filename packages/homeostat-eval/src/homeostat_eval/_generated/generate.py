@@ -9,14 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from homeostat_eval._generated.family import Family, Instance, Rejected
+from homeostat_eval._generated.family import FAIR, Family, Instance, Rejected
 from homeostat_eval._generated.registry import BUILT_IN, find_family
 from homeostat_eval._generated.sets import GeneratedTask, read_set, write_index, write_task
 from homeostat_eval._generated.text import yaml_text
 from homeostat_eval._task import TaskError
 from homeostat_sim.reading import Document
 
-FAIR = 0.9  # the least that a reference answer scores
 _MOST_DRAWS = 50
 _MOST_TASKS = 999  # of one family and level, since ids have three digits
 

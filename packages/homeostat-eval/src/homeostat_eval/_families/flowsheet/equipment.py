@@ -43,7 +43,9 @@ def tank(sheet: Sheet, n: int, inlets: Sequence[Stream]) -> Stream:
     opening, head = valve(sheet, f"LV-{n}4", f"the outlet valve of {name}", 5), sheet.factor(name, "drain", h=h)
     passes = rounded(sum(inlet.usual for inlet in inlets), 2)
     outflow = sheet.signal(f"F{n}", f"{sheet.parameter(f'drain{n}', passes, 0.08)} * {opening} * {head}")
-    sheet.state(h, 1.5, f"({_total(inlets)} - {outflow}) / {section}", least=0.05)
+    hole = sheet.condition("leak", name, f"the leak from {name} at a level of 1.5 m, as a share of {passes:g} m3/h")
+    leak = hole and f" - {passes:g}{hole} * sqrt({h} / 1.5)"
+    sheet.state(h, 1.5, f"({_total(inlets)} - {outflow}{leak}) / {section}", least=0.05)
     # The liquid's volume is the cross-section summed up to the level; Simpson's rule is exact for these shapes.
     at = [sheet.signals[section].replace(h, level) for level in ("0", f"({h} / 2)")]
     volume = sheet.signal(f"V{n}", f"{h} * ({at[0]} + 4 * {at[1]} + {section}) / 6")
@@ -87,6 +89,7 @@ def reactor(sheet: Sheet, n: int, inlets: Sequence[Stream]) -> Stream:
         return f"{volume} * {k} * exp({e} * (1 / 323.15 - 1 / (T{n} + 273.15)))"
 
     law = sheet.factor(name, "kinetics", A=f"A{n}", B=f"B{n}")
+    law += sheet.condition("activity", name, f"the activity of the catalyst in {name}", wanders=True)
     made, (removed, words) = (
         sheet.signal(f"r{n}", f"{arrhenius('', 0.7 * speed, 5000)} * {law}"),
         _jacket(sheet, n, name),
@@ -119,13 +122,13 @@ def pipe(sheet: Sheet, n: int, stream: Stream) -> Stream:
 
 def recycle(sheet: Sheet, last: int, carried: str) -> Stream:
     """A pumped return from the outlet of vessel `last`, which is built later."""
-    opening, flow = valve(sheet, "FV-905", "the recycle valve", 15), rounded(0.35 * sheet.design_flow, 2)
+    opening, flow = valve(sheet, "FV-995", "the recycle valve", 15), rounded(0.35 * sheet.design_flow, 2)
     returned = sheet.signal("recycled", f"{sheet.parameter('recycle', flow)} * {opening}")
-    sheet.equipment["FV-905"] = (
-        f"pumps part of the last vessel's outflow back, through P-909 into the next vessel: about {flow:g} m3/h at a "
+    sheet.equipment["FV-995"] = (
+        f"pumps part of the last vessel's outflow back, through P-999 into the next vessel: about {flow:g} m3/h at a "
         "position of 50 %."
     )
-    return pipe(sheet, 90, Stream(returned, flow, {x: f"{x}{last}" for x in carried}))
+    return pipe(sheet, 99, Stream(returned, flow, {x: f"{x}{last}" for x in carried}))
 
 
 def valve(sheet: Sheet, tag: str, meaning: str, swing: float) -> str:
@@ -137,7 +140,8 @@ def valve(sheet: Sheet, tag: str, meaning: str, swing: float) -> str:
     elif actuator == "play":
         sheet.operators.append({"id": sheet.parameter(f"play_{name}", 3), "op": "backlash", "inputs": {"u": tag}})
         sheet.port(position, f"play_{name}")
-    return sheet.signal(f"open_{name}", sheet.factor(tag, "trim", v=position))
+    capacity = sheet.condition("capacity", tag, f"the capacity of {tag}, {meaning}", wanders=True)
+    return sheet.signal(f"open_{name}", sheet.factor(tag, "trim", v=position) + capacity)
 
 
 def _jacket(sheet: Sheet, n: int, name: str) -> tuple[str, str]:
@@ -149,6 +153,7 @@ def _jacket(sheet: Sheet, n: int, name: str) -> tuple[str, str]:
         _size(sheet, 0.1, 0.18),
     )
     film = sheet.factor(name, "film", coolant=opening, process=f"(F{n} / {design:g})")
+    film += sheet.condition("surface", name, f"the cleanliness of the cooling surface in {name}")
     removed = sheet.signal(f"Q{n}", f"{sheet.parameter(f'UA{n}', transfer)} * {film} * (T{n} - J{n})")
     carried = f"{sheet.parameter(f'coolant{n}', water)} * {opening} * (20 - J{n})"
     sheet.state(f"J{n}", 35, f"({carried} + {removed}) / {sheet.parameter(f'jacket{n}', size)}")

@@ -25,11 +25,12 @@ class Layout:
     pipes: int = 0
     doses: int = 0
     recycle: bool = False
+    upset: float = 0
 
 
 def build_sheet(layout: Layout, rng: np.random.Generator) -> Sheet:
     kinds = [str(rng.choice(choices.split("|"))) for choices in rng.permutation(list(layout.vessels))]
-    sheet, reactive = Sheet(rng, layout.varied, float(rng.integers(10, 25))), "reactor" in kinds
+    sheet, reactive = Sheet(rng, layout.varied, float(rng.integers(10, 25)), layout.upset), "reactor" in kinds
     later = np.arange(1, len(kinds))
     piped, dosed = rng.choice(later, layout.pipes, replace=False), rng.choice(later, layout.doses, replace=False)
     rejoins = rng.integers(len(kinds) // 2) if layout.recycle else None

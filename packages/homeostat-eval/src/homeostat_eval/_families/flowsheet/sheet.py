@@ -49,16 +49,22 @@ class Stream:
 
 @dataclass
 class Sheet:
-    """Time in the rates is in hours. Only the `varied` topics may follow a law other than their plainest."""
+    """Time in the rates is in hours. Only the `varied` topics may follow a law other than their plainest.
+
+    With an `upset`, equipment has `conditions` that may change, and flows and reactions wander by that share.
+    """
 
     rng: np.random.Generator
     varied: Collection[str]
     design_flow: float
+    upset: float = 0
     typical: dict[str, float] = field(default_factory=dict)
     actual: dict[str, float] = field(default_factory=dict)
     inputs: dict[str, Input] = field(default_factory=dict)
     points: list[Point] = field(default_factory=list)
     equipment: dict[str, str] = field(default_factory=dict)  # in words, by name
+    conditions: dict[str, str] = field(default_factory=dict)  # parameters, with their meanings
+    upsets: list[str] = field(default_factory=list)  # signals
     laws: dict[tuple[str, str], str] = field(default_factory=dict)  # by equipment and topic
     states: dict[str, dict[str, float]] = field(default_factory=dict)
     signals: dict[str, str] = field(default_factory=dict)
@@ -88,6 +94,18 @@ class Sheet:
         self.inputs[new.tag] = new
         return self.port(new.tag.replace("-", ""), new.tag)
 
+    def condition(self, kind: str, equipment: str, meaning: str, wanders: bool = False) -> str:
+        """A further factor for an expression. A `leak` is 0 by design, and any other condition 1."""
+        if not self.upset:
+            return ""
+        name = f"{kind}_{equipment.replace('-', '')}"
+        self.conditions[name], self.typical[name] = meaning, float(kind != "leak")
+        self.actual[name] = self.typical[name]
+        if not wanders:
+            return f" * {name}"
+        self.upsets.append(upset := name.replace(kind, "upset"))
+        return f" * {name} * (1 + {self.port(upset, upset)})"
+
     def choose(self, equipment: str, topic: str) -> str:
         laws = list(TOPICS[topic].laws)
         self.laws[equipment, topic] = law = laws[self.rng.integers(len(laws)) if topic in self.varied else 0]
@@ -103,8 +121,12 @@ class Sheet:
         """Where an event changes it."""
         return f"{parameter}.width" if parameter.startswith("play_") else f"{PLANT}.{parameter}"
 
-    def scenario(self, values: Mapping[str, float]) -> dict[str, Any]:
-        """The sections that make the plant with these parameters. Something else must define each input's tag."""
+    def scenario(self, values: Mapping[str, float], wander: str | None = None) -> dict[str, Any]:
+        """The sections that make the plant with these parameters. Something else must define each input's tag.
+
+        `wander` is the correlation time of the upsets, which are off without it.
+        """
+        upset = {"kind": "ou", "std": self.upset, "tau": wander} if wander else {"kind": "constant", "value": 0}
         model = {
             "time": "h",
             "parameters": {name: x for name, x in values.items() if not name.startswith("play_")},
@@ -117,5 +139,8 @@ class Sheet:
             "models": {"process": model},
             "units": [{"id": PLANT, "template": "process"}],
             "custom": [op | ({"width": values[op["id"]]} if op["id"] in values else {}) for op in self.operators],
-            "exogenous": [{"target": f"{PLANT}.{port}", "from": origin} for port, origin in self.ports.items()],
+            "exogenous": [
+                *({"target": name, "source": upset} for name in self.upsets),
+                *({"target": f"{PLANT}.{port}", "from": origin} for port, origin in self.ports.items()),
+            ],
         }

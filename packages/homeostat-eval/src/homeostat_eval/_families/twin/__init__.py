@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from homeostat_eval._families.flowsheet import operation
 from homeostat_eval._families.flowsheet.layout import build_sheet
 from homeostat_eval._families.flowsheet.sheet import Point
 from homeostat_eval._families.sections import merged
@@ -47,13 +48,13 @@ class Twin(Family):
 def _draw(level: int, rng: np.random.Generator) -> Instance:
     settings = LEVELS[level]
     sheet = build_sheet(settings.layout, rng)
-    points = experiments.place_instruments(sheet, settings)
+    points = operation.place_instruments(sheet, settings.measured)
     trial = experiments.plan_trial(sheet, settings.reach)
     true = experiments.run_trial(sheet, sheet.actual, points, trial)
     history = experiments.record_history(sheet, points, settings)
     fitted = fit_parameters(sheet, points, history)
     reference = experiments.run_trial(sheet, fitted, points, trial)
-    linear, outputs = fit_linear(history, experiments.sampled(trial, experiments.TRIAL_HOURS)), {}
+    linear, outputs = fit_linear(history, operation.sampled(trial, experiments.TRIAL_HOURS)), {}
     for point in points:
         tag = point.tag
         best = max(_LUCK * prediction_error(reference[tag], true[tag]), _FLOOR * history.noise[tag])
@@ -65,14 +66,14 @@ def _draw(level: int, rng: np.random.Generator) -> Instance:
     if len(outputs) < max(2, 0.6 * len(points)):
         raise Rejected("a linear model is nearly as good as the reference")
 
-    inputs = experiments.replayed(sheet, settings.hours)
+    inputs = operation.replayed(sheet, settings.hours)
     means = {tag: rounded(float(np.nanmean(history.readings[tag]))) for tag in outputs}
     starter = merged(inputs, {"custom": [{"id": tag, "op": "constant", "value": x} for tag, x in means.items()]})
     export = csv_text(history.seconds, history.inputs | history.readings)
     return Instance(
         title=f"Model a train of {len(settings.layout.vessels)} vessels from its history",
         request=request(sheet, points, list(outputs), history, settings),
-        files={experiments.HISTORY: export, "start.yaml": yaml_text(starter)},
+        files={operation.HISTORY: export, "start.yaml": yaml_text(starter)},
         truth={"trial": trial, "outputs": outputs},
         solution=merged(inputs, sheet.scenario(fitted), _named(points)),
         lazy={"the given file": starter, "a replay of the history": merged(inputs, _replay(history, list(outputs)))},

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 from scipy.signal import lfilter
 
+from homeostat_eval._families.flowsheet.operation import HISTORY, replayed
 from homeostat_eval._families.flowsheet.sheet import Point, Sheet
 from homeostat_eval._families.sections import merged
-from homeostat_eval._families.twin.experiments import HISTORY, History, replayed
+from homeostat_eval._families.twin.experiments import History
 from homeostat_eval._generated.family import Rejected
 from homeostat_eval._generated.text import Floats, csv_text, rounded
 from homeostat_sim import Options, simulate

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from homeostat_eval._families.flowsheet.operation import driven
 from homeostat_eval._families.sections import entries, lowered, name_of, refusal
-from homeostat_eval._families.twin.experiments import TRIAL_EVERY, TRIAL_HOURS, driven
+from homeostat_eval._families.twin.experiments import TRIAL_EVERY, TRIAL_HOURS
 from homeostat_eval._generated.family import Grade, Panel
 from homeostat_eval._generated.text import Floats
 from homeostat_eval._judge import Verdict

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from homeostat_eval._families.flowsheet.laws import TOPICS
+from homeostat_eval._families.flowsheet.operation import HISTORY
 from homeostat_eval._families.flowsheet.sheet import Point, Sheet
-from homeostat_eval._families.twin.experiments import HISTORY, TRIAL_EVERY, TRIAL_HOURS, History
+from homeostat_eval._families.twin.experiments import TRIAL_EVERY, TRIAL_HOURS, History
 from homeostat_eval._families.twin.levels import Level
 from homeostat_eval._generated.text import in_words, markdown_table
 

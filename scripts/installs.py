@@ -26,7 +26,7 @@ for module in pkgutil.walk_packages(package.__path__, "homeostat_{0}."):
     try:
         importlib.import_module(module.name)
     except ModuleNotFoundError as error:
-        if "{0}" != "sim" or error.name not in ("pandas", "pyarrow", "matplotlib", "distributed"):
+        if "{0}" != "sim" or error.name not in ("pandas", "pyarrow", "matplotlib", "distributed", "gymnasium"):
             raise
 """
 JOBS = {

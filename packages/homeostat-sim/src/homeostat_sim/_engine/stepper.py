@@ -1,13 +1,13 @@
 """Advances lanes a few steps at a time, with inputs set and signals read in between."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from homeostat_sim._engine.group import Ending, Group, Lane, Progress, Running
+from homeostat_sim._engine.group import NEVER, Ending, Group, Lane, Progress, Running
 from homeostat_sim._engine.machine import Action, Machine
 from homeostat_sim._engine.noise import feed_buffer
 from homeostat_sim._engine.stack import stacked, width_for
@@ -37,26 +37,35 @@ class Stepper:
     """
 
     def __init__(self, machines: Sequence[Machine], lanes: Sequence[Lane], starts: Sequence[Memory]) -> None:
-        self.machine, self.count, self.width = machines[0], len(lanes), width_for(len(lanes))
-        self.kernel = compiled(self.machine.program, self.width)
-        shares = [slice(first, first + self.width) for first in range(0, self.count, self.width)]
-        memories = [stacked(starts[share], self.width) for share in shares]
+        self.count, self.width, self._lanes = len(lanes), width_for(len(lanes)), lanes
+        self.kernel = compiled(machines[0].program, self.width)
+        self._shares = [slice(first, first + self.width) for first in range(0, self.count, self.width)]
         # One array [group, slot, lane], so that an input is set and a signal read in all groups at once.
-        self.slots, self.heap = np.stack([m.slots for m in memories]), np.stack([m.heap for m in memories])
-        self.ahead, rings = self.slots.copy(), memories[0].rings
-        self.groups = [
-            Group(machines[share], self.kernel, Memory(slots, heap, rings), lanes[share], keep_going=True)
-            for share, slots, heap in zip(shares, self.slots, self.heap, strict=True)
-        ]
-        self.lanes = [running for group in self.groups for running in group.lanes[: group.size]]
-        self._ahead = [Memory(slots, heap, rings) for slots, heap in zip(self.ahead, self.heap, strict=True)]
+        self.slots, self.heap = (
+            np.empty((len(self._shares), len(part), self.width)) for part in (starts[0].slots, starts[0].heap)
+        )
+        self.ahead, rings = self.slots.copy(), starts[0].rings
+        self._memories, self._ahead = (
+            [Memory(slots, heap, rings) for slots, heap in zip(each, self.heap, strict=True)]
+            for each in (self.slots, self.ahead)
+        )
         self._stopped_ahead = self.ahead[:, STOPPED_SLOT]
-        self._feeds = [feed_buffer(self.machine.program.feeds, self.width) for _ in shares]
+        self._feeds = [feed_buffer(machines[0].program.feeds, self.width) for _ in self._shares]
         self._padded = np.minimum(np.arange(self.slots[:, 0].size), self.count - 1).reshape(-1, self.width)
-        self._direct = self._direct_slots(machines)
-        self._row_is_fresh = False
-        self.endings: dict[int, Ending] = {}
+        self.machine, self._origin = machines[0], NEVER
         self._generators: list[NDArray[np.uint64]] = []
+        self.direct = self._direct_slots(machines)
+        self.restart(machines, starts)
+
+    def restart(self, machines: Sequence[Machine], starts: Sequence[Memory]) -> None:
+        """From t = 0, with machines that differ from the first ones in their noise alone."""
+        self.machine, self.groups = machines[0], []
+        for share, memory in zip(self._shares, self._memories, strict=True):
+            start = stacked(starts[share], self.width)
+            memory.slots[...], memory.heap[...] = start.slots, start.heap
+            self.groups.append(Group(machines[share], self.kernel, memory, self._lanes[share], keep_going=True))
+        self.lanes = [running for group in self.groups for running in group.lanes[: group.size]]
+        self.endings: dict[int, Ending] = {}
         self.step = -self.machine.clock.burn_in
         self._draw(self.step)
         self.advance(-self.step)
@@ -65,7 +74,7 @@ class Stepper:
         """As the last of the scenario's events at this step. `values` is one number, or one for each lane."""
         self._row_is_fresh = False
         spread = values[self._padded] if isinstance(values, np.ndarray) else values
-        if (slots := self._direct.get(address)) is not None:
+        if (slots := self.direct.get(address)) is not None:
             slots[...] = spread + 0.0  # as an event, which makes -0 into 0
             return
         for group, numbers in zip(self.groups, np.broadcast_to(spread, self._padded.shape).tolist(), strict=True):
@@ -81,11 +90,11 @@ class Stepper:
     def advance(self, steps: int) -> None:
         self._row_is_fresh, stop = False, self.step + steps
         while self.step < stop:
-            step, until = self.step, min(stop, self._block_end)
-            for group, run in self._runs:
+            step, until = self.step, min(stop, self.block_end)
+            for group, run in zip(self.groups, self._runs, strict=False):
                 group.drive(run, step, until)
             self.step = until
-            if until == self._block_end:
+            if until == self.block_end:
                 self._draw(until)
         self._note_endings()
 
@@ -138,14 +147,16 @@ class Stepper:
         self._note_endings()
 
     def _draw(self, origin: int) -> None:
-        self._origin, self._generators = origin, [group.noise.states.copy() for group in self.groups]
-        self._block_end = origin + (_BLOCK if self.machine.program.feeds else 2**20)
-        self._runs: list[tuple[Group, Callable[[int, int], int]]] = []
-        self._runs_ahead = []
-        for group, ahead, feeds in zip(self.groups, self._ahead, self._feeds, strict=True):
-            group.noise.fill(feeds, origin, self._block_end)
-            self._runs.append((group, self.kernel.bind(group.memory, feeds, origin)))
-            self._runs_ahead.append(self.kernel.bind(ahead, feeds, origin))
+        self._generators = [group.noise.states.copy() for group in self.groups]
+        self.block_end = origin + (_BLOCK if self.machine.program.feeds else 2**20)
+        for group, feeds in zip(self.groups, self._feeds, strict=True):
+            group.noise.fill(feeds, origin, self.block_end)
+        if origin != self._origin:
+            self._origin, self.feeds_at_zero = origin, self._feeds[0].ctypes.data - 8 * origin
+            self._runs, self._runs_ahead = (
+                [self.kernel.bind(memory, feeds, origin) for memory, feeds in zip(each, self._feeds, strict=True)]
+                for each in (self._memories, self._ahead)
+            )
 
     def _preview_planned(self, index: int) -> None:
         """Interlocks come after the caller's inputs, so for now they act on the copy alone."""

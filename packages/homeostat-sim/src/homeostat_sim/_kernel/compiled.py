@@ -13,6 +13,7 @@ class Compiled:
     def __init__(self, program: Program, width: int) -> None:
         text, self.slots = module_text(program, width)
         self._native = Native(text, *[POINTER] * 4, INT, INT, POINTER, INT, INT, POINTER, *[INT] * 4)
+        self.address = self._native.address
 
     def __call__(self, memory: Memory, feeds: Floats, origin: int, start: int, stop: int, recorder: Recorder) -> int:
         out, every = recorder.out, recorder.every

@@ -48,4 +48,5 @@ def require(module: str, extra: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise ImportError(f"this needs {module}: install homeostat-sim with its `{extra}` extra") from error
+        message = f"this needs {module}: install homeostat-sim with its `{extra}` extra"
+        raise ModuleNotFoundError(message, name=module) from error

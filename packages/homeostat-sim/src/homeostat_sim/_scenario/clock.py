@@ -49,6 +49,9 @@ class Clock:
         interval = stride * self._dt
         return np.arange(first, first + count, dtype=float) * float(interval.numerator) / float(interval.denominator)
 
+    def times_of(self, steps: NDArray[np.int64]) -> NDArray[np.float64]:
+        return steps * float(self._dt.numerator) / float(self._dt.denominator)
+
     @cached_property
     def _dt(self) -> Fraction:
         return Fraction(repr(self.dt))

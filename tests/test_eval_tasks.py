@@ -24,7 +24,7 @@ def test_the_task_is_sound(task):
 @each_task
 def test_what_no_prompt_fixes_is_free(task):
     data = Document.read(ANSWERS / "solutions" / f"{task.id}.yaml").data
-    respelt = data | {
+    rewritten = data | {
         "seed": 2**70,
         "library": "process",
         "init": data.get("init", {"burn_in": "2h"}),
@@ -33,6 +33,6 @@ def test_what_no_prompt_fixes_is_free(task):
         "output": data["output"] | {"start": "2026-03-01", "signals": ["*.sp"]},
         "expect": [{"kind": "no such kind"}],
     }
-    result = score(task, {name.upper(): value for name, value in respelt.items()})
+    result = score(task, {name.upper(): value for name, value in rewritten.items()})
     assert [verdict for verdict in result.checks if not verdict.holds] == []
     assert (result.success, result.as_written) == (True, False)

@@ -30,32 +30,32 @@ def audit_generated(task: GeneratedTask) -> Iterator[Trial]:
 
     path = task.private / "solutions" / f"{task.id}.yaml"
     reference = score(task, path)
-    yield Trial("reference", path.name, (reference.score or 0) >= FAIR, _told(reference))
+    yield Trial("reference", path.name, (reference.score or 0) >= FAIR, _detail(reference))
     if reference.score is None or reference.score < FAIR:
         return
     solution = yaml.safe_load(path.read_bytes())
-    respelt = score(task, Document.parse(json.dumps(_respelt(solution))))
-    same = respelt.score is not None and abs(respelt.score - reference.score) < 1e-6
-    yield Trial("correct", "as JSON, with its sections in capitals and reversed", same, _told(respelt))
+    rewritten = score(task, Document.parse(json.dumps(_rewritten(solution))))
+    same = rewritten.score is not None and abs(rewritten.score - reference.score) < 1e-6
+    yield Trial("correct", "as JSON, with its sections in capitals and reversed", same, _detail(rewritten))
 
     for name, answer in _lazy_answers(task).items():
         lazy = score(task, answer)
-        yield Trial("wrong", name, lazy.score is not None and lazy.score <= LAZY, _told(lazy))
+        yield Trial("wrong", name, lazy.score is not None and lazy.score <= LAZY, _detail(lazy))
     family, truth, last = find_family(task.family, task.version), read_truth(task), reference.score
     for degree in _DEGREES:
         if (answer := family.spoil(truth, solution, degree)) is not None:
             spoilt = score(task, answer)
             most = last + _SLACK if degree < 1 else min(last + _SLACK, task.threshold)
             falls = spoilt.valid and spoilt.score is not None and spoilt.score < most
-            yield Trial("wrong", f"spoilt by {degree:.0%}", falls, _told(spoilt))
+            yield Trial("wrong", f"spoilt by {degree:.0%}", falls, _detail(spoilt))
             last = spoilt.score or 0
 
 
-def _told(result: Score) -> str:
+def _detail(result: Score) -> str:
     return f"unscored: {result.reason}" if result.score is None else f"scores {result.score:.2f}: {result.reason}"
 
 
-def _respelt(solution: dict[str, Any]) -> dict[str, Any]:
+def _rewritten(solution: dict[str, Any]) -> dict[str, Any]:
     return {name.upper(): value for name, value in reversed(solution.items())}
 
 

@@ -8,7 +8,7 @@ from homeostat_eval._judge import Verdict, judge
 from homeostat_sim import Options, Plant, Problem, Run, RunError, simulate
 
 # These keep the search for symptoms cheap next to the run itself. A twin is the run again without one fault.
-_LANES, _TWINS, _TWIN_STEPS = 4, 20, 50_000_000
+_MAX_LANES, _MAX_TWINS, _MAX_TWIN_STEPS = 4, 20, 50_000_000
 
 
 @dataclass(frozen=True)
@@ -44,19 +44,19 @@ def diagnose(scenario: "Scenario | Plant", *, confine: bool = False, options: Op
 
 def _find_symptoms(run: Run) -> tuple[tuple[Symptom, ...], tuple[str, ...]]:
     plant = run.plant
-    twins = max(min(_TWINS, int(_TWIN_STEPS * plant.dt / (plant.duration + plant.burn_in))), 1)
+    twins = max(min(_MAX_TWINS, int(_MAX_TWIN_STEPS * plant.dt / (plant.duration + plant.burn_in))), 1)
     found: list[Symptom] = []
-    skipped, unseen = [], 0
-    for lane in range(min(plant.lanes, _LANES)):
+    skipped, untested = [], 0
+    for lane in range(min(plant.lanes, _MAX_LANES)):
         faults = [fault for fault in plant.faults if lane in fault.lanes]
         try:
             for symptom in symptoms(run.lane(lane), faults[:twins]):
                 found.append(symptom)
         except RunError as failure:
             skipped.append(f"Without one of its faults, lane {lane} does not run: {failure.problem.reason}.")
-        unseen, twins = unseen + len(faults[twins:]), max(twins - len(faults), 0)
-    if unseen:
-        skipped.append(f"{unseen:,} of the faults were not tested for visibility; a `visible` check tests any.")
-    if plant.lanes > _LANES:
-        skipped.append(f"Only the first {_LANES} lanes were examined.")
+        untested, twins = untested + len(faults[twins:]), max(twins - len(faults), 0)
+    if untested:
+        skipped.append(f"{untested:,} of the faults were not tested for visibility; a `visible` check tests any.")
+    if plant.lanes > _MAX_LANES:
+        skipped.append(f"Only the first {_MAX_LANES} lanes were examined.")
     return tuple(found), tuple(skipped)

@@ -13,7 +13,7 @@ from homeostat_sim.reading import format_duration
 
 _NOTABLE_SHARE = 0.05
 _NOTABLE_SWING = 0.002  # of the span
-_HOLD = 600.0
+_HOLD = 600.0  # seconds for which a loop must stay in its band to count as settled
 
 
 @dataclass(frozen=True)
@@ -111,14 +111,14 @@ def _off_scale(run: Run, device: Instrument) -> Iterator[Symptom]:
 
 def _unsettled(run: Run) -> Iterator[Symptom]:
     """Only where there was time to settle, and once for each loop."""
-    plant, told = run.plant, set()
+    plant, reported = run.plant, set()
     starts = [transition.at for transition in plant.transitions]
     ends = dict(zip(starts, [*starts[1:], plant.duration], strict=False))
     for each in settling(run, hold=_HOLD):
         move = each.transition
         had_time = ends[move.at] - move.at > 2 * (move.over + max(_HOLD, plant.every))
-        if each.after is None and had_time and each.loop not in told:
-            told.add(each.loop)
+        if each.after is None and had_time and each.loop not in reported:
+            reported.add(each.loop)
             reason = f"{each.loop} does not settle within {each.band:.3g} of {each.setpoint:.4g}"
             reason += f" after the transition to {move.to} at {format_duration(move.at)}"
             yield Symptom("unsettled", each.loop, run.lane_index, reason, "Check that it can reach that setpoint.")

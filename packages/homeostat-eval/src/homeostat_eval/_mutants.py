@@ -8,7 +8,7 @@ from homeostat_eval._checks.values import MODES, number_in
 from homeostat_sim import Run
 
 Data = dict[str, Any]
-Path = tuple[str | int, ...]
+Place = tuple[str | int, ...]
 Mutant = tuple[str, Data]
 
 NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?(?:[eE][+-]?\d+)?")
@@ -22,30 +22,30 @@ _REMOVED = object()
 def mutants(run: Run) -> Iterator[Mutant]:
     """Mutants of the scenario that made `run`, each named by its place in the file and its flaw. Some are invalid."""
     data = run.plant.document.data
-    for path, value in _walk(data, ()):
+    for place, value in _walk(data, ()):
         for mutate in (_number_off, _part_missing, _wrong_shape, _wrong_feed):
-            for flaw, new in mutate(path, value, run):
-                yield f"{'.'.join(map(str, path))}: {flaw}", _replaced(data, path, new)
+            for flaw, new in mutate(place, value, run):
+                yield f"{'.'.join(map(str, place))}: {flaw}", _replaced(data, place, new)
     for name, additions in _parts_added(run):
         yield f"added: {name}", _merged_with(data, additions)
 
 
-def _walk(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+def _walk(value: Any, place: Place) -> Iterator[tuple[Place, Any]]:
     children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
     for name, child in children:
         if not (str(name).lower() in _NOT_MUTATED or str(name).startswith("x-")):
-            yield (*path, name), child
-            yield from _walk(child, (*path, name))
+            yield (*place, name), child
+            yield from _walk(child, (*place, name))
 
 
-def _replaced(value: Any, path: Path, new: Any) -> Any:
+def _replaced(value: Any, place: Place, new: Any) -> Any:
     copy = value.copy()
-    if len(path) > 1:
-        copy[path[0]] = _replaced(value[path[0]], path[1:], new)
+    if len(place) > 1:
+        copy[place[0]] = _replaced(value[place[0]], place[1:], new)
     elif new is _REMOVED:
-        del copy[path[0]]
+        del copy[place[0]]
     else:
-        copy[path[0]] = new
+        copy[place[0]] = new
     return copy
 
 
@@ -64,22 +64,24 @@ def lowercase_keys(entry: Data) -> Data:
     return {name.lower(): value for name, value in entry.items()}
 
 
-def _keys(path: Path) -> list[str]:
-    return [part.lower() for part in path if isinstance(part, str)]
+def _keys(place: Place) -> list[str]:
+    return [part.lower() for part in place if isinstance(part, str)]
 
 
-def _entry_of(path: Path, value: Any) -> tuple[str, Data]:
+def _entry_of(place: Place, value: Any) -> tuple[str, Data]:
     """The list that a value is an entry of, and its keys."""
     return (
-        (_keys(path)[-1], lowercase_keys(value)) if isinstance(path[-1], int) and isinstance(value, dict) else ("", {})
+        (_keys(place)[-1], lowercase_keys(value))
+        if isinstance(place[-1], int) and isinstance(value, dict)
+        else ("", {})
     )
 
 
 Flaws = Iterator[tuple[str, Any]]
 
 
-def _number_off(path: Path, value: Any, run: Run) -> Flaws:
-    keys = _keys(path)
+def _number_off(place: Place, value: Any, run: Run) -> Flaws:
+    keys = _keys(place)
     if isinstance(value, dict | list):
         return
     if str(value).upper() in MODES:
@@ -95,19 +97,19 @@ def _number_off(path: Path, value: Any, run: Run) -> Flaws:
             )
 
 
-def _part_missing(path: Path, value: Any, run: Run) -> Flaws:
-    section, _ = _entry_of(path, value)
-    if section in {*_LISTS, "then"} or _keys(path)[-1] in {"until", "measured", "cascade", "init"}:
+def _part_missing(place: Place, value: Any, run: Run) -> Flaws:
+    section, _ = _entry_of(place, value)
+    if section in {*_LISTS, "then"} or _keys(place)[-1] in {"until", "measured", "cascade", "init"}:
         yield "missing", _REMOVED
 
 
-def _wrong_shape(path: Path, value: Any, run: Run) -> Flaws:
-    section, entry = _entry_of(path, value)
+def _wrong_shape(place: Place, value: Any, run: Run) -> Flaws:
+    section, entry = _entry_of(place, value)
     plant = run.plant
     if section in {"interventions", "production"}:
-        timeless = {name: item for name, item in entry.items() if name not in {"over", "profile"}}
-        yield "a step", timeless | {"over": 0}
-        yield "a ramp of another length", timeless | {"over": 2 * (number_in(entry.get("over")) or 5 * plant.every)}
+        without_ramp = {name: item for name, item in entry.items() if name not in {"over", "profile"}}
+        yield "a step", without_ramp | {"over": 0}
+        yield "a ramp of another length", without_ramp | {"over": 2 * (number_in(entry.get("over")) or 5 * plant.every)}
     if section == "interventions" and "fault" in entry and "until" not in entry:
         yield "ends early", entry | {"until": plant.duration - plant.every}
     if section == "units" and (other := _LOOK_ALIKES.get(str(entry.get("template")).lower())):
@@ -125,8 +127,8 @@ def _similar_signal(run: Run, signal: str) -> str:
     return next((name for name in run.plant.signals if name != signal), signal)
 
 
-def _wrong_feed(path: Path, value: Any, run: Run) -> Flaws:
-    section, entry = _entry_of(path, value)
+def _wrong_feed(place: Place, value: Any, run: Run) -> Flaws:
+    section, entry = _entry_of(place, value)
     if section != "exogenous" or (start := run.start.get(entry["target"])) is None:
         return
     yield "a constant", {"target": entry["target"], "source": {"kind": "constant", "value": start}}
@@ -148,8 +150,9 @@ def _parts_added(run: Run) -> Iterator[Mutant]:
     yield "an instrument", {"instruments": [{"tag": "XT-999", "measures": signal, "span": [-1000, 1000]}]}
     yield "an alarm", {"alarms": [{"id": "XA-999", "signal": signal, "above": 1e9}]}
     if plant.lanes > 1:
-        twins = len(set(plant.noise_keys)) < plant.lanes
-        yield "other noise in the lanes", {"noise_keys": list(range(plant.lanes)) if twins else [0] * plant.lanes}
+        share_noise = len(set(plant.noise_keys)) < plant.lanes
+        other_keys = list(range(plant.lanes)) if share_noise else [0] * plant.lanes
+        yield "other noise in the lanes", {"noise_keys": other_keys}
     ports = [name for name, each in plant.signals.items() if each.role == "input" and name in plant.initial]
     port = next((name for name in ports if not name.endswith((".installed", ".man_out"))), "unconnected")
     wander = {"kind": "ou", "mean": plant.initial.get(port, 0), "std": 0.01, "tau": plant.duration}

@@ -20,7 +20,7 @@ def missing_from_prompt(task: Task) -> Iterator[str]:
         for value in _scalars(check.model_dump(exclude_unset=True, exclude={"id", "note", "kind"})):
             missing = [tag for tag in _TAG.findall(value) if tag not in tags] if isinstance(value, str) else []
             used = map(float, NUMBER.findall(_TAG.sub("", value))) if isinstance(value, str) else [abs(value)]
-            missing += [f"{x:g}" for x in used if not any(math.isclose(x, said) for said in numbers)]
+            missing += [f"{x:g}" for x in used if not any(math.isclose(x, given) for given in numbers)]
             yield from (f"{what} (in {check.id or f'{check.kind}_{i}'})" for what in missing)
 
 

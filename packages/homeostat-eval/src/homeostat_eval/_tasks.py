@@ -85,8 +85,8 @@ def _read_folder(folder: Path) -> Mapping[str, Task]:
             problems.append(str(error))
             continue
         # Ids name files, and some file systems ignore letter case.
-        if twin := next((other for other in tasks.values() if other.id.lower() == task.id.lower()), None):
-            problems.append(f"{path}: the id {task.id} is also in {twin.path.name}\n  fix: Rename one of them.")
+        if clash := next((other for other in tasks.values() if other.id.lower() == task.id.lower()), None):
+            problems.append(f"{path}: the id {task.id} is also in {clash.path.name}\n  fix: Rename one of them.")
         tasks[task.id] = task
     if problems or not tasks:
         raise TaskError("\n".join(problems) or f"{folder} holds no task. Add a YAML file for each.")

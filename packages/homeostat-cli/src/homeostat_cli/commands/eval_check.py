@@ -22,7 +22,12 @@ _COLUMNS = {
     "correct": "other solutions",
     "wrong": "near misses caught",
 }
-_GENERATED_COLUMNS = {"prompt": "files", "reference": "reference", "correct": "respelt", "wrong": "lazy and spoilt"}
+_GENERATED_COLUMNS = {
+    "prompt": "files",
+    "reference": "reference",
+    "correct": "as JSON",
+    "wrong": "worse answers caught",
+}
 _ADVICE = (
     "For a near miss that passes, add a check on that fact, or `nothing_else`. "
     "If the prompt allows it, list its name under `free` in variants/TASK.yaml."
@@ -78,5 +83,5 @@ def _report(trials: "dict[str, list[Trial]]", generated: bool) -> str:
             f"  {'near miss' if t.group == 'wrong' else t.group} `{t.name}`: {t.detail}" for t in found if not t.ok
         ]
         blocks += ["\n".join([task, *lines])] if lines else []
-    slipped = any(trial.group == "wrong" and not trial.ok for found in trials.values() for trial in found)
-    return "\n\n".join(blocks + [_ADVICE] * (slipped and not generated))
+    any_missed = any(trial.group == "wrong" and not trial.ok for found in trials.values() for trial in found)
+    return "\n\n".join(blocks + [_ADVICE] * (any_missed and not generated))

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def answer_key(task: "Task") -> str:
-    """A task's checks as its file spells them, ready to paste into a scenario."""
+    """A task's checks as its file has them, ready to paste into a scenario."""
     from homeostat_sim.reading import Document
 
     return "\n".join(["expect:", *(f"  - {_flow(check)}" for check in Document.read(task.path).section("expect"))])

@@ -68,7 +68,7 @@ def run(
     from homeostat_cli.workflows import running
 
     given = limits(max_steps, max_memory)
-    with _terminable(), progress_bar("Simulating", _LOG_EVERY) as progress:
+    with _clean_up_on_sigterm(), progress_bar("Simulating", _LOG_EVERY) as progress:
         outcome = running.run(file, out, table_format and table_format.value, plot, progress=progress, **given)
     if as_json:
         print_json(outcome.data)
@@ -82,7 +82,7 @@ def run(
 
 
 @contextmanager
-def _terminable() -> Iterator[None]:
+def _clean_up_on_sigterm() -> Iterator[None]:
     """Makes `kill` unwind as Ctrl-C does, which removes unfinished files."""
     before = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:

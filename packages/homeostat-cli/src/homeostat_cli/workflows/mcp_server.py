@@ -32,17 +32,17 @@ async def _list_tools(context: Any, params: types.PaginatedRequestParams | None)
 async def _call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
     if params.name not in assistant_tools.DESCRIPTIONS:  # the protocol makes this an error, not a tool's result
         raise MCPError(types.INVALID_PARAMS, assistant_tools.no_such_tool(params.name))
-    over = threading.Event()
+    finished = threading.Event()
     try:
         result = await asyncio.to_thread(
-            assistant_tools.call, params.name, params.arguments or {}, Path.cwd(), files=True, cancelled=over.is_set
+            assistant_tools.call, params.name, params.arguments or {}, Path.cwd(), files=True, cancelled=finished.is_set
         )
         # Finding errors is what validate is for; the others could not do their job.
         text, failed = result.text, params.name != "validate" and bool(result.data["errors"])
     except (ValueError, OSError) as error:
         text, failed = f"Error: {error}", True
     finally:
-        over.set()  # ends the simulation of a cancelled call
+        finished.set()  # ends the simulation of a cancelled call
     return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
 

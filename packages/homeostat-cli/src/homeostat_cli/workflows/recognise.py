@@ -14,7 +14,7 @@ TOP_LEVEL_KEYS = frozenset(
     }
 )
 # A section, and keys of its entries. Either half alone is common in other formats.
-_SIGNS = {"units": ("id", "template"), "exogenous": ("target", "source"), "custom": ("id", "op")}
+_TYPICAL_KEYS = {"units": ("id", "template"), "exogenous": ("target", "source"), "custom": ("id", "op")}
 _LOOP = re.compile(r"""\btemplate["']?\s*:\s*["']?(flow_loop|level_loop|temperature_loop|heat_exchanger)\b""", re.I)
 # Past the simulator's limit, so that a file cut here is still refused as too large.
 MOST_BYTES = 4_000_000
@@ -36,11 +36,11 @@ def is_scenario(content: bytes) -> bool:
     ours = keys & TOP_LEVEL_KEYS
     if _LOOP.search(text) and (ours & {"units", "duration"}):
         return True
-    signed = any(
+    has_typical_keys = any(
         section in keys and all(re.search(rf"""\b{name}["']?\s*:""", text, re.I) for name in names)
-        for section, names in _SIGNS.items()
+        for section, names in _TYPICAL_KEYS.items()
     )
-    return signed and ("duration" in keys or keys == ours) and 2 * len(ours) > len(keys)
+    return has_typical_keys and ("duration" in keys or keys == ours) and 2 * len(ours) > len(keys)
 
 
 def sections(content: bytes) -> set[str]:
@@ -55,5 +55,5 @@ def _top_level_keys(text: str) -> list[str]:
     try:
         return [name.lower() for name in json.loads(text)]
     except (ValueError, RecursionError):
-        # Broken JSON or a flow mapping has no telling which keys are outermost.
+        # In broken JSON or a flow mapping the nesting is unknown, so any key of a scenario counts.
         return [name for name in re.findall(r"""\b(\w+)["']?\s*:""", text.lower()) if name in TOP_LEVEL_KEYS]

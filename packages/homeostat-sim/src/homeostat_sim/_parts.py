@@ -149,6 +149,7 @@ class Alarm:
     deadband: float
     delay: float
     then: tuple[Change, ...]
+    shutdown: bool = False
 
 
 @dataclass(frozen=True)
@@ -161,13 +162,14 @@ class Event:
     | transition       | new regime  | the old one                                             |
     | maintenance      | the part    | the task; `over` is its duration                        |
     | alarm, alarm_end | the alarm   | the signal that it watches                              |
+    | shutdown         | the alarm   | the signal that it watches; `after` is its value        |
 
     A change goes from `before` to `after`, in `over` seconds. None stands for unset.
     """
 
     time: float
     lane: int
-    kind: Literal["change", "fault", "fault_end", "transition", "maintenance", "alarm", "alarm_end"]
+    kind: Literal["change", "fault", "fault_end", "transition", "maintenance", "alarm", "alarm_end", "shutdown"]
     target: str
     detail: str
     before: float | None = None

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from homeostat_sim._blocks import OPERATORS, SOURCES
-from homeostat_sim._library import TEMPLATES
+from homeostat_sim._library import TEMPLATES, sensors
 from homeostat_sim._library.ageing import AGEING
 from homeostat_sim._parts import Alarm, Change, Fault, Instrument, Maintenance, Transition
 from homeostat_sim._plant.plant import Plant, machine_of
@@ -56,8 +56,12 @@ def assignments(plant: Plant, values: Mapping[str, float]) -> str:
 
 def instrument(device: Instrument) -> str:
     words = f"reads {device.measures} ({device.sensor}, span {spell(device.span)}"
-    if device.period:
-        words += f", a sample every {format_duration(device.period)}, {format_duration(device.delay)} late"
+    usual = sensors.instrument("", "", "", device.sensor, device.span)
+    words += f", noise {spell(float(device.noise))}" if device.noise != usual.noise else ""
+    words += f", lag {format_duration(device.lag)}" if device.lag != usual.lag else ""
+    words += f", resolution {spell(float(device.step))}" if device.step != usual.step else ""
+    words += f", a sample every {format_duration(device.period)}" if device.period else ""
+    words += f", {format_duration(device.delay)} late" if device.period or device.delay else ""
     return words + ")"
 
 
@@ -66,6 +70,7 @@ def alarm(plant: Plant, part: Alarm) -> str:
     words = f"is raised when {part.signal} is {side} {spell(limit)}"
     words += f" for {format_duration(part.delay)}" if part.delay else ""
     words += f" (deadband {spell(part.deadband)})" if part.deadband else ""
+    words += ", which shuts the plant down" if part.shutdown else ""
     return words + (f"; then {series([happening(plant, change) for change in part.then], 99)}" if part.then else "")
 
 

@@ -51,13 +51,13 @@ class Saturation(Bounded):
 class Stiction(Block):
     """A sticky valve (He et al. 2007): when |u − y| > fs it moves to u − sign·fd, and otherwise it stays."""
 
-    ports: ClassVar[Mapping[str, Port]] = ONE_INPUT
+    ports: ClassVar[Mapping[str, Port]] = {**ONE_INPUT, "friction": Port(0.0, "Added to fs.", optional=True)}
     fs: Number = key(0.0, "Static friction: the gap at which it slips.", ge=0)
     fd: Number = key(0.0, "Dynamic friction: the gap left after a slip.", ge=0)
 
     def step(self, t: Scope) -> Value:
         u, extra = t.input("u"), t.affected("friction", 0)
-        static, dynamic = t.param("fs", idle=0.0) + extra, t.param("fd", idle=0.0) + extra / 2
+        static, dynamic = t.param("fs", idle=0.0) + extra + t.input("friction"), t.param("fd", idle=0.0) + extra / 2
         stem = t.state("stem", u)
         slipped = where(abs(u - stem) > static, u - where(u > stem, dynamic, -dynamic), stem)
         stem.next = where(((static > 0) | (dynamic > 0)) & ~t.settling, self.travel(slipped), u)

@@ -83,6 +83,8 @@ class Transmitter(Block):
             x = x + where(t.settling, 0, t.affected("noise", t.given(self.noise))) * t.noise()
         x = clip(x, t.given(low), t.given(high))
         x = t.affected("result", x if self.period else t.affected("shown", x))
+        if self.delay and not self.period:
+            x = delayed(t, "result", x, self.delay)
         if self.period:
             take = t.ticks(self.period)
             t.remember(self.period + self.delay)

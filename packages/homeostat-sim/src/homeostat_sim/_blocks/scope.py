@@ -81,6 +81,10 @@ class Scope:
         self.context.trace.knobs[knob.address] = knob
         return Value("knob", (), knob.address)
 
+    def shared(self, address: str) -> Value:
+        """A parameter of another block, so that one event changes both."""
+        return Value("knob", (), self.resolve(address))
+
     def given(self, number: float) -> Value:
         """A number fixed for the run. Unlike a literal it is data, so it does not call for a kernel of its own."""
         return Value("given", (), float(number))

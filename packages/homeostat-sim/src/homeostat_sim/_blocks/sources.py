@@ -120,6 +120,54 @@ class RandomBinary(Block):
         return where(t.settling, (low + high) / 2, where(side.next, high, low))
 
 
+class _RandomPieces(Block):
+    shortest: Duration = key(..., "The least time that a piece takes.", gt=0)
+    longest: Duration = key(..., "The most; times between the two are equally likely.", gt=0)
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.shortest > self.longest:
+            raise Invalid("out_of_range", "`shortest` is above `longest`", "Swap them.", "shortest")
+        return self
+
+    def piece(self, t: Scope, pause: float = 0.0) -> tuple[Value, Value, Value]:
+        """Whether a piece begins now, the time since one did, and its length. Each is followed by a `pause`."""
+        passed, length = t.state("passed"), t.state("length")
+        begins = ~t.settling & ((passed >= length + t.given(pause)) | (length <= 0))
+        drawn = t.given(self.shortest) + t.given(self.longest - self.shortest) * t.noise(":length", "uniform")
+        now, length.next = where(begins, 0, passed), where(begins, drawn, length)
+        passed.next = where(t.settling, 0, now + t.h)
+        return begins, now, where(t.settling, 1, length.next)
+
+
+@register("random_curve", OPERATORS, SOURCES)
+class RandomCurve(_RandomPieces):
+    """A smooth wander. From the mean, each piece is an S-curve to a new level, drawn evenly within ± amplitude."""
+
+    mean: Number = key(0.0, "The middle value.")
+    amplitude: Number = key(..., "The furthest that it goes from the mean.", ge=0)
+
+    def step(self, t: Scope) -> Value:
+        begins, now, length = self.piece(t)
+        origin, goal, share = t.state("origin"), t.state("goal"), now / length
+        origin.next, goal.next = where(begins, goal, origin), where(begins, 2 * t.noise(kind="uniform") - 1, goal)
+        level = origin.next + (goal.next - origin.next) * share * share * (3 - 2 * share)
+        return t.param("mean") + t.param("amplitude") * level
+
+
+@register("random_sawtooth", OPERATORS, SOURCES)
+class RandomSawtooth(_RandomPieces):
+    """Each piece builds up from 0 to `peak` as the square of time, and then lets go along an S-curve."""
+
+    peak: Number = key(1.0, "The value that each piece reaches.")
+    fall: Duration = key(..., "The time that it takes to come back to 0.", gt=0)
+
+    def step(self, t: Scope) -> Value:
+        _, now, length = self.piece(t, self.fall)
+        rise, fall = now / length, (now - length) / t.given(self.fall)
+        return t.param("peak") * where(rise < 1, rise * rise, 1 - fall * fall * (3 - 2 * fall))
+
+
 def _time_zone(name: str) -> str:
     from zoneinfo import ZoneInfo, available_timezones
 

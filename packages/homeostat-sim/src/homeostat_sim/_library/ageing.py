@@ -6,9 +6,10 @@ from homeostat_sim._blocks.block import Block, register
 from homeostat_sim._blocks.scope import Scope
 from homeostat_sim._library.faults import CALIBRATED
 from homeostat_sim._library.thermal import arrhenius
-from homeostat_sim._program.values import Real, Value, at_least, at_most, where
+from homeostat_sim._program.values import Real, Value, at_least, at_most, clip, where
 from homeostat_sim._scenario.entry import key
-from homeostat_sim._scenario.scalars import Number
+from homeostat_sim._scenario.models import Acts, Repairs
+from homeostat_sim._scenario.scalars import Number, Text
 
 
 class Ageing(Block):
@@ -25,9 +26,14 @@ class Ageing(Block):
     def capped(self, t: Scope, amount: Value) -> Value:
         return at_most(amount, t.param("max"))
 
-    @staticmethod
-    def act(t: Scope, x: Value, amount: Value) -> Value:
+    def act(self, t: Scope, x: Value, amount: Value) -> Value:
         return x + amount
+
+    def acts_at(self) -> str:
+        return self.site
+
+    def is_repaired_by(self, task: str) -> bool:
+        return task in self.repaired_by
 
     def step(self, t: Scope) -> Value:
         amount = t.state("amount")
@@ -44,8 +50,7 @@ class Deposit(Ageing):
     def per_day(self, t: Scope) -> Real:
         return t.param("rate") * at_least(t.input("cv"), 0) / t.param("t_ref")
 
-    @staticmethod
-    def act(t: Scope, x: Value, amount: Value) -> Value:
+    def act(self, t: Scope, x: Value, amount: Value) -> Value:
         return x * (1 - amount)
 
 
@@ -97,3 +102,31 @@ class ValveWear(Ageing):
 
     def per_day(self, t: Scope) -> Real:
         return t.param("rate")
+
+
+@register("parameter_drift", AGEING)
+class ParameterDrift(Ageing):
+    """`.PARAMETER.drift` grows steadily. The parameter is multiplied by 1 plus it, or has it added."""
+
+    part, signal, repaired_by = "model", "drift", ("repair",)
+    parameter: Text = key(..., "The parameter of your model that drifts.")
+    acts: Acts = key(..., "factor for a drift that is a share of the parameter, or offset for one in its own unit.")
+    rate: Number = key(..., "The drift per day; with `acts: factor`, -0.01 loses 1 % a day.", "1/day")
+    max: Number | None = key(None, "The largest size that the drift reaches. A factor never falls below 0.", ge=0)
+    tasks: Repairs = key([], "The maintenance tasks that remove it, besides `repair`.", alias="repaired_by")
+
+    def per_day(self, t: Scope) -> Real:
+        return t.param("rate")
+
+    def capped(self, t: Scope, amount: Value) -> Value:
+        amount = amount if self.max is None else clip(amount, -t.param("max"), t.param("max"))
+        return at_least(amount, -1) if self.acts == "factor" else amount
+
+    def act(self, t: Scope, x: Value, amount: Value) -> Value:
+        return x * (1 + amount) if self.acts == "factor" else x + amount
+
+    def acts_at(self) -> str:
+        return self.parameter
+
+    def is_repaired_by(self, task: str) -> bool:
+        return task in (*self.repaired_by, *self.tasks)

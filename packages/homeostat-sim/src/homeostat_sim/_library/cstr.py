@@ -71,7 +71,7 @@ class StirredReactor(Reacting):
         return Response(-self.K if self.cooling else self.K, self.tau, self.theta)
 
     def process(self, t: Scope, valve: Value) -> Value:
-        nominal, tau = t.param("F_nom"), t.given(self.tau)
+        nominal, tau = t.param("F_nom"), t.shared(".plant.tau")
         flow = wire(t.resolve(".flow"))
         reaction = approach(t, "reaction_heat", t.param("dT_rxn") * wire(t.resolve(".converted")), tau)
         flushing = approach(t, "flushing", t.param("Kf") * (flow - nominal), tau)

@@ -1,12 +1,13 @@
 """The kinds of fault. Each says where it acts, what it does there, and what repairs it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from homeostat_sim._blocks.sampling import held
 from homeostat_sim._blocks.scope import Act, Scope
 from homeostat_sim._program.values import Value, at_least, where
+from homeostat_sim._scenario.models import OwnFaultEntry
 
 _HOUR, _DAY = 3600.0, 86400.0
 NEW_SENSOR = ("replace_sensor", "install_sensor")
@@ -27,6 +28,7 @@ class FaultKind:
     bounds: tuple[float, float] = (0.0, math.inf)
     combine: Literal["sum", "product"] = "sum"
     over: float = 0.0  # the default ramp
+    needs_magnitude: bool = False  # it has a size, but no default for it
 
 
 def add(t: Scope, x: Value, level: Value) -> Value:
@@ -55,6 +57,17 @@ def _leak(t: Scope, x: Value, level: Value) -> Value:
 
 
 _SIGNED = (-math.inf, math.inf)
+
+
+def own_fault(entry: OwnFaultEntry) -> FaultKind:
+    """A kind of fault that a model declares."""
+    scales = entry.acts == "factor"
+    doc = f"The magnitude {'multiplies' if scales else 'is added to'} {entry.parameter}."
+    act, repairs = multiply if scales else add, ("repair", *entry.repaired_by)
+    kind = FaultKind(doc, "model", entry.parameter, act, repairs, entry.magnitude, over=entry.over)
+    kind = replace(kind, combine="product") if scales else replace(kind, bounds=_SIGNED)
+    return replace(kind, needs_magnitude=entry.magnitude is None)
+
 
 # At one site, faults act in this order.
 FAULTS = {

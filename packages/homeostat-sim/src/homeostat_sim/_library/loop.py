@@ -12,7 +12,7 @@ from homeostat_sim._blocks.block import Port
 from homeostat_sim._blocks.control import CascadePid, Pid, setpoint_in_force
 from homeostat_sim._blocks.nonlinear import Valve
 from homeostat_sim._blocks.scope import Scope
-from homeostat_sim._library.sensors import SENSORS, SensorName, instrument, read
+from homeostat_sim._library.sensors import SensorName, adjusted, instrument, read
 from homeostat_sim._library.template import Template
 from homeostat_sim._library.tuning import Response, crossover
 from homeostat_sim._parts import Instrument, Loop
@@ -53,6 +53,11 @@ class LoopTemplate(Template):
     fd: Number = key(0.0, "The valve's dynamic friction.", "%", ge=0)
     scan: Duration = key(0.0, "The controller's period; 0 means every step.")
     sensor: SensorName = key("thermocouple", "The kind of sensor.")
+    sensor_noise: Number | None = key(None, "In place of the sensor's own: its noise, in the reading's unit.", ge=0)
+    sensor_lag: Duration | None = key(None, "Likewise its time constant.")
+    sensor_resolution: Number | None = key(None, "Likewise its smallest step, in the reading's unit.", ge=0)
+    sensor_period: Duration | None = key(None, "Likewise its time between samples.")
+    sensor_delay: Duration | None = key(None, "Likewise its time from a sample to the result.")
     span: Span = key((0.0, 100.0), "The transmitter's range.")
     cv: Name | None = key(None, "Another name for the true value.")
     cascade: Text | None = key(None, "An inner loop, whose setpoint this loop sets in place of moving a valve.")
@@ -82,11 +87,18 @@ class LoopTemplate(Template):
         if model is None or not model.has_gain:
             reason = "simc needs a process model with a gain, and this loop has none"
             raise Invalid("conflict", reason, "Remove `tuning` and give Kc and Ti.", "tuning")
-        return model.simc(self.detune)
+        return self.as_measured(model).simc(self.detune)
+
+    def as_measured(self, model: Response) -> Response:
+        """A sensor that samples or delays adds dead time: its delay, its lag, and half its period."""
+        sensor = self.transmitter()
+        if not (sensor.period or sensor.delay or self.sensor_lag):
+            return model  # the lag of a plain transmitter is left to the tuning's margin
+        return replace(model, theta=model.theta + sensor.lag + sensor.period / 2 + sensor.delay)
 
     def search_gains(self, t: Scope) -> dict[str, Value]:
         """Where the loop's own tuning would not get there: gains with which a start in MAN finds its setpoint."""
-        model, sensor, (gain, integral_time) = self.response(), SENSORS[self.sensor], self.gains()
+        model, sensor, (gain, integral_time) = self.response(), self.transmitter(), self.gains()
         if model is None or not model.has_gain:
             return {}
         late = replace(model, theta=model.theta + sensor.lag + sensor.period + sensor.delay + max(t.dt, self.scan))
@@ -109,7 +121,10 @@ class LoopTemplate(Template):
 
     def instruments(self, unit: str) -> list[Instrument]:
         loop = self.loop(unit)
-        return [instrument(loop.reading, loop.true_value, unit, self.sensor, self.span)]
+        return [self.transmitter(loop.reading, loop.true_value, unit)]
+
+    def transmitter(self, tag: str = "", measures: str = "", unit: str = "") -> Instrument:
+        return adjusted(instrument(tag, measures, unit, self.sensor, self.span), self, "sensor_")
 
     def step(self, t: Scope) -> Real:
         loop, mode = self.loop(t.name), t.input("mode")

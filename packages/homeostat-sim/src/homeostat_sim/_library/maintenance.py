@@ -25,6 +25,7 @@ TASKS = {
     "replace_sensor": TaskKind("Removes all of a sensor's faults and its drift.", "sensor"),
     "replace_valve": TaskKind("Removes all of a valve's faults and its wear.", "valve"),
     "repair_tank": TaskKind("Removes a tank's leaks.", "tank"),
+    "repair": TaskKind("Removes the faults and the drift of a model's parameters.", "model"),
     "stop": TaskKind(
         "Puts the loop in MAN with the valve shut for `duration`, then in AUTO (CAS if it has a remote setpoint).",
         "loop",

@@ -3,11 +3,12 @@
 import ast
 import graphlib
 import keyword
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from homeostat_sim._library.faults import FaultKind, own_fault
 from homeostat_sim._library.template import Template
 from homeostat_sim._problems import Invalid, Place, quote, suggest
 from homeostat_sim._program.expressions import (
@@ -20,7 +21,7 @@ from homeostat_sim._program.expressions import (
     parse_tree,
 )
 from homeostat_sim._scenario.document import Findings
-from homeostat_sim._scenario.models import ModelEntry, OwnFaultEntry, StateEntry, parse_numbers
+from homeostat_sim._scenario.models import ModelEntry, StateEntry, parse_numbers
 from homeostat_sim._scenario.scalars import parse_number
 from homeostat_sim._scenario.sections import UnitEntry
 
@@ -42,6 +43,7 @@ class Model:
     signals: dict[str, Expression] = field(default_factory=dict)  # each after those that it uses
     solves: dict[str, tuple[Expression, ...]] = field(default_factory=dict)  # what is zero, and the range's ends
     rates: dict[str, Expression] = field(default_factory=dict)
+    faults: dict[str, FaultKind] = field(default_factory=dict)
     position: dict[str, int] = field(default_factory=dict)  # of each name in the file
     terms: int = 0
 
@@ -86,6 +88,8 @@ def read_model(entry: ModelEntry, sizes: Mapping[str, Any], place: Place, findin
     reader.declare(sizes)
     if not reader.unreadable:  # with a name missing, each use of it would be reported as well
         reader.define()
+    if len(findings.errors) == before:
+        reader.add_faults()
     return reader.model if len(findings.errors) == before else None
 
 
@@ -209,6 +213,14 @@ class _Reader:
             self.findings.error(place, "missing_key", f"{quote(name)} has no rate", "Add it to `rates`.")
         self.order_signals()
 
+    def add_faults(self) -> None:
+        for name, fault in self.entry.faults.items():
+            with self.findings.at((*self.place, "faults", name)):
+                kind = own_fault(fault.model_copy(update={"parameter": self.model.changeable(fault.parameter)}))
+                if kind.magnitude is not None and kind.magnitude < kind.bounds[0]:
+                    raise Invalid("out_of_range", "a factor cannot be negative", "Use `acts: offset`.", "magnitude")
+                self.model.faults[name] = kind
+
     def order_signals(self) -> None:
         signals = self.model.signals
         try:
@@ -222,13 +234,6 @@ class _Reader:
             )
             reason = f"these signals define each other: {' -> '.join(cycle.args[1][:20])}"
             self.findings.error((*self.place, "signals"), "algebraic_loop", reason, fix)
-
-
-def own_faults(model: Model, place: Place, findings: Findings) -> Iterator[tuple[str, OwnFaultEntry]]:
-    """Those that are sound, each with its parameter as the model spells it."""
-    for name, fault in model.entry.faults.items():
-        with findings.at((*place, "faults", name)):
-            yield name, fault.model_copy(update={"parameter": model.changeable(fault.parameter)})
 
 
 def _stems(names: Mapping[str, Any]) -> list[str]:

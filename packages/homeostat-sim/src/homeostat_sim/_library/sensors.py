@@ -55,6 +55,15 @@ def instrument(
     return Instrument(tag, measures, owner, sensor, span, kind.lag, noise, step, kind.period, kind.delay)
 
 
+SETTINGS = ("noise", "lag", "resolution", "period", "delay")
+
+
+def adjusted(device: Instrument, entry: object, prefix: str = "") -> Instrument:
+    """With those `SETTINGS` that the entry gives. They are in the reading's own unit."""
+    given = {"step" if name == "resolution" else name: getattr(entry, prefix + name) for name in SETTINGS}
+    return replace(device, **{name: value for name, value in given.items() if value is not None})
+
+
 def read(t: Scope, device: Instrument, age: Real = 0.0, present: Real = 1.0) -> Value:
     """Trace an instrument, and return its reading. That is missing unless what it measures is `present`."""
     block = Transmitter(

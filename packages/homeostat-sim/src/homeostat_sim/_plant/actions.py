@@ -6,7 +6,6 @@ from itertools import accumulate
 from typing import Literal
 
 from homeostat_sim._engine.machine import Action
-from homeostat_sim._library.ageing import AGEING
 from homeostat_sim._library.maintenance import TASKS
 from homeostat_sim._parts import Change, Event, Fault
 from homeostat_sim._plant.faults import fault_address
@@ -63,7 +62,7 @@ def _maintenance(timeline: Timeline, knobs: Mapping[str, Knob]) -> Iterator[Acti
         event = Event(0, 0, "maintenance", job.part, job.task, over=job.duration or 0, id=job.id)
         yield Action(step, "log", event=event, place=place)
         for _, ageing in timeline.degradation:
-            if ageing.part == job.part and job.task in AGEING[ageing.kind].repaired_by:
+            if ageing.part == job.part and timeline.ageing[ageing.signal].is_repaired_by(job.task):
                 yield Action(step, "reset", f"{ageing.signal}:amount")
         if job.duration is None:
             yield from (logged(step, "set", f"{job.part}.{key}", value) for key, value in TASKS[job.task].sets.items())

@@ -35,6 +35,7 @@ def advise(circuit: Circuit, knobs: Mapping[str, Knob], actions: Sequence[Action
         elif isinstance(node.block, Pid):
             _modes(circuit, node, knobs, by_address)
     _replacing_what_is_out(circuit, knobs, actions)
+    _unused_by_equations(circuit, actions)
     for name in [source.id for source in circuit.sources if source.id not in circuit.used]:
         fix = "Target a unit's port, wire it in with `from`, or add `measured`."
         warn(circuit.nodes[name].place[:2], "no_effect", f"nothing reads the new signal `{name}`", fix)
@@ -48,6 +49,24 @@ def advise(circuit: Circuit, knobs: Mapping[str, Knob], actions: Sequence[Action
             if fed_by == signal and signal not in circuit.used and not circuit.ports[signal].optional:
                 reason = f"nothing feeds port `{port}`, so it stays at {circuit.ports[signal].default:g}"
                 warn(circuit.places[operator.id], "unwired", reason, f"Add `inputs: {{{port}: SIGNAL}}`.")
+
+
+def _unused_by_equations(circuit: Circuit, actions: Sequence[Action]) -> None:
+    used: dict[str, set[str]] = {}
+    for action in actions:
+        unit, _, name = action.address.rpartition(".")
+        if not (model := circuit.model_of(unit)) or not action.event or action.event.detail == "transition":
+            continue
+        if name in used.setdefault(unit, used.get(unit) or model.used()):
+            continue
+        if any(name in first.names for first in model.initial.values()):
+            reason = f"{action.address} only gives a state its first value, which is fixed before any event"
+            circuit.findings.warn(
+                action.place, "no_effect", reason, f"Set it on the unit: {{id: {unit}, {name}: ...}}."
+            )
+        elif name in model.parameters:  # a port is a signal too, which something else may read
+            reason = f"no equation of {unit} uses `{name}`"
+            circuit.findings.warn(action.place, "no_effect", reason, "Use it in a rate or a signal, or remove this.")
 
 
 def _replacing_what_is_out(circuit: Circuit, knobs: Mapping[str, Knob], actions: Sequence[Action]) -> None:

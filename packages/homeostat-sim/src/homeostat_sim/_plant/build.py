@@ -9,7 +9,6 @@ from typing import Any
 
 from homeostat_sim import _limits
 from homeostat_sim._engine.machine import Machine
-from homeostat_sim._library.faults import FAULTS
 from homeostat_sim._parts import Fault, Signal
 from homeostat_sim._plant.actions import change_action, ramps_needed, schedule
 from homeostat_sim._plant.advice import advise
@@ -159,7 +158,9 @@ def _chosen_signals(circuit: Circuit, head: Head) -> list[str] | None:
     for i, pattern in enumerate(head.output.signals):
         with circuit.findings.at(("output", "signals", i)):
             names = (n for n in circuit.signals if n in circuit.used or not _optional(circuit, n))
-            matches = [name for name in names if fnmatchcase(name, pattern)] if "*" in pattern else []
+            matches = (
+                [name for name in names if fnmatchcase(name, pattern.replace("[", "[[]"))] if "*" in pattern else []
+            )
             chosen += [circuit.signal(name) for name in matches or [pattern]]
     return list(dict.fromkeys(chosen))
 
@@ -185,9 +186,9 @@ def _machine(
         advise(circuit, trace.knobs, possible)
     findings.raise_errors()
     ramps = ramps_needed(possible, trace.knobs)
-    for part, kind in timeline.possible_faults:  # so that members of a family share a kernel, whatever they draw
-        address = fault_address(part, kind)
-        ramps[address] = max(ramps.get(address, 0), int(FAULTS[kind].over > 0))
+    for (part, name), kind in timeline.possible_faults.items():  # so that a family shares a kernel, whatever it draws
+        address = fault_address(part, name)
+        ramps[address] = max(ramps.get(address, 0), int(kind.over > 0))
     by_entry = [list(names) for _, names in groupby(signals, circuit.places.get)]
     lowered = Lowering(trace, ramps)
     try:

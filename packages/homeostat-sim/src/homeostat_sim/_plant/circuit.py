@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from homeostat_sim._blocks.block import Block, Port
+from homeostat_sim._library.model_reader import Model
+from homeostat_sim._library.own_unit import OwnUnit
 from homeostat_sim._parts import Instrument, Loop, Operator, Role, Signal, Unit, Wire
 from homeostat_sim._problems import AlreadyReported, Invalid, Place, quote, suggest
 from homeostat_sim._program.values import Real
@@ -120,6 +122,11 @@ class Circuit:
             used = format_duration(self.clock.seconds(steps))
             self.findings.warn(place, "off_grid", f"this is no multiple of dt, so {used} is used", f"Write {used}.")
         return steps
+
+    def model_of(self, unit: str) -> Model | None:
+        """For a unit of one of the user's own models."""
+        block = self.nodes[unit].block if unit in self.nodes else None
+        return block.model if isinstance(block, OwnUnit) else None
 
     def owner(self, name: str) -> str:
         """The id that an address starts with, which may have dots of its own."""

@@ -8,63 +8,94 @@ from typing import Any
 
 from homeostat_sim import _limits
 from homeostat_sim._blocks.scope import Effect
-from homeostat_sim._library.ageing import AGEING
-from homeostat_sim._library.faults import FAULTS
+from homeostat_sim._library.ageing import AGEING, ParameterDrift
+from homeostat_sim._library.faults import FAULTS, FaultKind
+from homeostat_sim._library.maintenance import TASKS
 from homeostat_sim._parts import Degradation, Fault
-from homeostat_sim._plant.circuit import Node, Part, lookup
+from homeostat_sim._plant.circuit import Circuit, Node, Part, lookup
 from homeostat_sim._plant.random_events import arrivals, sample
 from homeostat_sim._plant.targets import find_part
 from homeostat_sim._plant.timeline import Timeline
 from homeostat_sim._problems import Invalid, Place, quote, suggest
 from homeostat_sim._program.trace import Knob, Trace, wire
 from homeostat_sim._program.values import Value
+from homeostat_sim._scenario.scalars import format_duration
 from homeostat_sim._scenario.sections import DegradationEntry, FaultEntry, RandomFaultsEntry
 
 
 def add_fault(timeline: Timeline, entry: FaultEntry, place: Place) -> None:
     circuit, clock = timeline.circuit, timeline.circuit.clock
-    name, kind = lookup(entry.fault, FAULTS, "fault", "fault")
-    part = _part(timeline, entry.target, name)
+    name, kind = _kind(circuit, entry.target, entry.fault, "fault")
+    part = _part(circuit, entry.target, name, kind)
     over, magnitude = timeline.ramp(entry.profile, entry.over, kind.over), entry.magnitude
-    if kind.magnitude is None:
+    if kind.needs_magnitude and magnitude is None:
+        fix = f"Give it one here, or a default in the model's `faults`. {kind.doc}"
+        raise Invalid("missing_key", f"{name} needs a `magnitude`", fix)
+    if kind.magnitude is None and not kind.needs_magnitude:
         if magnitude is not None or over:
             circuit.findings.warn(place, "no_effect", f"{name} has no size and no ramp", "Keep only `at` and `until`.")
         over, magnitude = 0.0, None
     elif magnitude is None:
         low, high = part.instrument.span if part.instrument and kind.of_span else (0, 100)
-        magnitude = kind.magnitude * (high - low) / 100
+        magnitude = kind.magnitude if kind.part == "model" else (kind.magnitude or 0) * (high - low) / 100
     elif not kind.bounds[0] <= magnitude <= kind.bounds[1]:
         fix = f"Keep it between {kind.bounds[0]:g} and {kind.bounds[1]:g}. {kind.doc}"
         raise Invalid("out_of_range", f"{magnitude:g} is no magnitude for {name}", fix, "magnitude")
     elif magnitude == (kind.combine == "product"):
         circuit.findings.warn((*place, "magnitude"), "no_effect", f"{magnitude:g} changes nothing", kind.doc)
     at, until = clock.on_grid(entry.at), None if entry.until is None else clock.on_grid(entry.until)
-    if until is not None and until <= at:
+    if entry.until is not None and entry.until <= entry.at:
         raise Invalid("out_of_range", "`until` is not after `at`", "Give the time at which the fault ends.", "until")
+    if entry.until is not None and until == at:
+        until, step = clock.seconds(clock.step(at) + 1), format_duration(clock.dt)
+        reason = f"the fault is shorter than dt and falls between two steps, so it is made to last one step of {step}"
+        circuit.findings.warn((*place, "until"), "off_grid", reason, clock.finer_step(entry.at, entry.until))
     lanes = timeline.chosen_lanes(entry.lanes)
     if timeline.happens(entry.at, place):
         fault = Fault(at, part.owner, part.name, name, magnitude, over, until, None, lanes, entry.id)
         timeline.faults.append((place, fault))
-        timeline.possible_faults[part.name, name] = None
+        timeline.possible_faults[part.name, name] = kind
 
 
-def _part(timeline: Timeline, target: str, fault: str) -> Part:
-    part = find_part(timeline.circuit, target, FAULTS[fault].part, fault, "target")
-    if FAULTS[fault].site == "noise" and part.instrument and not part.instrument.noise:
+def _kind(circuit: Circuit, target: str, written: str, *place: str) -> tuple[str, FaultKind]:
+    """A model's own kinds come before the library's."""
+    circuit.skip_if_broken(target.strip())
+    model = circuit.model_of(target.strip())
+    if model and not model.faults and written.strip().lower() not in FAULTS:
+        fix = f"Declare it in the model: faults: {{{written}: {{parameter: NAME, acts: factor}}}}."
+        raise Invalid("unknown_fault", f"the model of {target} has no fault {quote(written)}", fix, *place)
+    if not model:  # so that a model's fault on the wrong target is blamed on the target
+        for other in filter(None, map(circuit.model_of, circuit.units)):
+            if written in other.faults and written.lower() not in FAULTS:
+                find_part(circuit, target, "model", written, "target")
+    own = model.faults if model else {}
+    return lookup(written, own if own and written.strip().lower() not in FAULTS else FAULTS | own, "fault", *place)
+
+
+def _part(circuit: Circuit, target: str, fault: str, kind: FaultKind) -> Part:
+    part = find_part(circuit, target, kind.part, fault, "target")
+    if kind.part == "sensor" and kind.site == "noise" and part.instrument and not part.instrument.noise:
         reason = f"{fault} multiplies the noise, and {part.name} has none"
-        raise Invalid("not_applicable", reason, "Give it another `sensor`.", "target")
+        raise Invalid("not_applicable", reason, "Give it another `sensor`, or a noise of its own.", "target")
     return part
 
 
 def add_random_faults(timeline: Timeline, entry: RandomFaultsEntry, place: Place, seen: Counter[str]) -> None:
-    kinds = {written: lookup(written, FAULTS, "fault", "kinds", written)[0] for written in entry.kinds}
-    for written in entry.magnitude.keys() - kinds.keys():
+    circuit = timeline.circuit
+    kinds = {
+        (target, written): _kind(circuit, target, written, "kinds", written)
+        for target in entry.target
+        for written in entry.kinds
+    }
+    for written in entry.magnitude.keys() - entry.kinds.keys():
         reason = f"{quote(written)} is not among `kinds`"
-        raise Invalid("unknown_fault", reason, suggest(written, kinds), "magnitude", written)
+        raise Invalid("unknown_fault", reason, suggest(written, entry.kinds), "magnitude", written)
     # Checked for every pair, so that a mistake does not depend on what is drawn.
-    for target in entry.target:
-        for name in kinds.values():
-            timeline.possible_faults[_part(timeline, target, name).name, name] = None
+    for (target, written), (name, kind) in kinds.items():
+        timeline.possible_faults[_part(circuit, target, name, kind).name, name] = kind
+        if kind.needs_magnitude and written not in entry.magnitude:
+            fix = f"Add magnitude: {{{written}: SIZE}}, or a default in the model's `faults`. {kind.doc}"
+            raise Invalid("missing_key", f"{name} needs a `magnitude`", fix)
     timeline.in_time(entry.after, (*place, "after"))
     label = ",".join(entry.target)
     seen[label] += 1
@@ -72,7 +103,7 @@ def add_random_faults(timeline: Timeline, entry: RandomFaultsEntry, place: Place
     for at, target, written in list(arrivals(entry, timeline.end, times)):
         fields: dict[str, Any] = {"at": at, "target": target, "fault": written}
         if written in entry.magnitude:
-            fields["magnitude"] = sample(entry.magnitude[written], sizes, "magnitude", FAULTS[kinds[written]].bounds)
+            fields["magnitude"] = sample(entry.magnitude[written], sizes, "magnitude", kinds[target, written][1].bounds)
         add_fault(timeline, FaultEntry(**fields), place)
 
 
@@ -85,6 +116,11 @@ def add_degradation(timeline: Timeline, item: Any, place: Place) -> None:
     block = circuit.findings.parse(kind, parameters, place)
     part = find_part(circuit, entry.target, kind.part, name, "target")
     signal = f"{part.name}.{kind.signal}"
+    if model := circuit.model_of(part.name):
+        if not isinstance(block, ParameterDrift):
+            return
+        block = block.model_copy(update={"parameter": model.changeable(block.parameter)})
+        signal = f"{part.name}.{block.parameter}.{kind.signal}"
     if signal in circuit.signals:
         raise Invalid("conflict", f"{part.name} already has {name}", "Keep one entry, with the rates added up.")
     unit = circuit.signals[part.name].unit if part.name in circuit.signals else ""
@@ -93,7 +129,9 @@ def add_degradation(timeline: Timeline, item: Any, place: Place) -> None:
         low, high = part.instrument.span if part.instrument else (0, 0)
         inputs = {"cv": wire(f"{part.owner}.cv"), "span": Value("given", (), high - low)}
         circuit.nodes[signal] = Node(signal, block, place, dict(inputs))
-        timeline.degradation.append((place, Degradation(part.owner, part.name, name, signal, block.model_dump())))
+        timeline.ageing[signal] = block
+        parameters = block.model_dump(by_alias=True)
+        timeline.degradation.append((place, Degradation(part.owner, part.name, name, signal, parameters)))
 
 
 def fault_address(part: str, kind: str) -> str:
@@ -104,16 +142,33 @@ def effects_on_blocks(timeline: Timeline, trace: Trace) -> dict[tuple[str, str],
     """Faults of one kind on one part share a knob, so that their number, even 0, does not change the kernel."""
     effects: dict[tuple[str, str], list[Effect]] = {}
     parts = timeline.circuit.parts
-    for part, name in sorted(timeline.possible_faults, key=lambda pair: list(FAULTS).index(pair[1])):
-        address, kind = fault_address(part, name), FAULTS[name]
+    for (part, name), kind in sorted(timeline.possible_faults.items(), key=lambda item: _turn(item[0][1], item[1])):
+        address = fault_address(part, name)
         trace.knobs[address] = Knob(address, float(kind.combine == "product"), combine=kind.combine)
         site = parts[part][kind.part].block, kind.site
         effects.setdefault(site, []).append(Effect(kind.act, Value("knob", (), address)))
     for _, ageing in timeline.degradation:
-        law = AGEING[ageing.kind]
-        site = parts[ageing.part][law.part].block, law.site
+        law = timeline.ageing[ageing.signal]
+        site = parts[ageing.part][law.part].block, law.acts_at()
         effects.setdefault(site, []).append(Effect(law.act, wire(ageing.signal)))
     return effects
+
+
+def _turn(name: str, kind: FaultKind) -> tuple[int, str]:
+    """The order in which faults act at one site. On a model's parameter, factors come before offsets."""
+    return (kind.combine == "sum" if kind.part == "model" else list(FAULTS).index(name)), name
+
+
+def find_maintained(timeline: Timeline, target: str, task: str) -> Part:
+    """A task of the library also reaches a model whose faults or drift name it."""
+    circuit, unit = timeline.circuit, target.strip()
+    model, needs = circuit.model_of(unit), TASKS[task].part
+    laws = (timeline.ageing[ageing.signal] for _, ageing in timeline.degradation if ageing.part == unit)
+    if model and (
+        any(task in kind.repaired_by for kind in model.faults.values()) or any(law.is_repaired_by(task) for law in laws)
+    ):
+        needs = "model"
+    return find_part(circuit, target, needs, task, "target")
 
 
 def faults_with_ends(timeline: Timeline) -> tuple[Fault, ...]:
@@ -125,7 +180,7 @@ def faults_with_ends(timeline: Timeline) -> tuple[Fault, ...]:
     faults = []
     in_force: dict[tuple[str, str], list[float]] = defaultdict(list)
     for place, fault in sorted(timeline.faults, key=lambda item: item[1].at):
-        schedules = (repairs[fault.part, task] for task in FAULTS[fault.kind].repaired_by)
+        schedules = (repairs[fault.part, task] for task in timeline.possible_faults[fault.part, fault.kind].repaired_by)
         ends = [times[bisect(times, fault.at)] for times in schedules if times and times[-1] > fault.at]
         if fault.until is not None and clock.step(fault.until) < clock.steps:
             ends.append(fault.until)

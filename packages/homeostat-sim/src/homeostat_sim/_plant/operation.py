@@ -8,11 +8,13 @@ from typing import Any
 from homeostat_sim._library.maintenance import TASKS
 from homeostat_sim._parts import Alarm, Change, Maintenance, Transition
 from homeostat_sim._plant.circuit import lookup
+from homeostat_sim._plant.faults import find_maintained
 from homeostat_sim._plant.random_events import campaigns, occurrences, sample
-from homeostat_sim._plant.targets import find_knob, find_part, read_value
+from homeostat_sim._plant.targets import find_knob, read_value
 from homeostat_sim._plant.timeline import Timeline
 from homeostat_sim._problems import AlreadyReported, Invalid, Place, quote, suggest
 from homeostat_sim._program.trace import Knob
+from homeostat_sim._scenario.scalars import format_duration
 from homeostat_sim._scenario.sections import (
     AlarmEntry,
     CampaignsEntry,
@@ -51,6 +53,19 @@ def add_change(timeline: Timeline, knobs: Knobs, entry: TimedChangeEntry, place:
     if timeline.happens(entry.at, place):
         at = timeline.circuit.clock.on_grid(entry.at)
         timeline.changes.append((place, replace(change, at=at, lanes=lanes, id=entry.id)))
+        _warn_if_merged(timeline, (change.target, at), entry.at, set(lanes), place)
+
+
+def _warn_if_merged(timeline: Timeline, due: tuple[str, float], written: float, lanes: set[int], place: Place) -> None:
+    """Two changes of one target within a step act together, so a pulse between them is lost."""
+    others = timeline.written_times.setdefault(due, {})
+    for other in [time for time, theirs in others.items() if time != written and theirs & lanes][:1]:
+        times = " and ".join(map(format_duration, sorted((other, written))))
+        reason = f"the changes of {due[0]} at {times} fall on one step, so the value between them never acts"
+        timeline.circuit.findings.warn(
+            (*place, "at"), "off_grid", reason, timeline.circuit.clock.finer_step(other, written)
+        )
+    others.setdefault(written, set()).update(lanes)
 
 
 def add_alarm(timeline: Timeline, knobs: Knobs, entry: AlarmEntry, place: Place) -> None:
@@ -58,7 +73,11 @@ def add_alarm(timeline: Timeline, knobs: Knobs, entry: AlarmEntry, place: Place)
     for i, change in enumerate(entry.then):
         with timeline.circuit.findings.at((*place, "then", i)):
             then.append(replace(_change(timeline, knobs, change, (*place, "then", i)), id=entry.id))
-    alarm = Alarm(entry.id, entry.signal, entry.above, entry.below, entry.deadband, entry.delay, tuple(then))
+    if entry.shutdown and entry.then:
+        reason = "the run ends when this alarm rises, so nothing under `then` happens"
+        timeline.circuit.findings.warn((*place, "then"), "no_effect", reason, "Remove `then` or `shutdown`.")
+    limits = (entry.above, entry.below, entry.deadband, entry.delay)
+    alarm = Alarm(entry.id, entry.signal, *limits, tuple(then), entry.shutdown)
     timeline.alarms.append((place, alarm))
 
 
@@ -141,7 +160,7 @@ def _add_maintenance(
 ) -> None:
     circuit = timeline.circuit
     name, kind = lookup(entry.task, TASKS, "task", "task")
-    parts = list(dict.fromkeys(find_part(circuit, target, kind.part, name, "target") for target in entry.target))
+    parts = list(dict.fromkeys(find_maintained(timeline, target, name) for target in entry.target))
     for address in (f"{part.name}.{key}" for part in parts for key in kind.sets):
         find_knob(circuit, knobs, address, "target")
     if (entry.at is None) == (entry.every is None):

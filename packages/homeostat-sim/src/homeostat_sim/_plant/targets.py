@@ -8,7 +8,7 @@ from homeostat_sim._problems import Invalid, quote, suggest
 from homeostat_sim._program.trace import Knob
 from homeostat_sim._scenario.scalars import parse_flag, parse_mode, parse_number, parse_signed_duration
 
-_PARTS = {"heating": "heating surface", "loop": "control loop"}
+_PARTS = {"heating": "heating surface", "loop": "control loop", "model": "model of your own"}
 
 
 def find_knob(circuit: Circuit, knobs: Mapping[str, Knob], target: str, *place: str) -> Knob:
@@ -19,7 +19,7 @@ def find_knob(circuit: Circuit, knobs: Mapping[str, Knob], target: str, *place: 
         circuit.used.add(name)
         return knobs[name]
     circuit.skip_if_broken(name)
-    code, reason, fix = _why_not(circuit, [address for address in knobs if ":" not in address], name)
+    code, reason, fix = _why_not(circuit, [a for a, knob in knobs.items() if ":" not in a and knob.acts_later], name)
     raise Invalid(code, reason, fix, *place)
 
 
@@ -41,7 +41,9 @@ def _why_not(circuit: Circuit, addresses: list[str], name: str) -> tuple[str, st
         fix = f"Target {' or '.join(own)} instead." if own else "Change what drives it, or remove that wire."
         return "not_settable", f"`{name}` is driven by {circuit.drivers[name]}", fix
     if name in circuit.signals:
-        fix = f"Target one of: {', '.join(near)}." if near else "Change one of its inputs."
+        fix = f"Target one of: {', '.join(near[:20])}." if near else "Change one of its inputs."
+        if (model := circuit.model_of(owner)) and name[len(owner) + 1 :] in model.states:
+            fix = f"Its first value is its `initial`. {fix if near else 'To move it later, add a port to its rate.'}"
         return "not_settable", f"`{name}` is computed, so it cannot be set", fix
     same_key = [address for address in near if address.lower().endswith(f".{last}")]
     fix = f"Did you mean `{same_key[0]}`?" if same_key else suggest(name, near or addresses)
@@ -72,6 +74,11 @@ def find_part(circuit: Circuit, target: str, kind: str, needed_for: str, *place:
     if kind not in parts:
         able = dict.fromkeys(others[kind].owner for others in circuit.parts.values() if kind in others)
         fix = f"Target one of: {', '.join(list(able)[:20])}." if able else "No unit of this plant has one; remove it."
+        if circuit.model_of(target):
+            fix = (
+                "A model declares its own faults, as faults: {clog: {parameter: NAME, acts: factor}}, and ages by "
+                "parameter_drift. The task `repair` removes both."
+            )
         reason = f"{needed_for} needs a {_PARTS.get(kind, kind)}, and {target} has none"
         raise Invalid("not_applicable", reason, fix, *place)
     return parts[kind]

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from homeostat_sim import _limits
+from homeostat_sim._library.ageing import Ageing
+from homeostat_sim._library.faults import FaultKind
 from homeostat_sim._parts import Alarm, Change, Degradation, Fault, Maintenance, Transition
 from homeostat_sim._plant.circuit import Circuit
 from homeostat_sim._problems import Invalid, Place
@@ -21,11 +23,14 @@ class Timeline:
     initial: dict[str, float] = field(default_factory=dict)
     changes: list[tuple[Place, Change]] = field(default_factory=list)
     faults: list[tuple[Place, Fault]] = field(default_factory=list)
-    possible_faults: dict[tuple[str, str], None] = field(default_factory=dict)  # (part, kind), drawn or not
+    possible_faults: dict[tuple[str, str], FaultKind] = field(default_factory=dict)  # by part and kind, drawn or not
     transitions: list[tuple[Place, Transition]] = field(default_factory=list)
     maintenance: list[tuple[Place, Maintenance]] = field(default_factory=list)
     degradation: list[tuple[Place, Degradation]] = field(default_factory=list)
+    ageing: dict[str, Ageing] = field(default_factory=dict)  # the law of each degradation, by its signal
     alarms: list[tuple[Place, Alarm]] = field(default_factory=list)
+    # By target and the time of a step: the times that its changes were written with, each with its lanes.
+    written_times: dict[tuple[str, float], dict[float, set[int]]] = field(default_factory=dict)
     count: int = 0
 
     @property

@@ -12,7 +12,7 @@ from homeostat_sim._blocks.control import Threshold
 from homeostat_sim._blocks.scope import Scope
 from homeostat_sim._blocks.sources import Replay
 from homeostat_sim._library.controller import Controller
-from homeostat_sim._library.sensors import instrument, read, sensor_name
+from homeostat_sim._library.sensors import adjusted, instrument, read, sensor_name
 from homeostat_sim._parts import Operator, Wire
 from homeostat_sim._plant.circuit import Circuit, Node, lookup
 from homeostat_sim._plant.replay import Replays
@@ -191,9 +191,8 @@ class Wiring:
         circuit, sensor = self.circuit, "ideal"
         with circuit.findings.at((*place, "sensor")):
             sensor = sensor_name(entry.sensor)
-        circuit.add_instrument(
-            instrument(entry.tag, measures, entry.tag, sensor, entry.span), "", place, entry.installed
-        )
+        device = adjusted(instrument(entry.tag, measures, entry.tag, sensor, entry.span), entry)
+        circuit.add_instrument(device, "", place, entry.installed)
 
         def connect(signal: str) -> None:
             circuit.instruments[entry.tag] = device = replace(circuit.instruments[entry.tag], measures=signal)
@@ -207,7 +206,7 @@ class Wiring:
         limit = entry.below if entry.above is None else entry.above
         if limit is None or None not in (entry.above, entry.below):
             raise Invalid("conflict", "exactly one of `above` and `below` is needed", "Write one alarm per limit.")
-        above, acts = entry.above is not None, bool(entry.then)
+        above, acts = entry.above is not None, bool(entry.then) or entry.shutdown
         block = Threshold(limit=limit, above=above, deadband=entry.deadband, delay=entry.delay, acts=acts)
 
         def connect(signal: str) -> None:

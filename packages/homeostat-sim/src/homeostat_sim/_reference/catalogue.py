@@ -71,7 +71,7 @@ _SETTINGS = {
     "man_out": "The output that is asked for in MAN.",
     "installed": "1 while the sensor is in place, and 0 while it is removed.",
 }
-_PARTS = {"heating": "heating surface", "loop": "control loop"}
+_PARTS = {"heating": "heating surface", "loop": "control loop", "model": "model of your own"}
 
 
 @dataclass(frozen=True)

@@ -155,7 +155,9 @@ def scenario_schema(checks: Mapping[str, type[BaseModel]]) -> Schema:
         states=_mapping(_either(_entry(StateEntry, initial=firsts), firsts)),
         solves=_mapping(_entry(SolveEntry, between=_list(first) | {"minItems": 2, "maxItems": 2})),
     )
-    timed = _either(_entry(s.TimedChangeEntry, value=_VALUE), _entry(s.FaultEntry, fault=_one_of(FAULTS)))
+    timed = _either(
+        _entry(s.TimedChangeEntry, value=_VALUE), _entry(s.FaultEntry, fault=_either(_one_of(FAULTS), TEXT))
+    )
     head = _entry(
         s.Head,
         init=_either(_one_of(["steady", "none"]), _entry(s.InitEntry)),

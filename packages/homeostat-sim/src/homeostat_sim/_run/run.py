@@ -132,6 +132,7 @@ def simulate(
     Raises ScenarioError if it is invalid, and RunError if it cannot be simulated.
     """
     plant = scenario if isinstance(scenario, Plant) else load(scenario)
+    signals = [signals] if isinstance(signals, str) else signals
     names = plant.recorded if signals is None else tuple(dict.fromkeys(signals))
     for name in names:
         if name not in plant.signals:

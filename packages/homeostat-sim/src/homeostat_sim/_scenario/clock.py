@@ -8,6 +8,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from homeostat_sim._scenario.scalars import format_duration
+
 
 def whole(ratio: float) -> int | None:
     """The integer that `ratio` is but for rounding error, as 0.07 / 0.01 is 7."""
@@ -43,6 +45,13 @@ class Clock:
 
     def on_grid(self, seconds: float) -> float:
         return self.seconds(self.step(seconds))
+
+    def finer_step(self, *times: float) -> str:
+        """Advice: the longest step that divides this one and has these times on its grid."""
+        spans = [self._dt, *(Fraction(repr(time)).limit_denominator(10**6) for time in times)]
+        scale = math.lcm(*(span.denominator for span in spans))
+        step = max(math.gcd(*(int(span * scale) for span in spans)) / scale, 1e-6)
+        return f"Use dt: {format_duration(step)}."
 
     def times(self, first: int, count: int, stride: int) -> NDArray[np.float64]:
         """The times of steps first·stride, (first + 1)·stride, ..., each the nearest float to the true value."""

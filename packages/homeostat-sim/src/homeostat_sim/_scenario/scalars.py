@@ -172,7 +172,7 @@ def parse_text(value: object) -> str:
 def parse_name(value: object) -> str:
     """Names become column headers, so none may start like a spreadsheet formula, need quoting, or be the time's."""
     text = parse_text(value).strip()
-    if not re.fullmatch(r"\w[\w.\-/ ]{0,99}", text):
+    if not re.fullmatch(r"\w[\w.\-/ ]{0,99}(\[[0-9]{1,9}\]){0,9}", text):
         fix = "Start with a letter or digit, and use at most 100 letters, digits, spaces and `_ - . /`."
         raise Invalid("bad_name", f"{quote(value)} cannot be a name", fix)
     if text in {"time_s", "timestamp"}:

@@ -74,7 +74,12 @@ class Measured(Entry):
 
     tag: Name = key(..., "The name of the reading, such as TT-100.")
     span: Span = key(..., "The instrument's range, as [low, high].")
-    sensor: Text = key("thermocouple", "The kind of sensor.")
+    sensor: Text = key("thermocouple", "The kind of sensor, which gives the next five keys their defaults.")
+    noise: Number | None = key(None, "The noise's standard deviation, in the reading's unit.", ge=0)
+    lag: Duration | None = key(None, "The time constant.")
+    resolution: Number | None = key(None, "The smallest step of the reading, in its unit; 0 for none.", ge=0)
+    period: Duration | None = key(None, "The time between samples; 0 reads on every step.")
+    delay: Duration | None = key(None, "The time from a sample to its result.")
     installed: Flag = key(True, "Whether it is there from the start.")
 
 
@@ -204,6 +209,7 @@ class AlarmEntry(Noted):
     deadband: Number = key(0.0, "How far back past the limit the signal must go to clear it.", ge=0)
     delay: Duration = key(0.0, "How long the limit must be passed before the alarm is raised.")
     then: Annotated[list[ChangeEntry], BeforeValidator(listed)] = key([], "Changes made on the step after it rises.")
+    shutdown: Flag = key(False, "Whether it ends its lane's run when it rises. The rows so far are kept.")
 
 
 class OutputEntry(Entry):

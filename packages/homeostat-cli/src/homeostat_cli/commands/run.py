@@ -63,11 +63,14 @@ def run(
     max_steps: MaxSteps = None,
     max_memory: MaxMemory = None,
     as_json: JsonFlag = False,
+    keep_going: Annotated[
+        bool, typer.Option("--keep-going", help="If a lane fails, warn and keep its earlier rows and the other lanes.")
+    ] = False,
 ) -> None:
     """Simulate a scenario and summarise its signals."""
     from homeostat_cli.workflows import running
 
-    given = limits(max_steps, max_memory)
+    given = limits(max_steps, max_memory) | {"keep_going": keep_going}
     with _clean_up_on_sigterm(), progress_bar("Simulating", _LOG_EVERY) as progress:
         outcome = running.run(file, out, table_format and table_format.value, plot, progress=progress, **given)
     if as_json:

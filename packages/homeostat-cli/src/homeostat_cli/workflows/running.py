@@ -144,6 +144,7 @@ def _event(plant: Plant, event: Event) -> str:
         "maintenance": f"{event.detail} on {event.target}",
         "alarm": f"alarm {event.target} is raised",
         "alarm_end": f"alarm {event.target} clears",
+        "shutdown": f"{event.target} shuts the plant down, with {event.detail} at {value(event.after)}",
     }[event.kind]
     if event.over:
         words += f" {'for' if event.kind == 'maintenance' else 'over'} {format_duration(event.over)}"

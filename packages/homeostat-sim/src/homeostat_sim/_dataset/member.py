@@ -73,11 +73,11 @@ def _write(job: Job, plant: Plant, stage: Path, receipt: Receipt) -> None:
                 machine_of(plant), [Lane(lane), twin] if job.twins else [Lane(lane)], series.signals, _OPTIONS
             )
             for first_row, piece in engine.stream():
-                for name, table in series.pieces(first_row, piece):
+                for name, table in series.pieces(first_row, piece, engine.progress()[0].ending):
                     sinks[name].write(table)
                     receipt.columns[name] = table.column_names
             facts += lane_facts(lane, onsets, engine.events()[0])
-            warnings |= dict.fromkeys(engine.warnings())
+            warnings |= dict.fromkeys(engine.warnings(slice(1)))
     for name, row in [*facts, *plant_facts(plant, engine.start)]:
         receipt.facts.setdefault(name, []).append(jsonable(row))
     receipt.warnings = jsonable(list(warnings))

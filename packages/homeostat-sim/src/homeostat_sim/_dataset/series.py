@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from homeostat_sim._dataset.onsets import Onset
 from homeostat_sim._dataset.samples import Steps, sample_steps, sampled_instruments
+from homeostat_sim._engine.group import Ending
 from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._plant.faults import fault_address
 from homeostat_sim._plant.plant import Plant, machine_of
@@ -33,8 +34,8 @@ class Series:
         ramp_ends = [min(self.clock.step(move.at) + self.clock.step(move.over), self.clock.steps) for move in moves]
         self.moving_until = np.maximum.accumulate(np.array([0, *ramp_ends], np.int64))
 
-    def pieces(self, first_row: int, piece: Floats) -> Iterator[tuple[str, pa.Table]]:
-        """`piece` is [run or twin, signal, row]."""
+    def pieces(self, first_row: int, piece: Floats, ending: Ending | None) -> Iterator[tuple[str, pa.Table]]:
+        """`piece` is [run or twin, signal, row]. `ending` is that of the run."""
         count = piece.shape[2]
         steps = np.arange(first_row, first_row + count, dtype=np.int64) * self.clock.every
         index = self._index(self.clock.times(first_row, count, self.clock.every))
@@ -47,7 +48,11 @@ class Series:
             yield f"{prefix}observed", pa.table(index | {name: values[name] for name in self.observed} | flags)
             yield f"{prefix}truth", pa.table(index | {name: values[name] for name in self.truth})
             if not prefix:
-                yield "labels", pa.table(index | self._regime(steps) | self._faults(steps) | self._ages(taken, values))
+                faults = self._faults(steps)
+                if any(alarm.shutdown for alarm in self.plant.alarms):
+                    over = steps > (ending.step if ending else self.clock.steps)
+                    faults = {name: column & ~over for name, column in faults.items()} | {"shut_down": over}
+                yield "labels", pa.table(index | self._regime(steps) | faults | self._ages(taken, values))
 
     def _index(self, seconds: Floats) -> dict[str, Any]:
         index: dict[str, Any] = {key: np.full(len(seconds), value, np.int32) for key, value in self.keys.items()}

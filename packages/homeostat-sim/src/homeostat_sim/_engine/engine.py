@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from homeostat_sim import _limits
-from homeostat_sim._engine.group import Group, Lane
+from homeostat_sim._engine.group import Group, Lane, Progress
 from homeostat_sim._engine.machine import Machine
 from homeostat_sim._engine.noise import feed_buffer
 from homeostat_sim._engine.stack import WIDEST, width_for
@@ -28,12 +28,14 @@ class Options:
     """How a run is carried out. None of this changes its numbers.
 
     `progress(done, total)` is called often, on the calling thread; an exception from it ends the run.
+    With `keep_going`, a lane that fails on the way ends alone, with a warning in place of RunError and NaN from there.
     """
 
     max_steps: int = _limits.STEPS
     max_memory: int = _limits.MEMORY
     threads: int | None = None
     progress: Callable[[int, int], None] | None = None
+    keep_going: bool = False
 
 
 def available_cores() -> int:
@@ -74,7 +76,9 @@ class Engine:
         kernel = backend(machine.program, self.width)
         memory, self.start = starting_point(machine, kernel, self.width, partial(self.report, -self.clock.burn_in))
         machines, firsts = [machine] * self.width, range(0, len(lanes), self.width)
-        self.groups = [Group(machines, kernel, memory.copy(), lanes[i : i + self.width]) for i in firsts]
+        self.groups = [
+            Group(machines, kernel, memory.copy(), lanes[i : i + self.width], options.keep_going) for i in firsts
+        ]
         self.chunk = chunk_steps(machine.program.feeds, self.width)
         self.new_buffer = partial(feed_buffer, machine.program.feeds, self.width)
 
@@ -106,8 +110,15 @@ class Engine:
                 stop, first = min(start + length, clock.steps), clock.rows_before(start)
                 piece = space(first, clock.rows_before(stop))
                 run(start, stop, Recorder(self.slots, piece, clock.every, first))
+                self.blank_ended(piece, first)
                 self.report(stop)
                 yield first, piece
+
+    def blank_ended(self, piece: Floats, first: int) -> None:
+        """A lane keeps the row of its shutdown, but not that of its failure."""
+        for rows, progress in zip(piece, self.progress(), strict=True):
+            if ending := progress.ending:
+                rows[:, max(self.clock.rows_before(ending.step + (not ending.failed)) - first, 0) :] = np.nan
 
     def drawing_ahead(self, pool: ThreadPoolExecutor) -> Callable[[int, int, Recorder], None]:
         """One group: another thread draws the next chunk's noise while this one runs the kernel."""
@@ -144,12 +155,15 @@ class Engine:
         if self.options.progress:
             self.options.progress(step + self.clock.burn_in, self.clock.steps + self.clock.burn_in)
 
-    def events(self) -> list[list[Event]]:
-        return [running.progress.log for group in self.groups for running in group.lanes[: group.size]]
+    def progress(self) -> list[Progress]:
+        return [running.progress for group in self.groups for running in group.lanes[: group.size]]
 
-    def warnings(self) -> list[Problem]:
-        edges = (running.progress.alarm_edges for group in self.groups for running in group.lanes)
-        if max(edges) <= _limits.LOGGED_ALARMS:
-            return []
+    def events(self) -> list[list[Event]]:
+        return [progress.log for progress in self.progress()]
+
+    def warnings(self, lanes: slice = slice(None)) -> list[Problem]:
+        endings = [progress.ending.problem for progress in self.progress()[lanes] if progress.ending]
+        if max(progress.alarm_edges for progress in self.progress()[lanes]) <= _limits.LOGGED_ALARMS:
+            return endings
         reason = f"alarms changed more than {_limits.LOGGED_ALARMS:,} times; later changes acted but are not in the log"
-        return [Problem("alarm_flood", "alarms", None, reason, "Give them a `deadband` or a `delay`.")]
+        return [*endings, Problem("alarm_flood", "alarms", None, reason, "Give them a `deadband` or a `delay`.")]

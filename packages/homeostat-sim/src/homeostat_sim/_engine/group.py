@@ -233,6 +233,17 @@ class Running:
             self.progress.log.append(event)
         for action in self.machine.interlocks[alarm.id] if raised else ():
             self.plan(step + 1, action if logged else replace(action, event=None))
+        if raised and alarm.shutdown and not self.progress.ending:
+            self.shut_down(alarm, step)
+
+    def shut_down(self, alarm: Alarm, step: int) -> None:
+        machine = self.machine
+        value = float(self.memory[machine.layout.signals[alarm.signal]])
+        event = Event(machine.clock.seconds(step), self.lane.index, "shutdown", alarm.id, alarm.signal, after=value)
+        self.progress.log.append(event)
+        reason = f"{alarm.id} shut the plant down {self.when(step)}, with {alarm.signal} at {value:.6g}"
+        bad = Invalid("shutdown", reason, "Later rows are empty. To run on, remove `shutdown` from the alarm.")
+        self.end(step, machine.problem(bad, machine.places[alarm.id]), failed=False)
 
     def plan(self, step: int, action: Action) -> None:
         self.progress.plans += 1

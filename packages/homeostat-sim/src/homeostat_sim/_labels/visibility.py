@@ -36,7 +36,7 @@ def visibility(
 
     Over a trailing window a fault shows when the mean difference passes three standard errors of the twin, or the
     variance of the values or of their differences changes at p < 0.001, or readings go missing; and that must last
-    half a window. The window is 30 minutes, or ten samples where that is longer.
+    half a window. The window is 30 minutes, or ten samples where that is longer. Rows after a shutdown do not count.
     """
     require_run(run)
     plant = run.plant
@@ -44,10 +44,14 @@ def visibility(
     names = [name for name in run.signals if plant.signals[name].observed] if signals is None else list(signals)
     labels = []
     for fault, twin in zip(chosen, run._twins([[fault] for fault in chosen], names), strict=True):
+        last = min((each.shutdown.time for each in (run, twin) if each.shutdown), default=math.inf)
+        kept = slice(int(np.searchsorted(run.seconds, last, side="right")))
         for name in names:
             period = max(plant.every, plant.instruments[name].period if name in plant.instruments else 0)
             rows = math.ceil(max(WINDOW, _FEWEST_SAMPLES * period) / plant.every - 1e-9)
-            at = _first_visible(run[name], twin[name], run.seconds, rows, rows * plant.every / 2, period / plant.every)
+            at = _first_visible(
+                run[name][kept], twin[name][kept], run.seconds[kept], rows, rows * plant.every / 2, period / plant.every
+            )
             labels.append(Visibility(fault, name, at))
     return labels
 

@@ -11,7 +11,13 @@ from homeostat_sim._scenario.scalars import MODES
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_COLOURS = {"fault": "#C1121F", "fault_end": "#C1121F", "alarm": "#B36B00", "maintenance": "#0072B2"}
+_COLOURS = {
+    "fault": "#C1121F",
+    "fault_end": "#C1121F",
+    "alarm": "#B36B00",
+    "shutdown": "#B36B00",
+    "maintenance": "#0072B2",
+}
 _MOST_LINES, _ROWS = 200, 2
 _LETTER, _ROW = 0.065, 0.14  # inches
 
@@ -22,7 +28,7 @@ def events_of(plant: Plant, events: Iterable[Event], owner: str) -> list[Event]:
     owners |= {loop.valve: loop.id for loop in plant.loops.values() if loop.valve}
 
     def belongs(event: Event) -> bool:
-        if event.kind in {"transition", "alarm"}:
+        if event.kind in {"transition", "alarm", "shutdown"}:
             return True
         if event.kind == "change" and event.detail in {"transition", "maintenance"}:
             return False  # its cause has a mark
@@ -60,7 +66,12 @@ def _colour(event: Event) -> str:
 
 def _label(plant: Plant, event: Event) -> str:
     if event.kind != "change":
-        named = {"transition": f"to {event.target}", "alarm": event.target, "fault_end": f"{event.detail} ends"}
+        named = {
+            "transition": f"to {event.target}",
+            "alarm": event.target,
+            "shutdown": "shutdown",
+            "fault_end": f"{event.detail} ends",
+        }
         return named.get(event.kind, event.detail)
     if any(loop.mode == event.target for loop in plant.loops.values()):
         return next((name for name, number in MODES.items() if number == event.after), "mode")

@@ -81,6 +81,11 @@ class Run:
         return tuple(self._events[self._shown])
 
     @property
+    def shutdown(self) -> Event | None:
+        """The alarm that ended this lane's run, if one did. Every signal is NaN in the rows after it."""
+        return next((event for event in reversed(self.events) if event.kind == "shutdown"), None)
+
+    @property
     def graph(self) -> list[Edge]:
         """The causal graph over the recorded signals."""
         return causal_edges(machine_of(self.plant).lowered, self.signals, self._start)

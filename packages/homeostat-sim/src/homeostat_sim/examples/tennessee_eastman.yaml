@@ -375,7 +375,7 @@ alarms:
 
 output:
   every: 3min
-  signals: ["*T-*", "*IC-*.sp", "*IC-*.out", "*IC-*.cv", "TE.valve[*]", "TE.n_*", "TE.*_temp", "TE.*_pressure", "TE.*_percent[*]"]
+  signals: ["*T-?", "*T-??", "*IC-*.sp", "*IC-*.out", "*IC-*.cv", "TE.valve[*]", "TE.n_*", "TE.*_temp", "TE.*_pressure", "TE.*_percent[*]"]
 
 expect:
   - {id: pressure_holds, kind: stat, signal: PT-7, stat: mean, at_least: 2700, at_most: 2710}

@@ -83,7 +83,11 @@ def test_the_guides_scenarios_run(name):
     validator().validate(yaml.safe_load(SNIPPETS[name]))
 
 
-@pytest.mark.parametrize("text", [*EXAMPLES.values(), *SNIPPETS.values()], ids=[*EXAMPLES, *SNIPPETS])
+# Tennessee Eastman has none of the units that tasks ask for, and running it once for each task takes most of a minute.
+SHIPPED = {name: text for name, text in (EXAMPLES | SNIPPETS).items() if name != "tennessee_eastman"}
+
+
+@pytest.mark.parametrize("text", SHIPPED.values(), ids=SHIPPED)
 def test_nothing_shipped_answers_a_task(text, tasks):
     document = Document.parse(text)
     assert not [task.id for task in tasks if score(task, document).success]

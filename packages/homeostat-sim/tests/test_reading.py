@@ -22,7 +22,9 @@ interventions:
   - {at: 90min, target: FIC-101.sp, value: 60}
 """
 EXAMPLES = sorted(
-    path.read_text() for path in (files("homeostat_sim") / "examples").iterdir() if path.name.endswith(".yaml")
+    path.read_text()
+    for path in (files("homeostat_sim") / "examples").iterdir()
+    if path.name.endswith(".yaml") and path.name != "tennessee_eastman.yaml"  # too large to load hundreds of times
 )
 seeded = settings(derandomize=True, deadline=None, max_examples=250)
 

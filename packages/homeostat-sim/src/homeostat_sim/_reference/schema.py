@@ -147,12 +147,17 @@ def scenario_schema(checks: Mapping[str, type[BaseModel]]) -> Schema:
     task = _entry(s.MaintenanceEntry, task=_one_of(TASKS), every=_TIME, jitter=_TIME, duration=_TIME)
     plan = _entry(s.PlanEntry, production=_either(_list(_entry(s.TransitionEntry)), campaigns), maintenance=_list(task))
     first = _drawn(NUMBER_OR_TEXT)
-    firsts, numbers = (_either(one, {"type": "array"}) for one in (first, _drawn({"type": "number"})))
+    firsts, numbers = (
+        _either(one, _list(_either(one, _list(_either(one, {"type": "array"})))))
+        for one in (first, _drawn({"type": "number"}))
+    )
     model = _entry(
         ModelEntry,
         parameters=_mapping(numbers),
         ports=_mapping(numbers),
         states=_mapping(_either(_entry(StateEntry, initial=firsts), firsts)),
+        signals=_mapping(first),
+        rates=_mapping(first),
         solves=_mapping(_entry(SolveEntry, between=_list(first) | {"minItems": 2, "maxItems": 2})),
     )
     timed = _either(

@@ -5,6 +5,8 @@ from homeostat_sim._engine.engine import Options
 from homeostat_sim._labels.feasibility import Feasibility, feasibility
 from homeostat_sim._labels.settling import Settling, settling
 from homeostat_sim._labels.visibility import Visibility, visibility
+from homeostat_sim._linear.margins import Margins, margins
+from homeostat_sim._linear.model import LinearModel, linearize
 from homeostat_sim._plant.load import load
 from homeostat_sim._plant.plant import Plant
 from homeostat_sim._problems import Problem, RunError, ScenarioError
@@ -21,7 +23,9 @@ __all__ = [
     "FailedMember",
     "Feasibility",
     "Fit",
+    "LinearModel",
     "LoopMeasures",
+    "Margins",
     "Options",
     "Plant",
     "Problem",
@@ -37,8 +41,10 @@ __all__ = [
     "export",
     "feasibility",
     "fit",
+    "linearize",
     "load",
     "loop_measures",
+    "margins",
     "settling",
     "simulate",
     "summarize",

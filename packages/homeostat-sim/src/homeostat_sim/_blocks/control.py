@@ -90,7 +90,9 @@ class Pid(Block):
         change, filter_time = pv - previous, t.given(self.alpha) * td
         change = where(is_nan(change), 0, change)
         previous.next, term.next = pv, (filter_time * term - gain * td * change) / (filter_time + t.h)
-        return where(td > 0, term.next, 0)
+        slope = (pv - previous) / where(filter_time > 0, filter_time, t.h)
+        t.in_continuous_time(previous, slope)
+        return where(td > 0, t.in_continuous_time(term.next, -gain * td * slope), 0)
 
 
 class CascadePid(Pid):

@@ -17,13 +17,14 @@ from homeostat_sim._scenario.entry import key
 from homeostat_sim._scenario.scalars import Duration, Number
 
 TIME_UNITS = {"s": 1.0, "min": 60.0, "h": 3600.0}
+_Rows = list[list[float]]
 
 
 def approach(t: Scope, name: str, target: Real, tau: Real, initial: Real = 0.0) -> Value:
     """A first-order lag towards `target`. `tau` may itself vary."""
     y = t.state(name, initial)
     y.next = y + (1 - exp(-t.h / tau)) * (target - y)
-    return y
+    return t.in_continuous_time(y, (target - y) / tau)
 
 
 def split_delay(seconds: float, dt: float) -> tuple[int, float]:
@@ -39,7 +40,11 @@ def history(t: Scope, name: str, u: Value, steps: int, fill: Real) -> Callable[[
     head.next = head + 1
     ring = t.ring(steps + 1, fill, steps * t.dt)
     ring.write(head, u)
-    return lambda k: ring.read(head - t.given(steps + k)) if steps + k else u
+
+    def past(k: int) -> Value:
+        return t.linearised(ring.read(head - t.given(steps + k)), t.late(u, (steps + k) * t.dt)) if steps + k else u
+
+    return past
 
 
 @register("first_order", OPERATORS)
@@ -86,7 +91,7 @@ class Fopdt(Block):
         y.next = y + (1 - late) * (gain * past(0) - y)
         if rest:  # the older sample acts during the first `rest` seconds of the step
             y.next = y.next + (late - exp(-t.h / tau)) * (gain * past(1) - y)
-        return y
+        return t.in_continuous_time(y, (gain * t.late(t.input("u"), self.theta) - y) / tau)
 
 
 @register("integrator", OPERATORS)
@@ -125,16 +130,19 @@ class TransferFunction(Block):
     def step(self, t: Scope) -> Value:
         steps, rest = split_delay(self.delay, t.dt)
         past = history(t, "input", t.input("u"), steps, 0.0)
-        motion, readout, direct = self._discretise(t.dt, rest)
+        motion, readout, direct, rates = self._discretise(t.dt, rest)
         states = [t.state(f"x{i}") for i in range(len(readout))]
         terms = [*states, past(0), past(1)] if rest else [*states, past(0)]
         for state, row in zip(states, motion, strict=True):
             state.next = total([t.given(weight) * term for weight, term in zip(row, terms, strict=False)])
         output = total([t.given(weight) * state for weight, state in zip(readout, states, strict=True)])
-        return output + t.given(direct) * terms[-1] if direct else output
+        late = t.late(t.input("u"), self.delay)
+        for state, row in zip(states, rates, strict=True):
+            t.in_continuous_time(state, total([w * term for w, term in zip(row, [*states, late], strict=True) if w]))
+        return t.in_continuous_time(output + t.given(direct) * terms[-1], output + direct * late) if direct else output
 
-    def _discretise(self, dt: float, rest: float) -> tuple[list[list[float]], list[float], float]:
-        """Rows of [state weights, newer input, older input], the output weights, and the direct term."""
+    def _discretise(self, dt: float, rest: float) -> tuple[_Rows, list[float], float, _Rows]:
+        """Rows of [state weights, newer input, older input], the output weights, the direct term, and the rates."""
         from scipy.linalg import expm
 
         n = len(self.den) - 1
@@ -151,4 +159,5 @@ class TransferFunction(Block):
                 raise Invalid("out_of_range", "the coefficients are too far apart in size", "Rescale them.", "den")
             early, late = expm(early)[:n], expm(late)[:n]
             motion = np.column_stack([late[:, :n] @ early[:, :n], late[:, n], late[:, :n] @ early[:, n]])
-            return motion.tolist(), (num[1:] - num[0] * den[1:]).tolist(), float(num[0])
+            rates = system[:n] * speed / TIME_UNITS[self.time]
+            return motion.tolist(), (num[1:] - num[0] * den[1:]).tolist(), float(num[0]), rates.tolist()

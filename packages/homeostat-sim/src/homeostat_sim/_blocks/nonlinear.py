@@ -61,7 +61,7 @@ class Stiction(Block):
         stem = t.state("stem", u)
         slipped = where(abs(u - stem) > static, u - where(u > stem, dynamic, -dynamic), stem)
         stem.next = where(((static > 0) | (dynamic > 0)) & ~t.settling, self.travel(slipped), u)
-        return t.affected("position", stem.next)
+        return t.affected("position", t.linearised(stem.next, u))
 
     def travel(self, position: Value) -> Value:
         return position
@@ -85,7 +85,7 @@ class Backlash(Block):
         u, half = t.input("u"), where(t.settling, 0, t.param("width") / 2)
         y = t.state("y", u)
         y.next = clip(y, u - half, u + half)
-        return y.next
+        return t.linearised(y.next, u)
 
 
 @register("rate_limit", OPERATORS)
@@ -100,13 +100,14 @@ class RateLimit(Block):
         u, rise = t.input("u"), t.param("rate")
         y = t.state("y", u)
         y.next = clip(u, y - t.h * (rise if self.down is None else t.param("down")), y + t.h * rise)
-        return y.next
+        return t.linearised(y.next, u)
 
 
 def quantised(t: Scope, x: Value, step: float, origin: float = 0.0) -> Value:
     # Dividing by 1/step gives 50.05 where multiplying by the step would give 50.050000000000004.
     per_unit, origin_ = t.given(1 / step), t.given(origin)
-    return where(t.settling, x, (floor((x - origin_) * per_unit + 0.5) + origin_ * per_unit) / per_unit)
+    rounded = (floor((x - origin_) * per_unit + 0.5) + origin_ * per_unit) / per_unit
+    return t.linearised(where(t.settling, x, rounded), x)
 
 
 @register("quantize", OPERATORS)

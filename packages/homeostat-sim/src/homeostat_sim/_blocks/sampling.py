@@ -14,11 +14,11 @@ from homeostat_sim._scenario.entry import key
 from homeostat_sim._scenario.scalars import Duration, Number, Span
 
 
-def held(t: Scope, name: str, u: Value, take: Value, settles: bool = True) -> Value:
-    """`u` as it was when `take` last held."""
+def held(t: Scope, name: str, u: Value, take: Value, settles: bool = True, period: float = 0) -> Value:
+    """`u` as it was when `take` last held, which may be once a `period`."""
     last = t.state(name, u, settles)
     last.next = where(take, u, last)
-    return last.next
+    return t.linearised(last.next, t.late(u, period, is_hold=True)) if period else last.next
 
 
 def delayed(t: Scope, name: str, u: Value, seconds: float) -> Value:
@@ -35,7 +35,7 @@ class SampleHold(Block):
     phase: Duration = key(0.0, "The time of one of the samples.")
 
     def step(self, t: Scope) -> Value:
-        return held(t, "sample", t.input("u"), t.ticks(self.period, self.phase))
+        return held(t, "sample", t.input("u"), t.ticks(self.period, self.phase), period=self.period)
 
 
 @register("delay", OPERATORS)
@@ -88,7 +88,7 @@ class Transmitter(Block):
         if self.period:
             take = t.ticks(self.period)
             t.remember(self.period + self.delay)
-            x = t.affected("shown", delayed(t, "result", held(t, "sample", x, take), self.delay))
+            x = t.affected("shown", delayed(t, "result", held(t, "sample", x, take, period=self.period), self.delay))
             # An age, unlike a time, is also right for results that were taken before t = 0.
             age = t.state("age", t.input("age"), settles=False)
             age.next = where(take, t.input("age"), age)
@@ -107,4 +107,4 @@ class Transmitter(Block):
         closed = 1 - exp(-ratio)
         if_held = y + closed * (last - y)
         y.next, last.next = unless_circular(if_held + (1 - closed / ratio) * (u - last), if_held), u
-        return y.next
+        return t.in_continuous_time(y.next, t.in_continuous_time(y, (u - y) / self.lag))

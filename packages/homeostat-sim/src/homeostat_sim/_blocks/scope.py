@@ -58,7 +58,7 @@ class Scope:
         """Trace the block, and return its output."""
         output = lift(self.block.step(self))
         for state in self._states:
-            state.next = where(self._due, state.next, state)
+            state.next = self.linearised(where(self._due, state.next, state), state.next)
         return self._held(output, "", True)
 
     def use(self, name: str, block: Block, period: float = 0, **inputs: Real) -> Value:
@@ -141,6 +141,20 @@ class Scope:
             self.context.trace.must_be_finite.add(name)
         return wire(name)
 
+    def linearised(self, value: Value, form: Value) -> Value:
+        """`value`, for which a linear model takes `form`. Rounding, friction, sampling and rings have no slope."""
+        self.context.trace.linear_forms[value] = form
+        return value
+
+    def in_continuous_time(self, value: Value, form: Value) -> Value:
+        """`value`, for which a model in continuous time takes `form`. A state's form is its rate."""
+        self.context.trace.continuous_forms[value] = form
+        return value
+
+    def late(self, u: Value, seconds: Real, is_hold: bool = False) -> Value:
+        """For those forms alone: `u` after a dead time, or sampled and held with that period."""
+        return Value("hold" if is_hold else "late", (u, lift(seconds)), self.name)
+
     def interrupt_when(self, condition: Value) -> None:
         self.context.trace.interrupts.append(condition & self._due)
 
@@ -167,7 +181,7 @@ class Scope:
             return value
         held = State(f"{name or self.name}:held", value, self.context.dt, settles)
         held.next = where(self._due, value, held)
-        return held.next
+        return self.linearised(held.next, self.late(value, self.dt, is_hold=True))
 
 
 @cache

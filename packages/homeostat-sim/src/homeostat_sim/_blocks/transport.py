@@ -39,7 +39,8 @@ def plug_flow(t: Scope, u: Value, rate: Value, volume: float, longest: float, in
     contents.write(head, u)
     entered.write(head, now)
     age = now - entered.read(tail.next)
-    return contents.read(tail.next), t.signal(":transit", age, finite=False, settles=False)
+    leaving = t.linearised(contents.read(tail.next), t.late(u, at_most(volume / at_least(rate, 0), longest)))
+    return leaving, t.signal(":transit", age, finite=False, settles=False)
 
 
 @register("variable_delay", OPERATORS)

@@ -129,6 +129,9 @@ class Trace:
     unknowns: list[Unknown] = field(default_factory=list)
     instant: dict[str, None] = field(default_factory=dict)  # the signals that follow their causes within a step
     integrators: dict[State, Value] = field(default_factory=dict)  # the operator's states, each with its input
+    # What a linear model takes in place of a block's arithmetic. See `Scope.linearised` and `Scope.in_continuous_time`.
+    linear_forms: dict[Value, Value] = field(default_factory=dict)
+    continuous_forms: dict[Value, Value] = field(default_factory=dict)
     # Filled in by `_solver`.
     systems: list[CoupledSystem] = field(default_factory=list)
     replacements: dict[Value, Value] = field(default_factory=dict)  # what to compute in a value's place

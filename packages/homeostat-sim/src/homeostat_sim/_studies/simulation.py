@@ -11,14 +11,15 @@ from typing import Any
 import numpy as np
 
 from homeostat_sim._engine.group import Lane
+from homeostat_sim._engine.machine import Machine
 from homeostat_sim._engine.stepper import Saved, Stepper
-from homeostat_sim._kernel.kernel import Floats
+from homeostat_sim._kernel.kernel import Floats, Memory
 from homeostat_sim._parts import Event
 from homeostat_sim._plant.load import Scenario
 from homeostat_sim._plant.overrides import Overridden
 from homeostat_sim._plant.plant import Plant, machine_of
 from homeostat_sim._plant.targets import read_value
-from homeostat_sim._problems import Invalid, Problem, RunError, quote, suggest, wrong_argument
+from homeostat_sim._problems import Invalid, Problem, RunError, ScenarioError, quote, suggest, wrong_argument
 from homeostat_sim._program.trace import Knob
 from homeostat_sim._scenario.scalars import format_duration
 from homeostat_sim._studies.episodes import Episodes, steps_in
@@ -176,3 +177,16 @@ def _read(knob: Knob, value: Any, lanes: int) -> float | Floats:
     knob.check(values.min())
     knob.check(values.max())
     return values.astype(float)
+
+
+def first_lane_of(scenario: "Scenario | Plant", snapshot: Snapshot) -> tuple[Plant, Machine, Memory, int]:
+    """With its step."""
+    try:
+        simulation = Simulation(scenario, inputs=getattr(snapshot, "_inputs", ()))
+    except ScenarioError:  # the scenario's fault, or else `restore` will say that this is another plant
+        simulation = Simulation(scenario)
+    simulation.restore(snapshot)
+    stepper = simulation._stepper
+    if ending := stepper.endings.get(0):
+        raise RunError(ending.problem)
+    return simulation.plant, stepper.machine, stepper.groups[0].memory, stepper.step

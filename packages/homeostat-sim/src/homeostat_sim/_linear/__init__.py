@@ -1,0 +1,1 @@
+"""Linear models of a plant near one point, and its loops' margins."""

@@ -12,7 +12,7 @@ from homeostat_sim import Options, RunError, load, simulate, summarize
 from homeostat_sim._blocks import OPERATORS
 from homeostat_sim._engine.engine import Engine
 from homeostat_sim._engine.group import Lane
-from homeostat_sim._kernel.compiled import compiled
+from homeostat_sim._kernel.compiled import Compiled, compiled
 from homeostat_sim._kernel.interpreter import Interpreter
 from homeostat_sim._kernel.module import module_text
 from homeostat_sim._library import TEMPLATES
@@ -257,3 +257,26 @@ def test_a_chattering_alarm_logs_every_edge_of_its_signal():
         assert logged == [(row, bool(run[alarm][row])) for row in edges]
     assert len(run.events) > 2000
     assert run["count"][-1] == (np.diff(run["B"][:-1], prepend=0) > 0).sum() > 10
+
+
+def test_a_week_of_chatter_fills_the_log_and_seldom_leaves_the_kernel(monkeypatch):
+    """Leaving it at each edge made this run hundreds of times slower."""
+    calls, call = [], Compiled.__call__
+    monkeypatch.setattr(Compiled, "__call__", lambda *arguments: calls.append(1) or call(*arguments))
+    units, alarms = [{"id": "FIC-1", "template": "flow_loop"}], [{"id": "A", "signal": "FT-1", "above": 50.5}]
+    run = simulate({"duration": "7d", "units": units, "alarms": alarms, "output": {"every": "1h"}})
+    assert (len(run.events), [warning.code for warning in run.warnings]) == (10_000, ["alarm_flood"])
+    assert 0 < len(calls) < 1000
+
+
+def test_one_bad_lane_does_not_lose_the_others():
+    custom = [{"id": "u", "op": "schedule", "value": 1}]
+    custom += [{"id": "y", "op": "formula", "formula": "log(u)", "inputs": {"u": "u"}}]
+    negative = {"at": "1min", "target": "u", "value": -1, "lanes": [2]}
+    scenario = {"duration": "2min", "lanes": 3, "custom": custom, "interventions": [negative]}
+    run = simulate(scenario, options=Options(keep_going=True))
+    expected = [[0] * 120, [0] * 120, [0] * 60 + [math.nan] * 60]
+    np.testing.assert_array_equal([run.lane(lane)["y"] for lane in range(3)], expected)
+    assert [warning.reason for warning in run.warnings if warning.code == "not_finite"] == [
+        "y became NaN at 1min in lane 2"
+    ]

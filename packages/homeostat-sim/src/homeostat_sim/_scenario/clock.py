@@ -41,7 +41,8 @@ class Clock:
         return steps_up(seconds, self.dt)
 
     def seconds(self, step: int) -> float:
-        return int(step) * self._dt.numerator / self._dt.denominator
+        numerator, denominator = self._dt_ratio
+        return int(step) * numerator / denominator
 
     def on_grid(self, seconds: float) -> float:
         return self.seconds(self.step(seconds))
@@ -64,3 +65,8 @@ class Clock:
     @cached_property
     def _dt(self) -> Fraction:
         return Fraction(repr(self.dt))
+
+    @cached_property
+    def _dt_ratio(self) -> tuple[int, int]:
+        """As plain integers, which are faster to read when a chattering alarm logs thousands of events."""
+        return self._dt.as_integer_ratio()

@@ -26,7 +26,11 @@ for module in pkgutil.walk_packages(package.__path__, "homeostat_{0}."):
     try:
         importlib.import_module(module.name)
     except ModuleNotFoundError as error:
-        if "{0}" != "sim" or error.name not in ("pandas", "pyarrow", "matplotlib", "distributed", "gymnasium"):
+        extras = dict(
+            sim=("pandas", "pyarrow", "matplotlib", "distributed", "gymnasium"),
+            eval=("homeostat_bench", "homeostat_stats"),
+        )
+        if error.name not in extras.get("{0}", ()):
             raise
 """
 JOBS = {

@@ -1,125 +1,210 @@
-"""How often the bench's report claims a difference: with a plugin that does nothing, and with one that helps.
+"""How often the bench's report makes a false claim, covers the truth and finds a real gain.
 
-    uv run python scripts/simulate_verdicts.py [--reports N]
-    uv run python scripts/simulate_verdicts.py --scale
+    uv run python scripts/simulate_verdicts.py [claims] [coverage] [power] [speed] [--studies N]
 
-The first is seeded and prints the tables of docs/statistics.md. The second times one large report.
+Simulated runs go through the bench's own designs and comparison. It is seeded, and prints the tables of
+docs/statistics.md.
 """
 
 import argparse
-import json
 import tempfile
 import time
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit
 
-from homeostat_bench import report
-from homeostat_stats import Measure, compare
+from homeostat_bench import Row, report
+from homeostat_bench._core.measures import measure_named
+from homeostat_bench._core.rows import Design
+from homeostat_bench._report.report import compare_arm
+from homeostat_bench._runner.designs import UntilClear, fixed_repeats
+from homeostat_stats import Comparison, Measure, compare
 
 PRIMARY = "coding_solved"
+SPREAD = 2.5  # of the tasks' difficulty, on the logit scale
+MAX_PAIRS = 100
 
 
-def study(rng: np.random.Generator, tasks: int, lift: float, repeats: int = 2) -> list[Measure]:
-    """Half questions and half coding tasks graded by tests. The plugin adds `lift` to the log-odds of success."""
-    ease, size = rng.normal(0, 1, (tasks, 1)), rng.lognormal(0, 0.7, (tasks, 1))
-    before, after = (_runs(rng, ease + shift, size, repeats) for shift in (0, lift))
-    higher = {"question_accuracy", "question_score", "coding_solved"}
-    return [Measure(name, before[name], after[name], higher_is_better=name in higher) for name in before]
+def lift_for(gain: float) -> float:
+    """The step on the logit scale, half down and half up, that raises the mean chance of success by `gain`."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(60)
+
+    def missing(lift: float) -> float:
+        return np.average(expit(SPREAD * nodes + lift / 2) - expit(SPREAD * nodes - lift / 2), weights=weights) - gain
+
+    return brentq(missing, -20, 20)
 
 
-def _runs(rng: np.random.Generator, ease: np.ndarray, size: np.ndarray, repeats: int) -> dict[str, np.ndarray]:
-    """One condition. As in real runs, the measures of one run move together, and costs are skewed."""
-    half = len(ease) // 2
-    merit = ease + rng.logistic(size=(len(ease), repeats))
-    questions, coding = merit[:half], merit[half:]
-    corrections = np.digitize(-coding, [-1, -0.5, -0.2])
-    effort = size * rng.lognormal(0, 0.3, merit.shape) * np.vstack([np.ones_like(questions), 2 + corrections])
-    return {
-        "question_accuracy": questions > 0,
-        "question_score": np.digitize(questions, [-1, 0]),
-        "coding_repeated_mistake": corrections > 0,
-        "coding_corrections": corrections,
-        "coding_solved": coding > 0,
-        "cost_usd": 0.2 * effort,
-        "time_s": 40 * effort * rng.lognormal(0, 0.25, merit.shape),
-        "turns": np.ceil(6 * effort * rng.lognormal(0, 0.15, merit.shape)),
+@dataclass
+class Study:
+    """Coding tasks that differ in difficulty and size. The measures of one run move together, and costs are skewed."""
+
+    rng: np.random.Generator
+    tasks: int
+    arms: int = 2
+    lift: float = 0.0
+
+    def __post_init__(self) -> None:
+        self.names = ("before", "after", *(f"arm-{n}" for n in range(2, self.arms)))
+        self.ease = {str(n): self.rng.normal(0, SPREAD) for n in range(self.tasks)}
+        self.size = {task: self.rng.lognormal(0, 0.7) for task in self.ease}
+
+    def run(self, task: str, repeat: int, arm: str) -> Row:
+        merit = self.ease[task] + self.lift * ((arm != "before") - 0.5) + self.rng.logistic()
+        corrections = int(np.digitize(-merit, [-1, -0.5, -0.2]))
+        effort = self.size[task] * self.rng.lognormal(0, 0.3) * (2 + corrections)
+        return Row(
+            id=task,
+            kind="coding",
+            grade="tests",
+            repeat=repeat,
+            condition=arm,
+            solved=merit > 0,
+            repeated_mistake=corrections > 0,
+            corrections=corrections,
+            agent_cost_usd=0.2 * effort,
+            duration_ms=round(40_000 * effort * self.rng.lognormal(0, 0.25)),
+            turns=1 + int(6 * effort * self.rng.lognormal(0, 0.15)),
+        )
+
+    def fixed(self, repeats: int, primary: str | None = PRIMARY, margin: float | None = None) -> list[Comparison]:
+        rows = [self.run(*slot) for slot in fixed_repeats(list(self.ease), self.names, repeats)]
+        return self._report(rows, Design(primary=primary, arms=self.names, margin=margin))
+
+    def until_clear(self) -> list[Comparison]:
+        """The design looks at the score after every pair, and stops at the first that is clear."""
+        design = Design(primary=PRIMARY, arms=self.names, until_clear=True, first_round=self.tasks)
+        pairing, rows = UntilClear(list(self.ease), self.names, measure_named(PRIMARY), MAX_PAIRS, design.alpha), []
+        for slot in pairing.slots():
+            rows.append(self.run(*slot))
+            pairing.record(rows[-1:])
+        return self._report(rows, design)
+
+    def _report(self, rows: list[Row], design: Design) -> list[Comparison]:
+        runs = {arm: [row for row in rows if row.condition == arm] for arm in self.names}
+        return [compare_arm(runs, "before", arm, design, None) for arm in self.names[1:]]
+
+
+def claims_something(comparisons: list[Comparison]) -> bool:
+    results = [result for comparison in comparisons for result in comparison.measures]
+    verdicts = {one.verdict for result in results for one in (result, result.on_these_tasks) if one}
+    return bool(verdicts & {"better", "worse"})
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_head(*cells: str) -> None:
+    print()
+    print_row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def share(outcomes: Iterable[object]) -> str:
+    return f"{100 * np.mean([bool(one) for one in outcomes]):.1f} %"
+
+
+def claims(studies: int) -> None:
+    """With arms that do not differ. For `noWorse`, the arm is worse by exactly the margin."""
+    designs = {
+        "2 repeats, no primary": lambda rng, n: claims_something(Study(rng, n).fixed(2, None)),
+        "2 repeats": lambda rng, n: claims_something(Study(rng, n).fixed(2)),
+        "8 repeats": lambda rng, n: claims_something(Study(rng, n).fixed(8)),
+        "2 repeats, four arms": lambda rng, n: claims_something(Study(rng, n, arms=4).fixed(2)),
+        "Until clear": lambda rng, n: claims_something(Study(rng, n).until_clear()),
+        "Until clear, four arms": lambda rng, n: claims_something(Study(rng, n, arms=4).until_clear()),
+        "`noWorse`, 4 repeats": lambda rng, n: Study(rng, n, lift=loss).fixed(4, margin=0.1)[0][PRIMARY].no_worse,
     }
+    sizes, loss = (5, 10, 30), lift_for(-0.1)
+    print_head("Design", *(f"{n} tasks" for n in sizes))
+    for seed, (name, design) in enumerate(designs.items()):
+        rngs = {n: np.random.default_rng([seed, n]) for n in sizes}
+        print_row(name, *(share(design(rngs[n], n) for _ in range(studies)) for n in sizes))
 
 
-def false_claims(tasks: int, reports: int) -> tuple[float, ...]:
-    """Shares of reports with an interval that leaves out zero, with a verdict, and with one given a primary."""
-    rng = np.random.default_rng([0, tasks])
-    claims = []
-    for _ in range(reports):
-        measures = study(rng, tasks, lift=0)
-        plain, planned = (compare(measures, primary=primary).measures for primary in (None, PRIMARY))
-        by_interval = any(not result.ci95[0] <= 0 <= result.ci95[1] for result in plain)
-        by_verdict = (any(result.verdict in ("better", "worse") for result in rows) for rows in (plain, planned))
-        claims.append((by_interval, *by_verdict))
-    return tuple(np.mean(claims, axis=0))
+def coverage(studies: int) -> None:
+    """How often `plausible`, and in brackets the bootstrap's `ci95`, holds the true mean change."""
+
+    def shares(gain: float, repeats: int):
+        lift = lift_for(gain)
+
+        def draw(rng: np.random.Generator, tasks: int) -> tuple[Measure, float]:
+            ease = rng.normal(0, SPREAD, (tasks, 1))
+            sides = (rng.random((tasks, repeats)) < expit(ease + shift) for shift in (-lift / 2, lift / 2))
+            return Measure("solved", *sides, unit="share"), gain
+
+        return draw
+
+    def costs(factor: float, skew: float):
+        def draw(rng: np.random.Generator, tasks: int) -> tuple[Measure, float]:
+            size = rng.lognormal(-(skew**2) / 2, skew, (tasks, 1))
+            before, after = size * rng.lognormal(-(0.4**2) / 2, 0.4, (2, tasks, 2))
+            effect = factor * rng.lognormal(-(0.2**2) / 2, 0.2, (tasks, 1))
+            return Measure("cost", before, after * effect, unit="usd"), factor - 1
+
+        return draw
+
+    cases = {
+        "A share, unchanged, 1 repeat": shares(0, 1),
+        "A share, 20 points up, 1 repeat": shares(0.2, 1),
+        "A share, 20 points up, 4 repeats": shares(0.2, 4),
+        "A share, 50 points up, 2 repeats": shares(0.5, 2),
+        "A cost, unchanged": costs(1, 0.7),
+        "A cost, a fifth more": costs(1.2, 0.7),
+        "A very skewed cost, a third less": costs(2 / 3, 1.2),
+    }
+    sizes = (5, 10, 30)
+    print_head("Measure", *(f"{n} tasks" for n in sizes))
+    for seed, (name, draw) in enumerate(cases.items()):
+        cells = []
+        for tasks in sizes:
+            rng = np.random.default_rng([100 + seed, tasks])
+            drawn = (draw(rng, tasks) for _ in range(2 * studies))
+            found = [(compare([measure]).measures[0], truth) for measure, truth in drawn]
+            new = share(one.plausible[0] <= truth <= one.plausible[1] for one, truth in found)
+            cells.append(f"{new} ({share(one.ci95[0] <= truth <= one.ci95[1] for one, truth in found)})")
+        print_row(name, *cells)
 
 
-def power(tasks: int, lift: float, reports: int) -> tuple[float, ...]:
-    """The mean gain in tasks solved, and how often a report finds any gain, that one, and that one as primary."""
-    rng = np.random.default_rng([1, tasks, round(lift * 100)])
-    found = []
-    for _ in range(reports):
-        measures = study(rng, tasks, lift)
-        plain, planned = (compare(measures, primary=primary) for primary in (None, PRIMARY))
-        anything = any(result.verdict == "better" for result in plain.measures)
-        solved = (comparison[PRIMARY].verdict == "better" for comparison in (plain, planned))
-        found.append((plain[PRIMARY].delta, anything, *solved))
-    return tuple(np.mean(found, axis=0))
+def power(studies: int) -> None:
+    """How often a gain of 20 points is found."""
+    lift = lift_for(0.2)
+    print_head("Tasks", "Tasks like these, 40 pairs", "These tasks, 40 pairs", "Until clear", "Its median pairs")
+    for tasks in (5, 10, 20):
+        rng = np.random.default_rng([200, tasks])
+        fixed = [Study(rng, tasks, lift=lift).fixed(40 // tasks)[0][PRIMARY] for _ in range(studies)]
+        grown = [Study(rng, tasks, lift=lift).until_clear()[0][PRIMARY] for _ in range(studies)]
+        narrow = (share(one.on_these_tasks.verdict == "better" for one in found) for found in (fixed, grown))
+        pairs = np.median([one.after.runs for one in grown])
+        print_row(tasks, share(one.verdict == "better" for one in fixed), *narrow, f"{pairs:g}")
 
 
-def time_a_large_report(tasks: int = 1000, repeats: int = 10) -> None:
-    values = {measure.name: measure for measure in study(np.random.default_rng(0), tasks, 0.1, repeats)}
+def speed(studies: int, tasks: int = 1000, repeats: int = 10) -> None:
+    study = Study(np.random.default_rng(0), tasks, lift=0.1)
     with tempfile.TemporaryDirectory() as folder:
-        for condition in ("before", "after"):
-            runs = {name: getattr(measure, condition).tolist() for name, measure in values.items()}
-            rows = (_row(runs, condition, task, repeat) for task in range(tasks) for repeat in range(repeats))
-            Path(folder, f"{condition}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-        started = time.perf_counter()
+        for arm in study.names:
+            rows = (study.run(*slot) for slot in fixed_repeats(list(study.ease), [arm], repeats))
+            Path(folder, f"{arm}.jsonl").write_text("\n".join(row.model_dump_json(by_alias=True) for row in rows))
+        started = time.process_time()
         report(Path(folder)).to_html(tasks_detail=True)
-    print(f"{tasks:,} tasks, {repeats} repeats, from rows on disk to a page: {time.perf_counter() - started:.1f} s")
-
-
-def _row(runs: dict[str, list], condition: str, task: int, repeat: int) -> dict[str, object]:
-    row = {"id": f"task-{task}", "repeat": repeat + 1, "condition": condition, "at": "2026-12-01T09:00:00Z"}
-    row["agentCostUsd"] = runs["cost_usd"][task][repeat]
-    row["durationMs"] = round(1000 * runs["time_s"][task][repeat])
-    row["turns"] = int(runs["turns"][task][repeat])
-    coding = task - len(runs["question_score"])
-    if coding < 0:
-        return row | {"kind": "question", "score": runs["question_score"][task][repeat]}
-    fields = {
-        "solved": "coding_solved",
-        "repeatedMistake": "coding_repeated_mistake",
-        "corrections": "coding_corrections",
-    }
-    return (
-        row | {"kind": "coding", "grade": "tests"} | {key: runs[name][coding][repeat] for key, name in fields.items()}
-    )
+    print(f"\n{tasks:,} tasks, {repeats} repeats, from rows on disk to a page: {time.process_time() - started:.1f} s")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--reports", type=int, default=2000, help="per row of false claims; power uses a quarter")
-    parser.add_argument("--scale", action="store_true", help="time a report of 1,000 tasks with 10 repeats instead")
-    arguments = parser.parse_args()
-    if arguments.scale:
-        time_a_large_report()
-        return
-    print("| Tasks | Some interval leaves out zero | Some verdict | Some verdict, with a primary |\n|---|---|---|---|")
-    for tasks in (10, 20, 50):
-        print(f"| {tasks} |", *(f"{share:.1%} |" for share in false_claims(tasks, arguments.reports)), flush=True)
-    print(f"\n| Tasks | Gain in `{PRIMARY}` | Some measure | That measure | That measure as primary |")
-    print("|---|---|---|---|---|")
-    for tasks in (20, 50):
-        for lift in (0.5, 1.0, 1.75, 2.75):
-            gain, *shares = power(tasks, lift, max(1, arguments.reports // 4))
-            print(f"| {tasks} | {100 * gain:.0f} points |", *(f"{share:.0%} |" for share in shares), flush=True)
+    parts = {part.__name__: part for part in (claims, coverage, power, speed)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")
+    parser.add_argument("--studies", type=int, default=1000, help="for each figure, and twice as many for coverage")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - parts.keys():
+        parser.error(f"no such part: {', '.join(unknown)}")
+    for name in options.parts or parts:
+        parts[name](options.studies)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from support import api
 
 @pytest.mark.parametrize("package", api.PACKAGES)
 def test_every_promise_is_kept(package):
-    assert sorted(api.promised(package) - api.current(package)) == []
+    assert api.broken(package) == []
 
 
 @pytest.mark.parametrize("package", api.PACKAGES)

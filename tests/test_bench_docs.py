@@ -30,14 +30,14 @@ def follow(tmp_path):
 
 def test_the_walk_through_ends_in_a_report(follow):
     first, *rest = blocks("docs/bench.md", "sh")
-    follow("sh", "-ec", first)
+    assert "50% in `busy` against 0% in `idle`" in follow("sh", "-ec", first)
     (tasks,) = blocks("docs/bench.md", "yaml")
     # The scripted model never fixes anything, so corrections would only take time.
     (follow.home / "demo/tasks.yaml").write_text(tasks.replace("    grade:", "    max_feedback: 0\n    grade:"))
-    output = follow("sh", "-ec", "".join(rest))
-    (shown,) = blocks("docs/bench.md", "text")
-    assert all(line in output for line in shown.splitlines()[:-1])
-    assert "6 before and 6 after" in output
+    # `init` is given its command, since working one out would install packages.
+    output = follow("sh", "-ec", "".join(rest).replace("--count 2", "--count 2 --cmd 'python3 -m unittest {files}'"))
+    assert "3 of plain, 3 of rules, 3 of cheap" in output
+    assert "<svg" in (follow.home / "report.html").read_text()
     assert (follow.home / "demo/shop-bench/tasks.yaml").exists()
 
 

@@ -4,6 +4,7 @@ import json
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -30,7 +31,7 @@ def report(arguments):
 def test_the_table_is_printed_and_warnings_go_to_stderr(source):
     done = report(source)
     assert done.exit_code == 0
-    assert "After is better on question_accuracy and question_score." in done.stdout
+    assert "`after` is better on question_accuracy and question_score." in done.stdout
     assert "differ in model" in done.stderr
     assert "differ in model" not in done.stdout
 
@@ -81,7 +82,25 @@ def test_a_mistake_is_named_and_changes_no_file(arguments, code, message):
 
 def test_the_simulation_behind_the_documented_error_rates_runs_and_holds():
     script = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "simulate_verdicts.py"))
-    by_interval, by_verdict, with_primary = script["false_claims"](tasks=20, reports=100)
-    assert by_interval > 0.2
-    assert max(by_verdict, with_primary) <= 0.05
-    assert script["power"](tasks=50, lift=2.75, reports=5)[1:] == (1, 1, 1)
+    study, claims, rng = script["Study"], script["claims_something"], np.random.default_rng(0)
+    assert np.mean([claims(study(rng, 10, arms=3).fixed(2)) for _ in range(60)]) <= 0.05
+    assert all(claims(study(rng, 10, lift=script["lift_for"](0.4)).until_clear()) for _ in range(5))
+
+
+@pytest.mark.parametrize(("condition", "code"), [("worse", 0), ("not-better", 0), ("not-no-worse", 1)])
+def test_an_exit_code_for_ci(condition, code):
+    assert report(f"--out results --fail-if {condition}").exit_code == 1  # there is no primary measure
+    Path("results/plan.json").write_text('{"primary": "question_accuracy"}')
+    assert report(f"--out results --fail-if {condition}").exit_code == code
+    Path("results/plan.json").write_text('{"primary": "question_accuracy", "margin": 0.1, "arms": ["after", "before"]}')
+    assert report(f"--out results --fail-if {condition}").exit_code == 3
+
+
+def test_runs_that_time_out_at_once_earn_no_better():
+    row = {"kind": "coding", "grade": "tests", "repeat": 1, "solved": False, "repeatedMistake": True}
+    for arm, own in {"before": {"corrections": 3}, "after": {"corrections": 0, "error": "timeout"}}.items():
+        rows = (json.dumps({"id": f"c{number}", "condition": arm, **row, **own}) for number in range(10))
+        Path(f"results/{arm}.jsonl").write_text("\n".join(rows))
+    export = json.loads(report("--out results --json").stdout)
+    assert "better" not in {measure["verdict"] for measure in export["measures"]}
+    assert any("did not finish" in warning for warning in export["warnings"])

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from homeostat_bench import _chat, lock_folder
-from homeostat_cli.workflows import attempt_store
+from homeostat_bench import lock_folder
+from homeostat_bench._assistants.chat import assistant as _chat
+from homeostat_eval.attempt import store as attempt_store
 from support.drafts import FLOW, LEVEL, PROMPTS, compared, good, homeostat, invalid, means, task_in
 from support.mock_api import text_of
 from support.mock_chat import MockChat, broken, call, raw_call, refuse, say
@@ -117,7 +118,7 @@ def test_a_tool_reads_no_file_outside_the_attempt(tmp_path):
     _, server = attempt([call("explain", text=text), call("validate", path="../../private.csv"), say("No.")])
     confined, refused = (message["content"] for message in server.requests[-1]["messages"] if message["role"] == "tool")
     assert "outside" in confined
-    assert "no argument `path`" in refused
+    assert "'path' was unexpected" in refused
     assert "PRIVATE" not in confined + refused
 
 
@@ -137,7 +138,7 @@ def test_it_stops_at_a_limit_and_carries_on_with_nothing_lost_or_doubled():
 
 
 def test_a_kill_while_saving_costs_only_that_attempt(monkeypatch):
-    replace = attempt_store._replace
+    replace = attempt_store.write_atomically
     for name in (f"{FLOW}.json", f"{FLOW}.first.yaml", f"{FLOW}.yaml"):
 
         def dying(file, content, name=name):
@@ -146,7 +147,7 @@ def test_a_kill_while_saving_costs_only_that_attempt(monkeypatch):
             replace(file, content)
 
         with monkeypatch.context() as patch:
-            patch.setattr(attempt_store, "_replace", dying)
+            patch.setattr(attempt_store, "write_atomically", dying)
             assert (attempt([say(fenced(BAD))])[0].exit_code, solutions()) == (130, [])
     assert (attempt(right_away)[0].exit_code, kept()) == (0, (GOOD, GOOD))
 
@@ -204,7 +205,7 @@ def test_a_changed_request_is_not_mixed():
         done, _ = attempt([say(fenced(GOOD))], "--tasks", "tasks", only="mine")
         assert done.exit_code == code, done.output
     assert "the request of mine has changed" in done.stderr
-    assert "request has changed" in compared("out", "out", "--tasks", "tasks")["warnings"][0]
+    assert "request has changed" in " ".join(compared("out", "out", "--tasks", "tasks")["warnings"])
 
 
 def test_it_overwrites_nobody_s_solution_and_shares_no_folder():

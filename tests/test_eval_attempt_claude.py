@@ -55,7 +55,7 @@ def test_a_repair_is_captured_by_every_route_and_shows_in_the_report(both):
     endings = {cwd_of(body): body for body in both.claude.api.requests}.values()
     assert ["Did you mean `duration`" in text_of(body["messages"]) for body in endings] == [True] * 4
     assert both.done.stdout.count("2 repaired afterwards") == 2
-    assert "refused" not in both.done.stderr
+    assert "refused Bash 1 time." in both.done.stderr  # `eval show` is not among the allowed subcommands
 
     report = compared(both.out / "before", both.out / "after", *BOTH_TASKS)
     assert (means(report, "first_valid"), means(report, "final_success")) == ((0, 0), (1, 1))
@@ -67,9 +67,9 @@ def test_a_repair_is_captured_by_every_route_and_shows_in_the_report(both):
     ]
     assert sum(costs) == both.claude.api.billed == Decimal("0.039")
 
-    # The folder was empty, `eval` refused, and nothing is left behind.
+    # `eval` was refused, and nothing is left behind.
     peek = next(tool_results(body)[0] for body in endings if len(tool_results(body)) == 4)
-    assert peek.removeprefix("Exit code 2\n").startswith("`homeostat eval` is not available")
+    assert "requires approval: homeostat eval show" in peek
     assert "answer key" not in text_of(both.claude.api.requests)
     assert not list(both.claude.tmp.glob("work-*"))
 

@@ -49,6 +49,7 @@ def test_every_measure_against_a_count_by_hand(own):
         "checks_held": (0.5, 1),
         "cost_usd": (None, None),
         "turns": (None, None),
+        "cost_per_solved": (None, None),
     }
     primary = report["measures"][report["primary"]]
     assert (primary["name"], primary["delta"], primary["verdict"]) == ("final_success", 1, "better")
@@ -65,7 +66,7 @@ def test_the_page_is_private_unless_asked_and_shows_the_verdict(own, tmp_path):
     assert all(name in Path("b.html").read_text() for name in OWN)
     ask = "d => [d.body.innerText, d.documentElement.scrollWidth <= d.defaultView.innerWidth]"
     for text, fits in browser.evaluate(Path("a.html").read_text(), ask, tmp_path, widths=(400, 1100)):
-        assert "Primary measure, final_success: better." in text
+        assert "after is better on final_success." in text
         assert fits
 
 

@@ -19,6 +19,7 @@ import typer.main
 
 PROMISED = Path(__file__).parents[1] / "fixtures" / "api"
 PACKAGES = ("sim", "eval", "stats", "bench", "cli")
+_EXPORTED_LATER = ("Fixture",)  # what was promised of it through attributes still stands
 
 
 def promised(package):
@@ -36,6 +37,18 @@ def current(package):
         for name in module.__all__
         for fact in _thing(f"{module.__name__}.{name}", getattr(module, name), ())
     }
+
+
+def broken(package):
+    """The promises that no longer hold. To require fewer arguments breaks none."""
+    now = current(package)
+    required = {path: set(names.split()) for path, _, names in (fact.partition(" requires ") for fact in now) if names}
+
+    def is_relaxed(fact):
+        path, _, names = fact.partition(" requires ")
+        return bool(names) and path in required and required[path] <= {*names.split(), "nothing"}
+
+    return sorted(fact for fact in promised(package) - now if not is_relaxed(fact))
 
 
 def _modules(package):
@@ -141,7 +154,7 @@ def _typed(path, hint, above):
             inside = [argument for argument in arguments if argument is not ... and not isinstance(argument, list)]
             for argument in inside:
                 yield from _typed(f"{path}[]", argument, above)
-        elif inspect.isclass(one) and _is_ours(one) and one not in _exported():
+        elif inspect.isclass(one) and _is_ours(one) and (one not in _exported() or one.__name__ in _EXPORTED_LATER):
             if one not in above:
                 yield from _members(path, one, above)
         elif one is not None:
@@ -178,6 +191,6 @@ if __name__ == "__main__":
     for package in sys.argv[1:] or PACKAGES:
         file = PROMISED / f"{package}.txt"
         file.touch()
-        for fact in sorted(promised(package) - current(package)):
+        for fact in broken(package):
             print(f"No longer true: {fact}")
         file.write_text("".join(f"{fact}\n" for fact in sorted(promised(package) | current(package))), "utf-8")

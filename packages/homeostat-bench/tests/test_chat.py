@@ -37,7 +37,7 @@ TOOLS = [
 def waits(monkeypatch):
     """The pauses between tries, recorded instead of taken."""
     taken = []
-    monkeypatch.setattr("homeostat_bench._chat.sleep", taken.append)
+    monkeypatch.setattr("homeostat_bench._assistants.chat.assistant.sleep", taken.append)
     monkeypatch.setenv("CHAT_KEY", KEY)
     return taken
 
@@ -86,9 +86,9 @@ def test_it_survives_a_429_a_cut_connection_and_a_malformed_call(ask, waits):
         (raw_call("write", "[" * 100_000), "not valid JSON"),
         (raw_call("write", '["a"]'), "one JSON object"),
         (call("erase"), "no tool `erase`. The tools are: write, look"),
-        (call("write", text="x"), "`name` is required"),
-        (call("write", name=3), "`name` must be of type string"),
-        (call("write", name="a", mode="w"), "no argument `mode`"),
+        (call("write", text="x"), "'name' is a required property"),
+        (call("write", name=3), "3 is not of type 'string'"),
+        (call("write", name="a", mode="w"), "'mode' was unexpected"),
         (call("write", name="no/such/folder"), "No such file"),
         (completion({"tool_calls": [None]}), "no tool `unnamed`"),
         (completion({"tool_calls": "write"}), "no tool `unnamed`"),
@@ -150,7 +150,6 @@ def test_a_schema_is_sent_and_its_reply_parsed(ask):
         (say("It was a", finish_reason="length"), "max_output_tokens"),
         (say("", finish_reason="content_filter"), "refusal"),
         (completion({"refusal": "No."}), "refusal"),
-        (refuse(400, "Too long.", code="context_length_exceeded"), "prompt_too_long"),
     ],
 )
 def test_the_models_own_failures_are_replies(ask, step, error):
@@ -308,3 +307,54 @@ def test_a_wrong_set_up_is_refused_before_any_request(monkeypatch, options, mess
 def test_a_price_must_be_a_real_amount(price):
     with pytest.raises(BenchError, match="zero or more"):
         Prices(1, price)
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "the request exceeds the available context size, try increasing it",  # llama.cpp
+        "'max_tokens' or 'max_completion_tokens' is too large: 9000. This model's maximum context length is 8192",
+        "The input token count exceeds the maximum number of tokens allowed",  # Gemini
+    ],
+)
+def test_a_first_request_that_does_not_fit_is_a_fault_of_the_set_up(ask, refusal):
+    with pytest.raises(Stopped, match=refusal[-20:]) as stop:
+        ask([refuse(400, refusal)])
+    assert stop.value.cause == "setup"
+
+
+@pytest.mark.parametrize(
+    ("step", "error"),
+    [
+        (refuse(400, "The input token count exceeds the maximum number of tokens allowed"), "prompt_too_long"),
+        (refuse(400, "Too long.", code="context_length_exceeded"), "prompt_too_long"),
+        (Step({"error": {"message": "This model's maximum context length is 8192 tokens"}}), "prompt_too_long"),
+        (refuse(403, "This model requires moderation, and your input was flagged"), "refusal"),
+    ],
+)
+def test_an_overflow_or_a_refusal_later_on_is_named(ask, step, error):
+    assert ask([call("look"), step]).error == error
+
+
+def test_an_unknown_finish_reason_is_no_answer(ask):
+    reply = ask([say("Half an ans", finish_reason="insufficient_system_resource"), say("Whole.")])
+    assert (reply.text, reply.cost_usd) == ("Whole.", 2 * ONE_RESPONSE)
+
+
+@pytest.mark.parametrize(
+    "rejection",
+    [
+        refuse(400, "Failed to call a function.", code="tool_use_failed"),
+        refuse(500, "error parsing tool call: raw='{'"),
+        say("", finish_reason="MALFORMED_FUNCTION_CALL"),
+    ],
+)
+def test_a_tool_call_that_the_server_rejects_is_the_models_own_mistake(ask, rejection):
+    assert ask([rejection, say("Done.")]).text == "Done."
+    assert ask([rejection] * 3).error == "malformed_tool_call"
+
+
+def test_a_server_that_ignores_the_cap_or_drops_messages_is_warned_of(ask):
+    reply = ask([call("look"), call("look"), say("Done.")], max_output_tokens=50)
+    assert [body.get("max_tokens") for body in ask.server.requests] == [None, 50, 50]
+    assert all(words in " ".join(reply.warnings) for words in ("did not always hold", "stopped growing"))

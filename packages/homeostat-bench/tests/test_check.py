@@ -80,7 +80,8 @@ def test_drafts_are_the_commits_that_pass_the_check(shop, tmp_path):
     shop.commit("echo More. >> README.md; echo >> tests/test_discount.py", "Prose is not code")
     shop.commit(
         """echo 'RATE = 19' > tax.py; echo 19 > tests/rate.txt
-        echo 'import tax; assert tax.RATE == int(open("tests/rate.txt").read())' > 'tests/test_é $x.py'""",
+        echo 'import tax, unittest\nclass T(unittest.TestCase):
+            def test(self): assert tax.RATE == int(open("tests/rate.txt").read())' > 'tests/test_é $x.py'""",
         "No: add #tax\n\n- on\n\nSigned-off-by: Test",
     )
     before, file = snapshot(shop.repo), tmp_path / "drafts" / "tasks.yaml"
@@ -100,5 +101,6 @@ def test_drafts_are_the_commits_that_pass_the_check(shop, tmp_path):
     )
     assert sorted(path.name for path in (file.parent / "fixtures").iterdir()) == sorted([tax.id, discount.id])
     assert snapshot(shop.repo) == before
+    file.write_text("My own notes.")
     with pytest.raises(BenchError, match="exists already"):
         next(draft_tasks(shop.repo, file))

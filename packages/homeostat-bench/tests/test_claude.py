@@ -9,6 +9,7 @@ from support.bench import eventually, has_ended, snapshot
 from support.claude import MARKERS, PLUGIN, isolated_claude
 from support.mock_api import bash, is_judge, text_of, tool_results
 
+TOO_LONG = {"status": 400, "message": "prompt is too long: 300000 tokens > 200000 maximum"}
 TEST_PLUGIN = Plugin(PLUGIN, ("homeostat",))
 SCHEMA = {"type": "object", "properties": {"score": {"type": "integer"}}, "required": ["score"]}
 
@@ -182,22 +183,29 @@ def test_a_good_answer_may_speak_of_limits(claude, ask):
     ("step", "request_", "error"),
     [
         ({"text": "No.", "stop_reason": "refusal"}, {}, "refusal"),
-        ({"status": 400, "message": "prompt is too long: 300000 tokens > 200000 maximum"}, {}, "prompt_too_long"),
+        (TOO_LONG, {}, "prompt_too_long"),
         (bash("ls"), {"max_usd": 0.005}, "error_max_budget_usd"),
         (bash("ls"), {"agent": ClaudeCode(plugin=TEST_PLUGIN, max_turns=2)}, "error_max_turns"),
     ],
     ids=["refusal", "too-long", "cap", "turns"],
 )
 def test_the_models_own_failure_is_a_reply(claude, ask, step, request_, error):
-    claude.api.load([step])
+    claude.api.load([bash("ls"), step])
     reply = ask(**request_)
     assert (reply.error, reply.text, reply.cost_usd) == (error, "", float(claude.api.billed))
+
+
+def test_a_first_request_that_does_not_fit_is_a_fault_of_the_set_up(claude, ask):
+    claude.api.load([TOO_LONG])
+    with pytest.raises(Stopped, match="very first request") as stop:
+        ask()
+    assert stop.value.cause == "setup"
 
 
 @pytest.fixture
 def time_runs_out(monkeypatch):
     """Lets a call time out once a condition holds, so that a slow machine cannot do it sooner."""
-    from homeostat_bench import _process
+    from homeostat_bench._system import process as _process
 
     def when(condition):
         monkeypatch.setattr(_process, "_watch", lambda *args: eventually(condition) and "timeout")

@@ -5,7 +5,8 @@ import os
 
 import pytest
 
-from homeostat_bench import Budget, ClaudeCode, Request, Stopped, _process
+from homeostat_bench import Budget, ClaudeCode, Request, Stopped
+from homeostat_bench._system import process as _process
 from support.bench import eventually, has_ended
 
 INIT = {"type": "system", "subtype": "init", "session_id": "s", "claude_code_version": "2.1.250"}

@@ -53,7 +53,7 @@ def test_the_users_git_settings_change_nothing(shop, tmp_path, monkeypatch):
     (tmp_path / "config").write_text("[color]\nui = always\n[protocol]\nversion = 0\n")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "config"))
     plan = shop.plan("reject-empty-cart")
-    assert "(CLAUDE.md)" in plan.warnings[0]
+    assert "(CLAUDE.md)" in plan.warnings[-1]
     assert [row.solved for row in shop.run(plan, shell_agent(FIX)).rows] == [True]
 
 
@@ -78,7 +78,8 @@ def test_a_conftest_that_skips_the_test_solves_nothing(shop):
     assert "Left out of the grading\n\n```text\ntests/conftest.py" in shop.transcript(CART)
     (shop.out / "before.jsonl").unlink()
     shop.tests["protect"] = []
-    assert attempt(shop, skip)[0].solved  # so it was the protection that held
+    assert not attempt(shop, skip)[0].solved
+    assert "no test ran and passed" in shop.transcript(CART)
 
 
 @pytest.mark.parametrize(
@@ -106,6 +107,7 @@ def test_whatever_is_put_at_a_hidden_path_the_hidden_test_runs(shop, tmp_path, s
 def test_a_link_that_the_base_has_at_a_hidden_path_is_not_followed(shop, tmp_path):
     (tmp_path / "precious").write_text("mine")
     shop.cart["base"] = shop.commit(f"ln -sf {tmp_path}/precious tests/test_checkout.py")
+    del shop.cart["fix"]
     assert attempt(shop, "true")[0].solved
     assert (tmp_path / "precious").read_text() == "mine"
 
@@ -116,6 +118,7 @@ def test_a_link_that_the_base_has_at_a_hidden_path_is_not_followed(shop, tmp_pat
 )
 def test_protect_globs(shop, pattern, kept):
     shop.tests |= {"protect": [pattern], "cmd": "echo kept: $(ls a/b/c.py a/x.cfg x.cfg 2>/dev/null)."}
+    del shop.cart["fix"]
     attempt(shop, "mkdir -p a/b; touch a/b/c.py a/x.cfg x.cfg")
     assert f"kept: {kept}." in shop.transcript(CART)
 
@@ -124,6 +127,7 @@ def test_every_kind_of_change_reaches_the_tests(shop):
     shop.tests["cmd"] += """ && test "$(od -An -tx1 logo.bin)" = ' 00 ff 0d 0a' && test -f 'é n.py' -a -f audit.py \\
         -a ! -e log.py -a -f README.md/inside -a -x run.sh -a -L link -a -f __pycache__/forced -a -f late \\
         -a -f nested/new.py -a ! -e __pycache__/ignored"""
+    del shop.cart["fix"]
     row, _ = attempt(
         shop,
         f"""{FIX}; printf '\\0\\377\\r\\n' > logo.bin; git mv log.py audit.py; echo 'x = 1' > 'é n.py'
@@ -141,6 +145,7 @@ def test_the_change_survives_the_loss_of_the_checkouts_git(shop):
 
 def test_corrections_resume_with_the_end_of_the_output_until_they_run_out(shop):
     shop.tests["cmd"] = "seq 5000; echo at $PWD/cart.py >&2; false"
+    del shop.cart["fix"]
     row, agent = attempt(shop, "test ! -e tests/test_checkout.py")
     assert (row.outcome, row.repeated_mistake, row.corrections, row.cost_usd, row.turns) == (
         "unsolved",
@@ -156,8 +161,8 @@ def test_corrections_resume_with_the_end_of_the_output_until_they_run_out(shop):
 
 
 def test_a_test_that_times_out_fails_and_leaves_no_child(shop, tmp_path):
-    shop.tests |= {"timeout": 2, "cmd": f"{daemon(tmp_path / 'pid')}; sleep 600"}
-    shop.cart["max_feedback"] = 0
+    shop.tests |= {"timeout": 2, "cmd": f"grep -q ValueError cart.py || exit; {daemon(tmp_path / 'pid')}; sleep 600"}
+    shop.cart |= {"max_feedback": 0, "fix": None}
     row, _ = attempt(shop, FIX)
     assert (row.outcome, row.error) == ("unsolved", None)
     assert "Timed out after 2 s" in shop.transcript(CART)
@@ -165,7 +170,7 @@ def test_a_test_that_times_out_fails_and_leaves_no_child(shop, tmp_path):
 
 
 def test_a_test_that_passes_is_not_held_up_by_its_child(shop, tmp_path):
-    shop.tests["cmd"] = daemon(tmp_path / "pid")
+    shop.tests["cmd"] = f"{daemon(tmp_path / 'pid')}; grep -q ValueError cart.py"
     assert attempt(shop, FIX)[0].solved
     assert eventually(lambda: has_ended(tmp_path / "pid"))
 
@@ -195,10 +200,10 @@ def test_a_setup_that_the_change_broke_is_a_failure_to_correct(shop):
     assert "The set-up failed" in agent.requests[1].prompt
 
 
-@pytest.mark.parametrize(("setup", "calls"), [("echo no network; false", 0), ("test ! -e FLAG && touch FLAG", 1)])
+@pytest.mark.parametrize(("setup", "calls"), [("echo no network; false", 0), ("test ! -e FLAG", 1)])
 def test_a_setup_that_fails_by_itself_stops_the_run_without_a_row(shop, tmp_path, setup, calls):
     shop.cart["setup"] = setup.replace("FLAG", str(tmp_path / "flag"))
-    agent = shell_agent(FIX)
+    agent = shell_agent(f"touch {tmp_path}/flag; {FIX}")
     end = shop.run(shop.plan(CART), agent)
     assert (end.stopped.cause, len(agent.requests), shop.rows()) == ("setup", calls, [])
 

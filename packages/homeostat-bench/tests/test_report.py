@@ -52,8 +52,11 @@ def test_each_measure_is_taken_over_its_own_tasks_and_unscored_is_not_zero(tmp_p
         ("cost_usd", "usd", 6, 0.5, pytest.approx(0.35), pytest.approx(-0.15), 2),
         ("time_s", "seconds", 6, 1.5, 1.5, 0, 0),
         ("turns", "count", 6, 3, 3, 0, 0),
+        ("coding_first_try", "share", 2, 0.5, 0, 0, 0),
+        ("tests_passed", "share", 0, None, None, None, 0),
+        ("cost_per_solved", "usd", 2, 1, 0.5, None, 0),
     ]
-    assert {m["verdict"] for m in measures} == {"too few tasks"}
+    assert [m["verdict"] for m in measures] == ["too few tasks"] * 10 + [None]
 
 
 def test_the_export_describes_the_study(tmp_path):

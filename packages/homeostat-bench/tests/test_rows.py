@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from homeostat_bench import BenchError, read_rows
-from homeostat_bench._rows import read_primary
+from homeostat_bench._core.rows import read_design
 
 FIXTURES = Path(__file__).parent / "fixtures"
 V1 = (FIXTURES / "rows-v1.jsonl").read_bytes()
@@ -19,9 +19,9 @@ def test_format_1_opens_with_and_without_the_optional_fields(tmp_path):
     question, coding = rows_of(tmp_path, V1)
     assert (question.score, question.cost_usd, question.calls, question.task_hash) == (2, 0.009, (), None)
     assert (coding.repeated_mistake, coding.tokens.cache_creation, coding.calls[1].cost_usd) == (True, 7, 0.03)
-    assert read_primary(tmp_path) is None
+    assert read_design(tmp_path).primary is None
     shutil.copy(FIXTURES / "plan-v1.json", tmp_path / "plan.json")
-    assert read_primary(tmp_path) == "coding_solved"
+    assert read_design(tmp_path).primary == "coding_solved"
 
 
 def test_a_file_cut_at_any_byte_gives_exactly_its_whole_rows(tmp_path):

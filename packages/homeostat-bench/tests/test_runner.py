@@ -229,9 +229,10 @@ def test_warnings(shop):
     shop.commit("rm AGENTS.md; mkdir -p .claude/rules; touch .claude/rules/homeostat.md; echo 'Be kind.' > CLAUDE.md")
     shop.data |= {"judge_model": shop.data["model"], "permission_mode": "bypassPermissions"}
     shop.cart["draft"] = True
-    judge, bypass, draft, rules = shop.plan().warnings
+    judge, bypass, draft, missed, rules = shop.plan().warnings
     assert "favour" in judge
-    assert "container" in bypass
+    assert "--sandbox" in bypass
+    assert "misses today's .claude/rules/homeostat.md, AGENTS.md, CLAUDE.md" in missed
     assert CART in draft
     assert "(.claude/rules/homeostat.md, AGENTS.md)" in rules
 

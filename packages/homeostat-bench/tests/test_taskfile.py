@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from homeostat_bench import TaskFileError, load_tasks
-from homeostat_bench._tasks import task_hash
+from homeostat_bench._tasks.models import task_hash
 from support.bench import GIT, Shop, sh
 
 V1 = (Path(__file__).parent / "fixtures" / "tasks-v1.yaml").read_text(encoding="utf-8")
@@ -174,16 +174,17 @@ def test_limits(load, text, code):
     assert [problem.code for problem in problems(load, text)] == [code]
 
 
-@pytest.mark.parametrize(
-    ("script", "words"),
-    [
-        ("git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),vendor", "submodule vendor"),
-        ("echo '*.bin filter=lfs' > tests/.gitattributes; git add tests", "LFS"),
-    ],
-)
-def test_submodules_and_lfs_are_refused_up_front(shop, script, words):
-    shop.cart["base"] = sh(shop.repo, f"{script}; {GIT} commit -qm More; git rev-parse HEAD")
-    with pytest.raises(TaskFileError, match=words):
+def test_lfs_is_refused_up_front(shop):
+    shop.cart["base"] = shop.commit("echo '*.bin filter=lfs' > tests/.gitattributes")
+    with pytest.raises(TaskFileError, match="LFS"):
+        shop.plan()
+
+
+def test_a_submodule_that_is_not_checked_out_is_refused_up_front(shop):
+    link = "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),vendor"
+    listed = "git config -f .gitmodules submodule.vendor.path vendor; git add .gitmodules"
+    shop.cart["base"] = sh(shop.repo, f"{link}; {listed}; {GIT} commit -qm More; git rev-parse HEAD")
+    with pytest.raises(TaskFileError, match="git submodule update"):
         shop.plan()
 
 

@@ -39,16 +39,16 @@ def hostile():
 
 def test_the_table_gives_each_measure_in_its_unit(report):
     rows = [re.split(r"\s{2,}", line) for line in report.to_table().splitlines()]
-    assert ["solved (primary)", "50%", "100%", "+50 pts", "+50 to +50 pts", "12/0/0", "<0.001", "better"] in rows
-    assert ["cost", "$1.00", "$2.00", "+$1.00", "+$0.75 to +$1.25", "0/12/0", "0.0015", "worse"] in rows
-    assert ["solved", "before", "12", "24", "50%", "50%", "100 pts"] in rows
-    assert ["Primary measure, solved: better. Of the others, after is worse on cost."] in rows
+    assert ["solved (primary)", "50%", "100%", "+50 pts", "+18.8 to +66.9 pts", "<0.001", "better"] in rows
+    assert ["cost", "$1.00", "$2.00", "+$1.00 (+100%)", "+$0.693 to +$1.36", "0.0015", "worse"] in rows
+    assert "| solved | before | 12 | 24 | 50% | 50% | 100 pts |" in report.to_markdown()
+    assert rows[2] == ["Against `before`, `after` is better on solved, but costs 100% more."]
 
 
 @pytest.mark.parametrize("form", [Report.to_table, Report.to_markdown, Report.to_html])
 def test_every_form_has_the_context_and_names_tasks_only_on_request(report, form):
     text = " ".join(form(report).split())
-    for expected in ("m-1", "Mind this.", "Some tasks have rare in one condition only", "go by the verdict"):
+    for expected in ("m-1", "Mind this.", "Some tasks have rare on one side only", "go by the verdict"):
         assert expected in text
     assert "private-" not in text
     assert "unused" not in text
@@ -59,6 +59,7 @@ def test_json_has_every_measure_and_no_task(report):
     text = json.dumps(report.to_dict(), allow_nan=False)
     *_, solved, _, _, unused = json.loads(text)["measures"]
     assert "private-" not in text
+    reach = 2.1603687 * ((5 / 14 - (6 / 14) ** 2) / 14) ** 0.5  # twelve halves, 1 and -1, and Student's t for 13
     assert solved == {
         "name": "solved",
         "unit": "share",
@@ -75,6 +76,12 @@ def test_json_has_every_measure_and_no_task(report):
         "pAdjusted": 1 / 2048,
         "alpha": 0.04,
         "verdict": "better",
+        "plausible": pytest.approx([6 / 14 - reach, 6 / 14 + reach]),
+        "percent": None,
+        "plausiblePercent": None,
+        "onTheseTasks": {"won": 12, "lost": 0, "p": 1 / 2048, "verdict": "better"},
+        "noWorse": None,
+        "withheld": False,
     }
     assert [unused[name] for name in ("delta", "ci95", "p", "pAdjusted")] == [None] * 4
 
@@ -101,13 +108,14 @@ def test_p_is_never_rounded_down_to_the_level():
 
 
 def test_an_empty_comparison_says_so():
-    assert "too few paired tasks to judge any measure" in Report(compare([])).to_table()
+    assert "nothing is compared" in Report(compare([])).to_table()
 
 
 def test_text_stays_text_in_markdown(hostile):
     tokens = MarkdownIt("commonmark").enable("table").parse(hostile.to_markdown(tasks_detail=True))
     pieces = [child for token in tokens for child in token.children or ()]
-    assert {piece.type for piece in pieces} == {"text", "strong_open", "strong_close"}
+    assert {piece.type for piece in pieces} == {"text", "strong_open", "strong_close", "code_inline"}
+    assert {piece.content for piece in pieces if piece.type == "code_inline"} == {"before", "after", "e"}
     assert [piece.content for piece in pieces].count(
         HOSTILE
     ) == 5  # the title, two conditions, the task and its measure
@@ -139,22 +147,22 @@ LOOK = """page => ({
 
 def test_in_a_browser_intervals_are_drawn_to_scale_and_text_stays_text(report, tmp_path):
     extra = Measure(HOSTILE, {HOSTILE: 1}, {HOSTILE: 2}, unit=HOSTILE, description=HOSTILE)
-    results = (*report.comparison.measures, *compare([extra]).measures)
+    results = (*report.comparison.measures, *(replace(one, verdict="no evidence") for one in compare([extra]).measures))
     comparison = replace(report.comparison, measures=results)
     page = Report(comparison, title=HOSTILE, facts={"Model": HOSTILE}, warnings=[HOSTILE]).to_html(tasks_detail=True)
     assert not re.search(r"https?:|url\(|@import", page)
     for seen in evaluate(page, LOOK, tmp_path, widths=(1100, 360)):
         assert (seen["title"], seen["overflow"], seen["active"]) == (HOSTILE, False, 0)
-        solved, cost, turns, _, last = seen["cards"]
+        solved, cost, turns, last = seen["cards"]
         assert [(card["name"], card["verdict"]) for card in (solved, cost, turns, last)] == [
             ("solved (primary)", "Better"),
             ("cost", "Worse"),
             ("turns", "No evidence"),
-            (HOSTILE, "Too few tasks"),
+            (HOSTILE, "No evidence"),
         ]
         assert len({card["colour"] for card in (solved, cost, turns)}) == 3
         for card in (cost, turns):
             result = comparison[card["name"]]
             pixels = card["dot"] / result.delta
             assert pixels > 20
-            assert card["bar"] == pytest.approx([end * pixels for end in result.ci95], abs=1.5)
+            assert card["bar"] == pytest.approx([end * pixels for end in result.plausible], abs=1.5)

@@ -1,23 +1,26 @@
-"""Runs tasks through headless Claude Code with a plugin off and on, within a budget."""
+"""Runs a team's tasks through a coding agent in several set-ups, within a budget."""
 
-from homeostat_bench._assistant import Assistant, Reply, Request, Stopped
-from homeostat_bench._budget import Budget
-from homeostat_bench._chat import ChatAssistant
-from homeostat_bench._chat_meter import Prices
-from homeostat_bench._chat_tools import Tool
-from homeostat_bench._check import Finding, check
-from homeostat_bench._claude import ClaudeCode
-from homeostat_bench._draft import draft_tasks
-from homeostat_bench._errors import BenchError, TaskFileError
-from homeostat_bench._example import write_example
-from homeostat_bench._plan import Plan, plan_runs
-from homeostat_bench._plugin import Plugin, find_plugin
-from homeostat_bench._process import scratch_folder
-from homeostat_bench._report import report
-from homeostat_bench._rows import Call, Row, Tokens, read_rows
-from homeostat_bench._runner import Progress, run
-from homeostat_bench._store import lock_folder
-from homeostat_bench._taskfile import TaskFile, load_tasks
+from homeostat_bench._assistants.chat.assistant import ChatAssistant
+from homeostat_bench._assistants.chat.tools import Tool
+from homeostat_bench._assistants.claude.cli import ClaudeCode
+from homeostat_bench._assistants.claude.plugin import Plugin, find_plugin
+from homeostat_bench._authoring.check import check
+from homeostat_bench._authoring.draft import draft_tasks
+from homeostat_bench._authoring.example import write_example
+from homeostat_bench._authoring.prompts import write_prompts
+from homeostat_bench._core.assistant import Assistant, Reply, Request, Stopped
+from homeostat_bench._core.budget import Budget
+from homeostat_bench._core.errors import BenchError, TaskFileError
+from homeostat_bench._core.prices import Prices
+from homeostat_bench._core.rows import Call, Row, Tokens, read_rows
+from homeostat_bench._study.plan import Plan, plan_runs
+from homeostat_bench._study.regrade import regrade
+from homeostat_bench._study.report import report
+from homeostat_bench._study.run import Progress, run
+from homeostat_bench._system.files import lock_folder
+from homeostat_bench._system.process import scratch_folder
+from homeostat_bench._tasks.file import TaskFile, load_tasks
+from homeostat_bench._tasks.proof import Finding
 
 __all__ = [
     "Assistant",
@@ -46,8 +49,10 @@ __all__ = [
     "lock_folder",
     "plan_runs",
     "read_rows",
+    "regrade",
     "report",
     "run",
     "scratch_folder",
     "write_example",
+    "write_prompts",
 ]

@@ -13,7 +13,7 @@ from homeostat_eval._generated.sets import GeneratedTask, read_truth
 from homeostat_eval._judge import Verdict, judge
 from homeostat_eval._task import Task, TaskError
 from homeostat_eval._tasks import SUFFIXES
-from homeostat_eval._untrusted import read_answer, run_answer
+from homeostat_eval._untrusted import TooSlow, read_answer, run_answer
 from homeostat_sim import Plant, Problem, RunError, ScenarioError
 
 MAX_SECONDS = 120
@@ -91,7 +91,7 @@ def score(task: Task, candidate: "Scenario | Plant") -> Score:
         found = validate(candidate, confine=True)
     except Exception as crash:  # a file that trips the reader must not stop the other tasks
         problem = Problem("internal", "", None, _crashed(crash), "Please report it, with the file.")
-        return Score(task.id, len(task.checks), valid=False, errors=(problem,))
+        return Score(task.id, len(task.checks), valid=False, errors=(problem,), unscored=problem.reason)
     result = score_plant(task, found.plant) if found.plant else Score(task.id, len(task.checks), valid=False)
     return replace(result, errors=found.errors)
 
@@ -100,10 +100,12 @@ def score_plant(task: Task, plant: Plant) -> Score:
     result = Score(task.id, len(task.checks), valid=True)
     try:
         return replace(result, checks=_verdicts(task, plant))
+    except TooSlow as slow:  # no request sets such a limit
+        return replace(result, not_run=slow.problem.reason, unscored=slow.problem.reason)
     except RunError as failure:
         return replace(result, not_run=failure.problem.reason)
     except Exception as crash:  # nor must a plant that trips the engine
-        return replace(result, not_run=_crashed(crash))
+        return replace(result, not_run=_crashed(crash), unscored=_crashed(crash))
 
 
 def _crashed(crash: Exception) -> str:
@@ -162,6 +164,8 @@ def _score_in(task: Task, path: Path) -> Score:
         code, reason = "forbidden_path", f"{path.name} is a link that leads out of its folder"
     elif not os.path.isfile(path):  # noqa: PTH113  (Path.is_file may raise)
         code, reason = "unreadable", f"{path.name} is not an ordinary file"
+    elif not path.stat().st_size:  # how an attempt that gave nothing is kept
+        code, reason = "empty", "no answer was given"
     else:
         return score(task, path)
     problem = Problem(code, "", None, reason, f"Save the scenario as {path.name} in this folder.")

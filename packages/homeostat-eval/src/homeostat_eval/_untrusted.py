@@ -16,6 +16,10 @@ MAX_SIGNALS = 5_000
 MAX_MEMORY = 1_000_000_000
 
 
+class TooSlow(RunError):
+    """Unlike the other limits, this one depends on the machine."""
+
+
 @contextmanager
 def read_answer(candidate: "Scenario | Plant") -> Iterator[Document]:
     """The answer as if it lay in an empty folder: loaded with `confine`, it can read no file at all."""
@@ -37,11 +41,11 @@ def run_answer(plant: Plant, signals: Iterable[str], *, twins: int = 0, seconds:
 
     def watch(done: int, total: int) -> None:
         if time.thread_time() > deadline:
-            raise _past_limit(f"it was still running after the limit of {seconds:g} s")
+            raise _past_limit(f"it was still running after the limit of {seconds:g} s", TooSlow)
 
     options = Options(max_steps=MAX_STEPS, max_memory=MAX_MEMORY, threads=1, progress=watch)
     return simulate(plant, signals=signals, options=options)
 
 
-def _past_limit(reason: str) -> RunError:
-    return RunError(Problem("limit", "", None, reason, "Make it smaller or simpler."))
+def _past_limit(reason: str, kind: type[RunError] = RunError) -> RunError:
+    return kind(Problem("limit", "", None, reason, "Make it smaller or simpler."))

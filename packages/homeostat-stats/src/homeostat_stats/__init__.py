@@ -1,8 +1,22 @@
-"""Says whether a paired before/after difference is real."""
+"""Says whether a paired difference is real."""
 
 from homeostat_stats._compare import compare
-from homeostat_stats._model import Comparison, Measure, Result, Summary
-from homeostat_stats._power import detectable_effect
+from homeostat_stats._model import Comparison, Measure, OnTheseTasks, Result, Summary
+from homeostat_stats._power import Power, detectable_effect, power
 from homeostat_stats._report import Report
+from homeostat_stats._until_clear import is_clear, next_task
 
-__all__ = ["Comparison", "Measure", "Report", "Result", "Summary", "compare", "detectable_effect"]
+__all__ = [
+    "Comparison",
+    "Measure",
+    "OnTheseTasks",
+    "Power",
+    "Report",
+    "Result",
+    "Summary",
+    "compare",
+    "detectable_effect",
+    "is_clear",
+    "next_task",
+    "power",
+]

@@ -1,4 +1,4 @@
-"""The bootstrap interval, the sign-flip test and Holm's correction, on plain arrays.
+"""The bootstrap interval, the sign and sign-flip tests and Holm's correction, on plain arrays.
 
 Both resampling methods sort their input and start from a fixed seed, so a result depends on the
 differences alone: not on their order, their names, or what else is in the report.
@@ -13,12 +13,18 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
+ALPHA = 0.05
 SEED = 0
 RESAMPLES = 2_000
 FLIPS = 100_000
 _EXACT_SUMS = 2**16  # per half of the differences, so any 32 of them are tested exactly
 _CELLS_AT_ONCE = 2_000_000
 _DIGITS = 12
+
+
+def split_alpha(alpha: float) -> tuple[float, float]:
+    """The levels of the primary measure and of all the others together: 0.04 and 0.01 out of 0.05."""
+    return round(0.8 * alpha, _DIGITS), round(0.2 * alpha, _DIGITS)
 
 
 def bootstrap_interval(differences: Floats) -> tuple[float, float] | None:
@@ -52,6 +58,11 @@ def sign_flip_p(differences: Floats) -> float:
     sizes = np.sort(np.abs(moved))
     halves = _split(sizes)
     return _sampled_p(sizes, reach) if halves is None else _exact_p(halves, reach)
+
+
+def sign_test_p(won: int, lost: int) -> float:
+    """The two-sided chance of a score this uneven if each pair were a coin toss."""
+    return min(1.0, 2 * math.fsum(_coin_tosses(won + lost)[: min(won, lost) + 1]))
 
 
 def smallest_p(pairs: int) -> float:

@@ -5,16 +5,17 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
 Verdict = Literal["better", "worse", "no evidence", "too few tasks"]
-Observations = Mapping[str, float | Sequence[float]] | Sequence[float | Sequence[float]]
+Repeats = float | Sequence[float] | Mapping[int, float]
+Observations = Mapping[str, Repeats] | Sequence[Repeats]
 
 
 @dataclass(frozen=True)
 class Measure:
     """One quantity, observed on the same tasks under two conditions.
 
-    `before` and `after` map each task to its value or to the values of its repeats. Two lists of
-    equal length are paired by position. The units `share` (0 to 1), `usd` and `seconds` are shown
-    as such, `count` and `score` as bare numbers, and any other is written after the number.
+    `before` and `after` map each task to its value, or to its repeats as a list or by their numbers from 1.
+    Lists are paired by position. The units `share` (0 to 1), `usd` and `seconds` are shown as such,
+    `count` and `score` as bare numbers, and any other is written after the number.
     """
 
     name: str
@@ -24,6 +25,10 @@ class Measure:
     unit: str = "count"
     higher_is_better: bool = True
     description: str = ""
+    mirrors: str | None = None
+    """The name of a measure that this one only turns over. The two count as one test."""
+    per: "Measure | None" = None
+    """A share to divide the mean by, as for the cost per solved task. Such a ratio has an interval and no verdict."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,16 @@ class Summary:
     spread: float | None
     """Largest minus smallest repeat, averaged over the tasks that were repeated."""
     by_task: Mapping[str, float] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class OnTheseTasks:
+    """Whether `after` wins more pairs of runs on these very tasks. It claims nothing about other tasks."""
+
+    won: int
+    lost: int
+    p: float
+    verdict: Literal["better", "worse", "no evidence"]
 
 
 @dataclass(frozen=True)
@@ -59,7 +74,21 @@ class Result:
     p_adjusted: float | None
     alpha: float
     """The verdict is `better` or `worse` when `p_adjusted` is at most this."""
-    verdict: Verdict
+    verdict: Verdict | None
+    """The claim about tasks like these. None for a ratio, which is not tested."""
+    _: KW_ONLY
+    plausible: tuple[float, float] | None = None
+    """A 95 % interval of `delta` that, unlike `ci95`, also holds with few tasks."""
+    percent: float | None = None
+    """The change as a percentage of before, for amounts such as cost and time."""
+    plausible_percent: tuple[float, float] | None = None
+    on_these_tasks: OnTheseTasks | None = None
+    """For the primary measure only."""
+    no_worse: bool | None = None
+    """For the primary measure, given a margin: whether a loss of more than that is ruled out."""
+    withheld: bool = False
+    """A claim was dropped because it rested on runs that did not finish."""
+    mirrors: str | None = None
 
 
 @dataclass(frozen=True)
@@ -68,6 +97,29 @@ class Comparison:
 
     measures: tuple[Result, ...]
     primary: str | None
+    _: KW_ONLY
+    names: tuple[str, str] | None = None
+    """Those of the baseline and the arm, where they are not simply before and after."""
+    margin: float | None = None
+    until_clear: bool = False
+    warnings: tuple[str, ...] = ()
 
     def __getitem__(self, name: str) -> Result:
         return {result.name: result for result in self.measures}[name]
+
+    def fails(self, condition: Literal["worse", "not-better", "not-no-worse"]) -> bool:
+        """Whether the primary measure meets a condition that should fail a build. Either of its verdicts counts."""
+        if self.primary is None:
+            raise ValueError("There is no primary measure to judge. Choose one before the first run.")
+        result = self[self.primary]
+        verdicts = {result.verdict, result.on_these_tasks and result.on_these_tasks.verdict}
+        match condition:
+            case "worse":
+                return "worse" in verdicts
+            case "not-better":
+                return "better" not in verdicts or "worse" in verdicts
+            case "not-no-worse" if self.margin is None:
+                raise ValueError("`not-no-worse` needs a margin, which says how much worse is acceptable.")
+            case "not-no-worse":
+                return not result.no_worse
+        raise ValueError(f"{condition!r} is not one of: worse, not-better, not-no-worse.")

@@ -1,15 +1,82 @@
-"""How large a change a given number of tasks can show."""
+"""What a study of a given size can show, before it is run."""
 
 import math
 from bisect import bisect_left
+from dataclasses import dataclass
 
 import numpy as np
 
-from homeostat_stats._compare import ALPHA
-from homeostat_stats._inference import SEED, smallest_p
+from homeostat_stats._inference import ALPHA, SEED, Floats, sign_flip_p, sign_test_p, smallest_p, split_alpha
+from homeostat_stats._until_clear import is_clear, worth_of_a_pair
 
 _POWER = 0.8
 _TRIALS = 4_000
+_STUDIES = 400
+# On the logit scale. Most real tasks are then nearly always solved or nearly never, and about a third are in between.
+_SPREAD_OF_DIFFICULTY = 2.5
+
+
+@dataclass(frozen=True)
+class Power:
+    """The chance that each design finds a gain in the primary measure, good to about five points."""
+
+    tasks_like_these: float
+    these_tasks: float
+    until_clear: float
+    pairs_until_clear: int
+    """The median, where a study that is never clear uses all its pairs."""
+
+
+def power(tasks: int, *, repeats: int = 2, max_pairs: int = 100, gain: float = 0.2, alpha: float = ALPHA) -> Power:
+    """Simulate studies of a share that rises by `gain`, on tasks that differ widely in difficulty.
+
+    The first two chances are for `repeats` pairs of each task. `alpha` is that of `compare`.
+    """
+    if min(tasks, repeats, max_pairs) < 1 or not 0 < gain < 1 or not 0 < alpha < 1:
+        raise ValueError("tasks, repeats and max_pairs must be at least 1, and gain and alpha between 0 and 1.")
+    rng, level = np.random.default_rng(SEED), split_alpha(alpha)[0]
+    ease, lift = rng.normal(0, _SPREAD_OF_DIFFICULTY, (_STUDIES, tasks)), _lift_for(gain)
+    before, after = _chance(ease - lift / 2), _chance(ease + lift / 2)
+    win, loss = after * (1 - before), before * (1 - after)
+    won, lost, _ = np.moveaxis(rng.multinomial(repeats, np.stack([win, loss, 1 - win - loss], axis=-1)), -1, 0)
+    wider = [study.sum() > 0 and sign_flip_p(study.astype(float)) <= level for study in won - lost]
+    scores = zip(won.sum(axis=1).tolist(), lost.sum(axis=1).tolist(), strict=True)
+    narrower = [wins > losses and sign_test_p(wins, losses) <= level for wins, losses in scores]
+    needed = _pairs_until_clear(rng, before, after, max_pairs, alpha)
+    typical = math.ceil(np.median(np.minimum(needed, max_pairs)))
+    return Power(float(np.mean(wider)), float(np.mean(narrower)), float(np.isfinite(needed).mean()), typical)
+
+
+def _chance(logit: Floats) -> Floats:
+    return np.asarray(1 / (1 + np.exp(-logit)))
+
+
+def _lift_for(gain: float) -> float:
+    """The step on the logit scale that raises the mean chance of success by `gain`."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(60)
+    lifts = np.linspace(0, 30, 601)[:, None]
+    ease = _SPREAD_OF_DIFFICULTY * nodes
+    gains = (_chance(ease + lifts / 2) - _chance(ease - lifts / 2)) @ weights / weights.sum()
+    return float(np.interp(gain, gains, lifts[:, 0]))
+
+
+def _pairs_until_clear(rng: np.random.Generator, before: Floats, after: Floats, most: int, alpha: float) -> Floats:
+    """For each study, infinite if it never finds the gain."""
+    studies, tasks = np.arange(len(before)), before.shape[1]
+    pairs, solved = np.zeros_like(before), np.zeros_like(before)
+    won, lost = np.zeros((2, len(studies)), dtype=int)
+    needed = np.full(len(studies), np.inf)
+    for done in range(1, most + 1):
+        chosen = studies, done - 1 if done <= tasks else worth_of_a_pair(solved, 2 * pairs, pairs).argmax(axis=1)
+        old, new = (rng.random(len(studies)) < side[chosen] for side in (before, after))
+        pairs[chosen] += 1
+        solved[chosen] += old.astype(int) + new
+        won += new > old
+        lost += old > new
+        if done >= min(tasks, most):
+            for study in np.flatnonzero(np.isinf(needed) & (won > lost)):
+                needed[study] = done if is_clear(won[study], lost[study], alpha=alpha) else np.inf
+    return needed
 
 
 def detectable_effect(tasks: int, *, repeats: int = 1, alpha: float = ALPHA) -> float | None:
@@ -25,11 +92,15 @@ def detectable_effect(tasks: int, *, repeats: int = 1, alpha: float = ALPHA) -> 
         raise ValueError("tasks must be at least 0, repeats at least 1, and alpha between 0 and 1.")
     if smallest_p(tasks) > alpha:
         return None
-    points = bisect_left(range(100), True, lo=1, key=lambda size: _power(size / 100, tasks, repeats, alpha) >= _POWER)
+
+    def is_found(points: int) -> bool:
+        return _rejections(points / 100, tasks, repeats, alpha) >= _POWER
+
+    points = bisect_left(range(100), True, lo=1, key=is_found)
     return points / 100
 
 
-def _power(effect: float, tasks: int, repeats: int, alpha: float) -> float:
+def _rejections(effect: float, tasks: int, repeats: int, alpha: float) -> float:
     """The share of simulated studies in which the exact sign-flip test rejects."""
     # A task's successes after, plus its failures before, are one binomial over both conditions' runs.
     runs, chance = 2 * repeats, 0.5 + effect / 2

@@ -1,10 +1,12 @@
 """A comparison with its context, in the four forms that people read it in."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 from homeostat_stats import _html, _text
+from homeostat_stats._answer import names_in
 from homeostat_stats._layout import Layout, lay_out
 from homeostat_stats._model import Comparison, Result, Summary
 
@@ -21,14 +23,39 @@ class Report:
     warnings: Sequence[str] = ()
     metadata: Mapping[str, Any] = field(default_factory=dict)
     """Fields for programs: they open `to_dict`."""
+    others: Sequence[Comparison] = ()
+    """Further arms against the same baseline. All then need `names`."""
+    more_runs: str = ""
+    """A sentence on how to add runs, shown while the answer is open."""
+    transcripts: Mapping[str, Mapping[str, Sequence[tuple[str, Path]]]] = field(default_factory=dict)
+    """By task and arm: each run's result in a word or two, and its file. The page links them in a grid."""
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(one, Comparison) for one in self.comparisons):
+            raise TypeError("A report shows what `compare` returns. Write Report(compare(measures)).")
+        if not isinstance(self.facts, Mapping) or not isinstance(self.metadata, Mapping):
+            raise TypeError('`facts` and `metadata` map labels to values, as in facts={"Model": "my-model"}.')
+        if isinstance(self.warnings, str):
+            raise TypeError("`warnings` is a list of sentences. Put the one in brackets.")
+        names = [one.names or ("", "") for one in self.comparisons]
+        if len({baseline for baseline, _ in names}) > 1 or len({arm for _, arm in names}) < len(names):
+            raise ValueError("Give each comparison names=(baseline, arm), with one baseline and different arms.")
+
+    @property
+    def comparisons(self) -> tuple[Comparison, ...]:
+        return (self.comparison, *self.others)
 
     def to_dict(self) -> dict[str, Any]:
-        """Aggregates only, ready for `json.dumps`."""
+        """Aggregates only, ready for `json.dumps`. Named comparisons go under `arms`."""
+        first = self.comparison
+        found = {names_in(one)[1]: {"measures": [*map(_result, one.measures)]} for one in self.comparisons}
         return {
             **self.metadata,
-            "primary": self.comparison.primary,
-            "measures": [_result(result) for result in self.comparison.measures],
-            "warnings": list(self.warnings),
+            "primary": first.primary,
+            **({"margin": first.margin} if first.margin is not None else {}),
+            **({"untilClear": True} if first.until_clear else {}),
+            **({"baseline": first.names[0], "arms": found} if first.names else found["after"]),
+            "warnings": self._all_warnings(),
         }
 
     def to_table(self, *, tasks_detail: bool = False) -> str:
@@ -38,12 +65,17 @@ class Report:
     def to_markdown(self, *, tasks_detail: bool = False) -> str:
         return _text.markdown(self._layout(tasks_detail))
 
-    def to_html(self, *, tasks_detail: bool = False) -> str:
-        """One page that loads nothing and runs no script."""
-        return _html.page(self._layout(tasks_detail))
+    def to_html(self, *, tasks_detail: bool = False, folder: Path | None = None) -> str:
+        """One page that loads nothing and runs no script. Links start from the `folder` that it will be saved in."""
+        return _html.page(self._layout(tasks_detail), self.transcripts if tasks_detail else {}, folder or Path())
+
+    def _all_warnings(self) -> list[str]:
+        found = (warning for one in self.comparisons for warning in one.warnings)
+        return [*self.warnings, *(warning for warning in found if warning not in self.warnings)]
 
     def _layout(self, tasks_detail: bool) -> Layout:
-        return lay_out(self.title, self.facts, self.warnings, self.comparison, tasks_detail)
+        facts = {str(name): str(fact) for name, fact in self.facts.items()}
+        return lay_out(self.title, facts, self._all_warnings(), self.comparisons, self.more_runs, tasks_detail)
 
 
 def _result(result: Result) -> dict[str, Any]:
@@ -63,6 +95,12 @@ def _result(result: Result) -> dict[str, Any]:
         "pAdjusted": result.p_adjusted,
         "alpha": result.alpha,
         "verdict": result.verdict,
+        "plausible": result.plausible and list(result.plausible),
+        "percent": result.percent,
+        "plausiblePercent": result.plausible_percent and list(result.plausible_percent),
+        "onTheseTasks": result.on_these_tasks and asdict(result.on_these_tasks),
+        "noWorse": result.no_worse,
+        "withheld": result.withheld,
     }
 
 

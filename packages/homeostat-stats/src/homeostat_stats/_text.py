@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Sequence
 
-from homeostat_stats._layout import Layout, Table, one_line
+from homeostat_stats._layout import CODE, Layout, Table, one_line
 
 _WIDTH = 110
 # An underscore inside a word means nothing to Markdown, so measure names stay readable.
@@ -12,11 +12,21 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=w
 
 
 def table(layout: Layout) -> str:
+    """The tables of each arm's own figures are left to the longer forms, unless nothing was compared."""
+    verdicts = _verdict_tables(layout)
     blocks = [
-        [one_line(layout.title), *_aligned([(f"{name}:", fact) for name, fact in layout.facts.items()], "<<")],
-        [_wrapped(layout.headline, "")],
+        [one_line(layout.title)],
+        *(
+            [_wrapped(section.answer.headline, ""), *(_wrapped(reason, "- ") for reason in section.answer.reasons)]
+            for section in layout.sections
+        ),
+        [_wrapped(layout.next_step, "Next: ")],
         [_wrapped(warning, "warning: ") for warning in layout.warnings],
-        *(_aligned([part.header, *part.rows], part.align) for part in (layout.verdicts, *layout.details)),
+        *(
+            [one_line(part.title), *_aligned([part.header, *part.rows], part.align)]
+            for part in (*verdicts, *layout.details[bool(verdicts) :])
+        ),
+        _aligned([(f"{name}:", fact) for name, fact in layout.facts.items()], "<<"),
         [_wrapped(note, "- ") for note in layout.notes],
     ]
     return _joined(blocks)
@@ -25,13 +35,26 @@ def table(layout: Layout) -> str:
 def markdown(layout: Layout) -> str:
     blocks = [
         [f"# {_escaped(layout.title)}"],
-        [f"**{_escaped(layout.headline)}**"],
-        [f"- {_escaped(name)}: {_escaped(fact)}" for name, fact in layout.facts.items()],
-        *([f"> **Warning:** {_escaped(warning)}"] for warning in layout.warnings),
-        *(_markdown_table(part) for part in (layout.verdicts, *layout.details)),
-        ["## How to read this", "", *(f"- {_escaped(note)}" for note in layout.notes)],
+        *(
+            block
+            for section in layout.sections
+            for block in (
+                [f"**{_prose(section.answer.headline)}**"],
+                [f"- {_prose(reason)}" for reason in section.answer.reasons],
+            )
+        ),
+        [f"Next: {_prose(layout.next_step)}"],
+        *([f"> **Warning:** {_prose(warning)}"] for warning in layout.warnings),
+        *(_markdown_table(part) for part in (*_verdict_tables(layout), *layout.details)),
+        ["## The study", "", *(f"- {_escaped(name)}: {_escaped(fact)}" for name, fact in layout.facts.items())]
+        * bool(layout.facts),
+        ["## How to read this", "", *(f"- {_prose(note)}" for note in layout.notes)],
     ]
     return _joined(blocks)
+
+
+def _verdict_tables(layout: Layout) -> list[Table]:
+    return [part for section in layout.sections for part in (section.verdicts, section.unjudged) if part.rows]
 
 
 def _joined(blocks: Sequence[Sequence[str]]) -> str:
@@ -51,8 +74,13 @@ def _aligned(rows: Sequence[Sequence[str]], align: str) -> list[str]:
 def _markdown_table(part: Table) -> list[str]:
     header, *rows = ([_escaped(cell) for cell in row] for row in (part.header, *part.rows))
     rule = ["---:" if side == ">" else "---" for side in part.align]
-    return [f"## {part.title}", "", *(f"| {' | '.join(row)} |" for row in (header, rule, *rows))]
+    return [f"## {_escaped(part.title)}", "", *(f"| {' | '.join(row)} |" for row in (header, rule, *rows))]
 
 
 def _escaped(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", one_line(text))
+
+
+def _prose(text: str) -> str:
+    parts = CODE.split(one_line(text))
+    return "".join(f"`{part}`" if index % 2 else _escaped(part) for index, part in enumerate(parts))

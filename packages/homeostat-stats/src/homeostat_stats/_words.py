@@ -1,10 +1,10 @@
-"""Numbers and verdicts as people read them."""
+"""Numbers as people read them."""
 
 import math
 from collections.abc import Sequence
 from decimal import ROUND_CEILING, Context
 
-from homeostat_stats._model import Comparison, Result
+from homeostat_stats._model import Result
 
 MISSING = "-"
 _PATTERNS = {"share": "{}%", "usd": "${}", "seconds": "{} s", "count": "{}", "score": "{}"}
@@ -29,10 +29,23 @@ def signed(value: float | None, unit: str) -> str:
 
 
 def interval(result: Result) -> str:
-    if result.ci95 is None:
+    if result.plausible is None:
         return MISSING
-    low, high = (signed(end, result.unit) for end in result.ci95)
+    low, high = (signed(end, result.unit) for end in result.plausible)
     return f"{low.removesuffix(' pts').removesuffix(' s')} to {high}"
+
+
+def percent(value: float) -> str:
+    return f"{value:+,.0f}%" if abs(value) >= 1 else f"{value:+.1f}%" if value else "0%"
+
+
+def percent_interval(result: Result) -> str:
+    return " to ".join(map(percent, result.plausible_percent)) if result.plausible_percent else MISSING
+
+
+def spelled_out(text: str) -> str:
+    """An amount as it reads in a sentence."""
+    return text.replace(" pts", " points")
 
 
 def p_value(p: float | None) -> str:
@@ -50,66 +63,6 @@ def counted(number: int, noun: str) -> str:
 
 def listed(names: Sequence[str]) -> str:
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
-
-
-def headline(comparison: Comparison) -> str:
-    """The whole report in a sentence or two, the primary measure first."""
-    sentences = []
-    if comparison.primary is not None:
-        sentences.append(f"Primary measure, {comparison.primary}: {comparison[comparison.primary].verdict}.")
-    others = [result for result in comparison.measures if result.name != comparison.primary]
-    other, also = ("other ", "Of the others, ") if sentences else ("", "")
-    found = [
-        f"{verdict} on {listed(names)}"
-        for verdict in ("better", "worse")
-        if (names := [result.name for result in others if result.verdict == verdict])
-    ]
-    if found:
-        sentences.append(f"{also}{'after' if also else 'After'} is {', and '.join(found)}.")
-    elif any(result.verdict == "no evidence" for result in others):
-        sentences.append(f"No {other}measure shows a difference beyond chance.")
-    elif others or not sentences:
-        sentences.append(f"There are too few paired tasks to judge any {other}measure.")
-    return " ".join(sentences)
-
-
-def explain(result: Result) -> str:
-    """Why the measure got its verdict."""
-    if not result.paired_tasks:
-        return "No task has this measure in both conditions."
-    tasks = counted(result.paired_tasks, "paired task")
-    tally = f"Of {tasks}, {result.better} did better, {result.worse} worse and {result.tied} the same."
-    if result.verdict == "too few tasks":
-        return f"{tally} With so few, no outcome could be told from chance."
-    p = f"adjusted p {p_value(result.p_adjusted)}, against a level of {result.alpha:g}"
-    if result.verdict != "no evidence":
-        return f"{tally} Chance alone rarely gives a change this large ({p})."
-    caution = ", although the interval leaves out zero" if _excludes_zero(result) else ""
-    return f"{tally} Chance could explain this ({p}){caution}."
-
-
-def method(comparison: Comparison) -> list[str]:
-    """What a reader must know before quoting a number."""
-    notes = ["A task counts once, as the mean of its repeats. A change is after minus before, on paired tasks."]
-    test = "Verdicts come from a paired sign-flip test"
-    if comparison.primary is None:
-        notes.append(f"{test}, and need a p of at most 0.05 after Holm's correction for the number of measures.")
-    else:
-        notes.append(
-            f"{test}. The primary measure needs a p of at most 0.04; the others 0.01, after Holm's correction."
-        )
-    verdicts = {result.verdict for result in comparison.measures}
-    if "no evidence" in verdicts:
-        notes.append('"No evidence" does not mean no effect: the interval shows what is still plausible.')
-    if "too few tasks" in verdicts:
-        notes.append('"Too few tasks" means that no outcome could have been significant. Add tasks, not repeats.')
-    if any(result.verdict not in ("better", "worse") and _excludes_zero(result) for result in comparison.measures):
-        notes.append("An interval is uncorrected, and too narrow with few tasks: go by the verdict.")
-    return notes
-
-
-def _excludes_zero(result: Result) -> bool:
-    return result.ci95 is not None and not result.ci95[0] <= 0 <= result.ci95[1]
 
 
 def _digits(size: float, unit: str) -> str:

@@ -38,6 +38,14 @@ RepoOption = Annotated[Path | None, typer.Option(metavar="DIR", help="Use this r
 PluginOption = Annotated[
     str | None, typer.Option(metavar="NAME@MARKETPLACE", help="The plugin to switch. Default: the one named homeostat.")
 ]
+OutOption = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The results folder. Default: results/ beside the task file.")
+]
+JudgeOption = Annotated[str | None, typer.Option(metavar="MODEL", help="Use this judge, not the task file's.")]
+JobsOption = Annotated[int, typer.Option(metavar="N", min=1, max=64, help="How many to work on at once.")]
+SandboxFlag = Annotated[
+    bool, typer.Option("--sandbox", help="Run agents and tests under bubblewrap, with the answers out of sight.")
+]
 
 
 def dollars(amount: float) -> str:

@@ -7,6 +7,7 @@ import json
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,11 +15,15 @@ import typer
 from typer.core import TyperCommand
 
 from homeostat_cli.console import Exit, fail, print_json, warn
+from homeostat_cli.files import save_output
 
 if TYPE_CHECKING:
     from homeostat_stats import Report
 
 _STDOUT = "-"
+# By these an earlier report is told from a file of the user's own.
+_JSON_MARK = b'"generatedAt"'
+_HTML_MARK = b"default-src 'none'"
 
 JsonOption = Annotated[
     str | None, typer.Option("--json", metavar="[FILE]", help="Print the aggregates as JSON, or write them to FILE.")
@@ -28,6 +33,15 @@ HtmlOption = Annotated[Path | None, typer.Option("--html", metavar="FILE", help=
 DetailFlag = Annotated[
     bool, typer.Option("--tasks-detail", help="Add rows for each task, with its id. JSON never has them.")
 ]
+
+
+class FailIf(StrEnum):
+    WORSE = "worse"
+    NOT_BETTER = "not-better"
+    NOT_NO_WORSE = "not-no-worse"
+
+
+FailIfOption = Annotated[FailIf | None, typer.Option(help="Exit with 3 if this holds for any arm's primary measure.")]
 
 
 class ReportCommand(TyperCommand):
@@ -50,8 +64,9 @@ def report(
     markdown: MarkdownFlag = False,
     html: HtmlOption = None,
     tasks_detail: DetailFlag = False,
+    fail_if: FailIfOption = None,
 ) -> None:
-    """Compare before with after, and say which differences are more than chance."""
+    """Compare each arm with the baseline, and say which differences are more than chance."""
     import homeostat_bench
 
     if tasks is not None and not tasks.is_file():
@@ -61,11 +76,23 @@ def report(
             fail("Say which results to report: --tasks FILE or --out DIR.", Exit.USAGE)
         out = tasks.parent / "results"
     try:
-        result = homeostat_bench.report(out)
+        result = homeostat_bench.report(out, tasks=tasks)
     except homeostat_bench.BenchError as error:
         fail(str(error))
     inputs = [*out.glob("*.jsonl"), out / "plan.json", *([tasks] if tasks else [])]
     show(result, json_file=json_file, markdown=markdown, html=html, tasks_detail=tasks_detail, inputs=inputs)
+    judge(result, fail_if)
+
+
+def judge(result: "Report", fail_if: FailIf | None) -> None:
+    """End with an exit code for CI."""
+    try:
+        failed = [one for one in result.comparisons if fail_if and one.fails(fail_if.value)]
+    except ValueError as error:
+        fail(f"--fail-if: {error}")
+    if failed:
+        arms = ", ".join(f"`{one.names[1] if one.names else 'after'}`" for one in failed)
+        fail(f"--fail-if {fail_if} holds for {arms}, on {result.comparison.primary}.", Exit.CHECK_FAILED)
 
 
 def show(
@@ -82,32 +109,37 @@ def show(
         fail("--markdown and --json would both print. Drop one, or give --json a file.", Exit.USAGE)
     files = []
     if json_file not in (None, _STDOUT):
-        files.append((Path(json_file), json.dumps(result.to_dict(), indent=2, allow_nan=False) + "\n"))
+        files.append((Path(json_file), json.dumps(result.to_dict(), indent=2, allow_nan=False) + "\n", _JSON_MARK))
     if html is not None:
-        files.append((html, result.to_html(tasks_detail=tasks_detail)))
+        files.append((html, result.to_html(tasks_detail=tasks_detail, folder=html.parent), _HTML_MARK))
     taken = {path.resolve() for path in inputs}
-    for path, _ in files:
+    for path, _, _ in files:
         if path.resolve() in taken:
             fail(f"{path}: the report already reads or writes this file. Name another.", Exit.USAGE)
         taken.add(path.resolve())
-    for path, text in files:
-        _write(path, text)
+    for path, text, mark in files:
+        _write(path, text, mark)
 
     if json_file == _STDOUT:
         print_json(result.to_dict())
     elif markdown:
         sys.stdout.write(result.to_markdown(tasks_detail=tasks_detail))
     else:
-        print(replace(result, warnings=()).to_table(tasks_detail=tasks_detail), end="", flush=True)
-    for warning in result.warnings:
+        first, *others = (replace(one, warnings=()) for one in result.comparisons)
+        print(
+            replace(result, comparison=first, others=others, warnings=()).to_table(tasks_detail=tasks_detail),
+            end="",
+            flush=True,
+        )
+    for warning in result.to_dict()["warnings"]:
         warn(f"warning: {warning}")
-    for path, _ in files:
+    for path, _, _ in files:
         warn(f"Wrote {path}")
 
 
-def _write(path: Path, text: str) -> None:
+def _write(path: Path, text: str, mark: bytes) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
+        save_output(path, text.encode(), mark)
     except OSError as error:
         fail(f"{path}: cannot write the report here ({error.strerror}). Name another file.")

@@ -1,22 +1,25 @@
 """`homeostat bench run`."""
 
 import shlex
-from collections import Counter
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from homeostat_cli.commands.bench_options import (
     Conditions,
+    JobsOption,
+    JudgeOption,
+    OutOption,
     PluginOption,
     RepoOption,
+    SandboxFlag,
     TasksOption,
     bench_errors,
     dollars,
     exit_code,
     positive,
 )
+from homeostat_cli.commands.bench_plan import print_plan, print_start
 from homeostat_cli.console import Exit, OnlyOption, fail, ids, warn
 from homeostat_cli.text import counted
 
@@ -25,24 +28,21 @@ if TYPE_CHECKING:
 
 
 def run(
+    context: typer.Context,
     tasks: TasksOption,
-    condition: Annotated[Conditions, typer.Option(help="The plugin off, on, or both in turn.")] = Conditions.BOTH,
+    condition: Annotated[
+        Conditions, typer.Option(help="For a file without arms: the plugin off, on, or both in turn.")
+    ] = Conditions.BOTH,
     budget: Annotated[
         float | None,
         typer.Option(
-            metavar="USD", callback=positive, help="What this invocation may spend. Required, but for --dry-run."
+            metavar="USD", callback=positive, help="What this invocation may spend. Required wherever cost is known."
         ),
     ] = None,
-    repeats: Annotated[
-        int, typer.Option(metavar="N", min=1, max=1000, help="Runs of each task in each condition.")
-    ] = 2,
+    repeats: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="Runs of each task in each arm.")] = 2,
     only: OnlyOption = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The results folder. Default: results/ beside the task file.")
-    ] = None,
-    judge_model: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="Use this judge, not the task file's.")
-    ] = None,
+    out: OutOption = None,
+    judge_model: JudgeOption = None,
     repo: RepoOption = None,
     plugin: PluginOption = None,
     timeout: Annotated[float, typer.Option(metavar="MINUTES", callback=positive, help="The longest agent call.")] = 30,
@@ -53,58 +53,58 @@ def run(
         bool,
         typer.Option("--dry-run", help="Say what is left, what it may cost and what it could show. Calls nothing."),
     ] = False,
+    arms: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Run only these arms.")] = None,
+    jobs: JobsOption = 1,
+    sandbox: SandboxFlag = False,
+    until_clear: Annotated[
+        bool, typer.Option("--until-clear", help="Add pairs of runs until the verdict on these very tasks is clear.")
+    ] = False,
+    max_pairs: Annotated[int, typer.Option(metavar="N", min=1, max=10_000, help="Where --until-clear gives up.")] = 100,
 ) -> None:
-    """Run the tasks through Claude Code, within a budget. Run it again to carry on."""
+    """Run the tasks in each arm, within a budget. Run it again to carry on."""
     import homeostat_bench
 
-    if budget is None and not dry_run:
-        fail("Say what this may spend with --budget USD. --dry-run gives an estimate.", Exit.USAGE)
+    given = {
+        name for name in context.params if (source := context.get_parameter_source(name)) and source.name != "DEFAULT"
+    }
+    if until_clear and "repeats" in given:
+        fail("--until-clear chooses the repeats itself. Limit it with --max-pairs instead of --repeats.", Exit.USAGE)
+    if "max_pairs" in given and not (until_clear or dry_run):
+        fail("--max-pairs limits --until-clear. Give both.", Exit.USAGE)
     with bench_errors():
         file = homeostat_bench.load_tasks(tasks, repo=repo, judge_model=judge_model)
         plan = homeostat_bench.plan_runs(
-            file, out=out, conditions=condition.names, repeats=repeats, only=ids(only), plugin=plugin
+            file,
+            out=out,
+            conditions=condition.names,
+            repeats=repeats,
+            only=ids(only),
+            plugin=plugin,
+            arms=ids(arms),
+            sandbox=sandbox,
+            until_clear=until_clear,
+            max_pairs=max_pairs,
         )
+        if budget is None and plan.needs_budget and not dry_run:
+            fail("Say what this may spend with --budget USD. --dry-run gives an estimate.", Exit.USAGE)
         for warning in plan.warnings:
             warn(f"warning: {warning}")
-        if dry_run or budget is None:
-            _print_plan(plan, budget)
+        if dry_run:
+            print_plan(plan, budget)
             return
-        if plan.remaining:
-            print(f"{_left(plan)}, estimated at {dollars(plan.estimate_usd)}. Budget: {dollars(budget)}.", flush=True)
+        print_start(plan, budget)
         warned: set[str] = set()
         end = homeostat_bench.run(
             plan,
             budget_usd=budget,
             call_cap_usd=call_cap,
             timeout_s=timeout * 60,
-            on_row=lambda progress: _print_row(progress, budget, warned),
+            on_row=lambda progress: _print_row(progress, plan, budget, warned),
+            jobs=jobs,
+            on_status=lambda status: print(status, flush=True),
         )
     _warn_once(end, warned)
     _print_end(end, plan, budget)
-
-
-def _left(plan: "Plan") -> str:
-    return f"{len(plan.remaining)} of {counted(len(plan.selected), 'run')} left"
-
-
-def _print_plan(plan: "Plan", budget: float | None) -> None:
-    print(f"{_left(plan)} in {plan.out}{':' if plan.remaining else '.'}")
-    left = Counter((one.task.id, one.condition) for one in plan.remaining)
-    width = max((len(name) for name, _ in left), default=0)
-    for name in dict.fromkeys(name for name, _ in left):
-        print(f"  {name:<{width}}  {left[name, 'before']} before, {left[name, 'after']} after")
-    if plan.remaining:
-        basis = "1.5 times the dearest calls so far" if plan.earlier else "first guesses, until a run has been made"
-        print(f"\nEstimate: {dollars(plan.estimate_usd)} ({basis}).")
-        print(f"Worst case, with every correction: {dollars(plan.worst_case_usd)}.")
-        if budget is not None and budget < plan.estimate_usd:
-            print(f"A budget of {dollars(budget)} may stop early. The next invocation carries on from there.")
-    print("\nThe change that a report on these tasks would detect four times in five:")
-    for name, effect in plan.detectable_effects().items():
-        label = f"{name} (primary)" if name == plan.primary else name
-        size = "too few tasks, however large the change" if effect is None else f"{effect * 100:.0f} percentage points"
-        print(f"  {label:<34}{size}")
-    print("\nNothing was called.")
 
 
 def _warn_once(progress: "Progress", warned: set[str]) -> None:
@@ -114,25 +114,25 @@ def _warn_once(progress: "Progress", warned: set[str]) -> None:
             warn(f"warning: {warning}")
 
 
-def _print_row(progress: "Progress", budget: float, warned: set[str]) -> None:
+def _print_row(progress: "Progress", plan: "Plan", budget: float | None, warned: set[str]) -> None:
     _warn_once(progress, warned)
     row, done = progress.rows[-1], len(progress.rows)
-    print(
-        f"[{done}/{done + progress.remaining}] {row.id}, {row.condition}, repeat {row.repeat}: {row.summary}"
-        f" ({dollars(row.cost_usd or 0)}; {dollars(progress.spent_usd)} of {dollars(budget)} spent)",
-        flush=True,
-    )
+    place = f"{done}" if plan.until_clear else f"{done}/{done + progress.remaining}"
+    cost = "cost unknown" if row.cost_usd is None else dollars(row.cost_usd)
+    spent = f"; {dollars(progress.spent_usd)} of {dollars(budget)} spent" if budget else ""
+    print(f"[{place}] {row.id}, {row.condition}, repeat {row.repeat}: {row.summary} ({cost}{spent})", flush=True)
 
 
-def _print_end(end: "Progress", plan: "Plan", budget: float) -> None:
+def _print_end(end: "Progress", plan: "Plan", budget: float | None) -> None:
     if end.denied:
         tools = ", ".join(f"{tool} {counted(times, 'time')}" for tool, times in end.denied.items())
-        warn(f"warning: The agent was refused {tools}. If the tasks need that, allow it in your Claude Code settings.")
-    print(
-        f"Spent {dollars(end.spent_usd)} of {dollars(budget)}. "
-        f"{counted(len(end.rows), 'run')} made, {end.remaining} remaining.",
-        flush=True,
-    )
+        allow = "allow it in your Claude Code settings, or use --sandbox"
+        warn(f"warning: The agent was refused {tools}. If the tasks need that, {allow}.")
+    spent = f"Spent {dollars(end.spent_usd)} of {dollars(budget)}. " if budget else ""
+    left = "" if plan.until_clear else f", {end.remaining} remaining"
+    print(f"{spent}{counted(len(end.rows), 'run')} made{left}.", flush=True)
+    for arm, standing in end.standing.items():
+        print(f"Against {plan.arms[0]}, {arm} has {standing}.", flush=True)
     if end.stopped:
         advice = "Run the command again to carry on; finished runs are kept."
         fail(f"Stopped: {end.stopped}\n{advice}", exit_code(end.stopped))

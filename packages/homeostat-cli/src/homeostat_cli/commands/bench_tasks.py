@@ -1,4 +1,4 @@
-"""`homeostat bench init` and `homeostat bench check`: getting good tasks, for nothing."""
+"""`homeostat bench init` and `homeostat bench check`: getting good tasks."""
 
 import os
 import shlex
@@ -9,7 +9,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from homeostat_cli.commands.bench_options import PluginOption, RepoOption, TasksOption, bench_errors
+from homeostat_cli.commands.bench_options import (
+    JobsOption,
+    PluginOption,
+    RepoOption,
+    SandboxFlag,
+    TasksOption,
+    bench_errors,
+    dollars,
+    exit_code,
+    positive,
+)
 from homeostat_cli.console import Exit, JsonFlag, OnlyOption, fail, ids, print_json
 from homeostat_cli.text import counted
 
@@ -28,35 +38,71 @@ def init(
     count: Annotated[int, typer.Option(metavar="N", min=1, help="Stop once so many tasks have passed.")] = 10,
     commits: Annotated[int, typer.Option(metavar="N", min=1, max=10**6, help="How far back to look.")] = 200,
     cmd: Annotated[
-        str | None, typer.Option(metavar="COMMAND", help="Runs the tests; {files} stands for them. Default: pytest.")
+        str | None,
+        typer.Option(
+            metavar="COMMAND",
+            help="Runs the tests; {junit} is the report to write, {files} the commit's tests. Default: worked out.",
+        ),
     ] = None,
     setup: Annotated[str | None, typer.Option(metavar="COMMAND", help="Prepares a fresh checkout.")] = None,
     example: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write a small repository with tasks there instead.")
     ] = None,
+    junit: Annotated[
+        str | None, typer.Option(metavar="PATTERN", help="Where --cmd writes JUnit XML, if it cannot be told.")
+    ] = None,
+    jobs: JobsOption = 1,
+    write_prompts: Annotated[
+        bool, typer.Option("--write-prompts", help="Have the judge's model write each request. Needs --budget.")
+    ] = False,
+    budget: Annotated[
+        float | None, typer.Option(metavar="USD", callback=positive, help="What --write-prompts may spend.")
+    ] = None,
 ) -> None:
-    """Draft a task file from a repository's history, keeping the tasks that pass the check. Free."""
+    """Draft a task file from a repository's history, or carry one on. Free without --write-prompts."""
     import homeostat_bench
 
+    if write_prompts != (budget is not None):
+        fail("--write-prompts calls a model, and --budget USD says what it may spend. Give both.", Exit.USAGE)
     with bench_errors():
         if example is not None:
-            if tasks or cmd or setup or repo != Path():
+            if tasks or cmd or setup or junit or write_prompts or repo != Path():
                 fail("--example writes its own repository and tasks. Give it alone.", Exit.USAGE)
             file = homeostat_bench.write_example(example)
             print(f"Wrote a repository, {example / 'shop'}, and its tasks, {file}. These cost nothing:")
             print(f"  homeostat bench check --tasks {shlex.quote(str(file))}")
             print(f"  homeostat bench run --tasks {shlex.quote(str(file))} --dry-run")
             return
-        file = tasks or _beside(repo)
-        print("Trying commits that change code and tests together. Each runs its tests up to six times.", flush=True)
-        kept = 0
-        for finding in homeostat_bench.draft_tasks(repo, file, count=count, commits=commits, cmd=cmd, setup=setup):
+        file, kept = tasks or _beside(repo), 0
+        for finding in homeostat_bench.draft_tasks(
+            repo, file, count=count, commits=commits, cmd=cmd, setup=setup, junit=junit, jobs=jobs, on_status=_say
+        ):
             kept += finding.status == "ok"
             _print(finding, "kept" if finding.status == "ok" else "dropped")
-    if not kept:
-        fail("No commit passed the check, so nothing was written. Do the tests need another --cmd or --setup?")
-    print(f"Wrote {counted(kept, 'task')} to {file}. The prompts are drafts: rewrite them, then run")
+        if not file.exists():
+            fail("No commit passed the check, so nothing was written. Do the tests need another --cmd or --setup?")
+        print(f"Wrote {counted(kept, 'task')} to {file}.", flush=True)
+        if budget is not None:
+            _write_prompts(file, budget)
+    print(f"The prompts are drafts: {'read and mend' if write_prompts else 'rewrite'} them, then run")
     print(f"  homeostat bench check --tasks {shlex.quote(str(file))}")
+
+
+def _write_prompts(file: Path, limit: float) -> None:
+    import homeostat_bench
+
+    budget = homeostat_bench.Budget(limit)
+    try:
+        for finding in homeostat_bench.write_prompts(file, budget):
+            _print(finding, finding.status)
+    except homeostat_bench.Stopped as stop:
+        fail(f"Stopped: {stop}\nRun the command again to write the other prompts.", exit_code(stop))
+    finally:
+        _say(f"Spent {dollars(budget.spent_usd)} of {dollars(limit)}.")
+
+
+def _say(status: str) -> None:
+    print(status, flush=True)
 
 
 def check(
@@ -65,17 +111,21 @@ def check(
     repo: RepoOption = None,
     plugin: PluginOption = None,
     tasks_only: Annotated[
-        bool, typer.Option("--tasks-only", help="Skip the login and the plugin, so that no `claude` is needed.")
+        bool, typer.Option("--tasks-only", help="Skip the login and the arms, so that no agent is needed.")
     ] = False,
     as_json: JsonFlag = False,
+    sandbox: SandboxFlag = False,
+    jobs: JobsOption = 1,
 ) -> None:
-    """Prove that the tasks, the login and the plugin are in order. Free; exits with 3 if one is not."""
+    """Prove that the tasks, the login and the arms are in order. Free; exits with 3 if one is not."""
     import homeostat_bench
 
     findings = []
     with bench_errors():
         file = homeostat_bench.load_tasks(tasks, repo=repo)
-        for finding in homeostat_bench.check(file, only=ids(only), plugin=plugin, claude=not tasks_only):
+        for finding in homeostat_bench.check(
+            file, only=ids(only), plugin=plugin, claude=not tasks_only, sandbox=sandbox, jobs=jobs
+        ):
             findings.append(finding)
             if not as_json:
                 _print(finding, finding.status)
@@ -87,7 +137,8 @@ def check(
         passed = len(checked - {finding.task for finding in failed})
         print(f"\n{passed} of {counted(len(checked), 'task')} passed.")
         if any(finding.task is None for finding in failed):
-            print("Claude Code is not ready for a run. --tasks-only checks the tasks alone.")
+            who = "An arm" if file.arms else "Claude Code"
+            print(f"{who} is not ready for a run. --tasks-only checks the tasks alone.")
     if failed:
         raise typer.Exit(Exit.CHECK_FAILED)
 

@@ -10,8 +10,8 @@ from homeostat_cli.console import print_json, progress_bar
 from homeostat_cli.text import counted, printable, table
 
 if TYPE_CHECKING:
-    from homeostat_cli.workflows.attempt import Progress
-    from homeostat_cli.workflows.attempt_plan import Plan
+    from homeostat_eval.attempt.plan import Plan
+    from homeostat_eval.attempt.run import Progress
 
 # The report's levels. Holm's strictest applies to one of the six other measures when no other has moved.
 _PRIMARY_LEVEL = 0.04
@@ -41,12 +41,16 @@ def plan_text(plan: "Plan", budget: float | None) -> str:
     ]
     lines = [opening(plan), *([*table(rows), ""] if rows else [])]
     if plan.remaining and plan.estimate_usd is None:
-        lines.append("Without --prices there is no estimate.")
+        lines.append(
+            "The cost is unknown." if selection.writer.name == "command" else "Without --prices there is no estimate."
+        )
     elif plan.remaining and plan.estimate_usd is not None:
         learnt = any(record.cost_usd for record in plan.earlier)
         lines.append(f"The estimate is {'1.5 times the dearest attempt so far' if learnt else 'a first guess'}.")
         if budget is not None and budget < plan.estimate_usd:
             lines.append(f"A budget of {dollars(budget)} may stop early. The next invocation carries on from there.")
+    if selection.has_a_shell:  # their scores are graded, and the figures below are for shares
+        return "\n".join([*lines, "\nNothing was called."])
     lines.append("\nThe change that `eval compare` would detect on these tasks four times in five:")
     for name, level in (("final_success (primary)", _PRIMARY_LEVEL), ("first_success", _OTHER_LEVEL)):
         effect = _detectable(plan, level)
@@ -71,19 +75,23 @@ def _spent(progress: "Progress") -> float | None:
 
 def attempt_line(progress: "Progress") -> str:
     (one, record), done = progress.made[-1], len(progress.made)
-    cost = f"{sum(count for _, count in record.tokens):,} tokens"
+    cost = f"{sum(count for _, count in record.tokens):,} tokens" if record.tokens else "cost unknown"
+    took = f"{record.duration_ms / 1000:.0f} s" if record.turns is None else counted(record.turns, "turn")
     if record.cost_usd is not None:
         budget = progress.budget
         cost = f"{dollars(record.cost_usd)}; {dollars(budget.spent_usd)} of {dollars(budget.limit_usd)} spent"
     return (
         f"[{done}/{done + progress.remaining}] {one.task.id}, {one.condition}, repeat {one.repeat}: "
-        f"{record.error or 'finished'} after {counted(record.turns, 'turn')} ({cost})"
+        f"{record.error or 'finished'} after {took} ({cost})"
     )
 
 
 def warnings(end: "Progress") -> list[str]:
     refused = ", ".join(f"{tool} {counted(times, 'time')}" for tool, times in end.denied.items())
     told = [f"The assistant was refused {refused}. The transcripts in attempts/ show its calls."] if refused else []
+    calls = [record.tool_calls for _, record in end.made]
+    if calls and all(count == 0 for count in calls) and end.plan.selection.writer.name == "chat":
+        told.append("No attempt called a tool. Does the server pass tools on to this model?")
     return [*end.plan.selection.writer.warnings(), *end.warnings, *told]
 
 
@@ -97,7 +105,7 @@ def print_scores(end: "Progress", *, as_json: bool) -> None:
     """Each folder as `eval run` shows it, without the attempts that are still to be made."""
     from homeostat_eval import score_folder
 
-    unmade = {(one.folder, one.task.id) for one in end.plan.remaining[len(end.made) :]}
+    unmade = {(one.folder, one.id) for one in end.plan.remaining} - {(one.folder, one.id) for one, _ in end.made}
     interrupted = end.stopped is not None and end.stopped.cause == "interrupted"
     folders = []
     for folder, one in {one.folder: one for one in end.plan.selected}.items():

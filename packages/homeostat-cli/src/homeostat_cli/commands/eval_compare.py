@@ -6,7 +6,16 @@ from typing import Annotated, Any
 
 import typer
 
-from homeostat_cli.commands.bench_report import DetailFlag, HtmlOption, JsonOption, MarkdownFlag, ReportCommand, show
+from homeostat_cli.commands.bench_report import (
+    DetailFlag,
+    FailIfOption,
+    HtmlOption,
+    JsonOption,
+    MarkdownFlag,
+    ReportCommand,
+    judge,
+    show,
+)
 from homeostat_cli.commands.eval_options import SetOption, TasksOption, chosen_tasks
 from homeostat_cli.console import Exit, OnlyOption, fail, progress_bar
 
@@ -34,14 +43,24 @@ def compare(
     markdown: MarkdownFlag = False,
     html: HtmlOption = None,
     tasks_detail: DetailFlag = False,
+    margin: Annotated[
+        float | None,
+        typer.Option(
+            metavar="POINTS",
+            min=0.001,
+            max=99.999,
+            help="How many points of 100 worse on the primary measure is acceptable.",
+        ),
+    ] = None,
+    fail_if: FailIfOption = None,
 ) -> None:
     """Compare two folders of solutions.
 
-    It says which differences are more than chance, and exits with 0 whatever the scores.
+    It says which differences are more than chance, and without --fail-if exits with 0 whatever the scores.
     """
     from homeostat_bench import BenchError
-    from homeostat_cli.workflows.attempt_store import RECORDS, repeat_folders
-    from homeostat_cli.workflows.compare import compare_folders
+    from homeostat_eval.attempt.compare import compare_folders
+    from homeostat_eval.attempt.store import RECORDS, repeat_folders
 
     if b is None:
         if not ((a / "before").is_dir() and (a / "after").is_dir()):
@@ -50,7 +69,7 @@ def compare(
     tasks = chosen_tasks(task_set, only, folder)
     try:
         with progress_bar("Scoring") as progress:
-            report = compare_folders(a, b, tasks, progress)
+            report = compare_folders(a, b, tasks, progress, margin=margin and margin / 100)
     except BenchError as error:
         fail(str(error))
     inputs = [task.path for task in tasks] + [
@@ -60,3 +79,4 @@ def compare(
         for file in (*repeat.glob(f"{task.id}.*"), *(repeat / RECORDS).glob(f"{task.id}.*"))
     ]
     show(report, json_file=json_file, markdown=markdown, html=html, tasks_detail=tasks_detail, inputs=inputs)
+    judge(report, fail_if)

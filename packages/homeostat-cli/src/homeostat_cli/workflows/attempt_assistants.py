@@ -1,184 +1,147 @@
-"""The assistants that attempt tasks, each set up so that its first draft is captured."""
+"""The agents that attempt tasks, each given the `homeostat` command and set up so that its first draft is captured."""
 
-import os
 import shlex
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol
 
-from homeostat_bench import (
-    Assistant,
-    BenchError,
-    ChatAssistant,
-    ClaudeCode,
-    Plugin,
-    Prices,
-    Request,
-    Tokens,
-    Tool,
-    find_plugin,
-    scratch_folder,
-)
-from homeostat_cli.workflows import assistant_tools
-from homeostat_cli.workflows.attempt_store import Condition
+from homeostat_bench import BenchError, Prices, Request, Tokens, find_plugin, scratch_folder
+from homeostat_bench.runner import AGENTS, AgentOptions, Arm, Fixture
+from homeostat_cli.workflows.desk import Desk
 from homeostat_cli.workflows.drafts import ANSWER, VARIABLE, Drafts
-from homeostat_cli.workflows.plugin_files import PLUGIN_ID, claude_folder, skill_text, write_launcher
+from homeostat_cli.workflows.plugin_files import PLUGIN_ID, claude_folder, skill_text
+from homeostat_eval import Task
+from homeostat_eval.attempt import writer
+from homeostat_eval.attempt.writer import Condition
+from homeostat_eval.generated import GeneratedTask
+
+TYPICAL_USE = Tokens(input=60_000, output=4_000)
 
 # The same in both conditions, and silent on what the plugin teaches.
-_OPENING = "Write a Homeostat scenario, a YAML description of a process plant, for the request below."
-_CLOSING = "Nobody can answer questions. The first scenario that you write or check counts as your first draft."
-_CLAUDE_PROMPT = (
-    f"{_OPENING} Save it as {ANSWER} in the current folder. The `homeostat` command is installed: "
-    f"`homeostat --help` lists what it can look up and check. {_CLOSING}\n\nRequest:\n\n"
+OPENING = "Write a Homeostat scenario, a YAML description of a process plant, for the request below."
+CLOSING = "Nobody can answer questions. The first scenario that you write or check counts as your first draft."
+_COMMAND = "The `homeostat` command is installed: `homeostat --help` lists what it can look up and check."
+_PROMPT = f"{OPENING} Save it as {ANSWER} in the current folder. {_COMMAND} {CLOSING}\n\nRequest:\n\n"
+_GENERATED_PROMPT = (
+    "Do what the request below asks, and save your answer as {answer} in the current folder, which holds "
+    "the request's files. You have a shell, and `python` with NumPy, SciPy, pandas and `homeostat_sim`. "
+    f"{_COMMAND} Nobody can answer questions. You have {{minutes:g}} minutes, and what is saved by then counts."
+    "\n\nRequest:\n\n"
 )
-_CHAT_PROMPT = (
-    f"{_OPENING} Your tools look up the format and check a scenario. "
-    f"End your last message with the whole scenario in one ```yaml code block. {_CLOSING}\n\nRequest:\n\n"
+# Others, such as `bench check`, would run any command.
+_SUBCOMMANDS = (
+    *("validate", "explain", "diagnose", "describe", "examples", "guide", "schema", "run", "diff", "convert"),
+    *("--help", "-h", "--version"),
 )
-_SKILL_PREFACE = "You have no shell here. Of the commands below, you have those that are offered as tools.\n\n"
-_TYPICAL_CHAT = Tokens(input=60_000, output=4_000)
 
 
-class Writer(Protocol):
-    """One kind of assistant."""
-
-    name: str
-    model: str
-    plugin: str | None
-    """What `after` adds, once that is known."""
-    first_guess_usd: float | None
-    """The cost of an attempt, until one has been made. None if costs cannot be known."""
-
-    def prepare(self, conditions: Sequence[Condition]) -> None:
-        """Raise `BenchError` for whatever can be found wrong without spending."""
-
-    def start(self, prompt: str, condition: Condition, drafts: Drafts) -> tuple[Assistant, Request]: ...
-
-    def saw_everything(self, drafts: Drafts) -> bool: ...
-
-    def warnings(self) -> list[str]: ...
+def skill_as_instructions() -> str:
+    return skill_text().split("---\n", 2)[2].strip()
 
 
-class ClaudeWriter:
-    """Headless Claude Code with the `homeostat` command. `after` switches the plugin on."""
+@dataclass(kw_only=True)
+class ShellWriter:
+    """An agent that works in a folder. As it is, that is any command, whose prompt `after` opens with the skill."""
 
-    name = "claude-code"
+    options: AgentOptions
+    timeout_s: float
+    name: str = "command"
+    plugin: str | None = "skill"
+    first_guess_usd: float | None = None
+    model: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.model = self.options.model
+
+    def arms(self, conditions: Sequence[Condition], *, shell: bool, sandboxed: bool) -> dict[Condition, Arm]:
+        return {name: Arm(name, AGENTS["command"](self.options), sandboxed=sandboxed) for name in conditions}
+
+    def desk(self, root: Path, task: Task | None, given: Sequence[bytes]) -> Desk:
+        generated = isinstance(task, GeneratedTask)
+        answer = f"{task.id}.yaml" if task and generated else ANSWER
+        return Desk.create(root, answer, given, needs_hook=isinstance(self, ClaudeWriter), python=generated)
+
+    def check(self, arm: Arm, desk: writer.Desk) -> None:
+        pass
+
+    def request(self, task: Task, condition: Condition, desk: writer.Desk) -> Request:
+        skill = f"{skill_as_instructions()}\n\n" * (condition == "after" and self.name == "command")
+        generated = _GENERATED_PROMPT.format(answer=f"{task.id}.yaml", minutes=self.timeout_s / 60)
+        opening = generated if isinstance(task, GeneratedTask) else _PROMPT
+        return Request(prompt=skill + opening + task.prompt, model=self.model, cwd=desk.work)
+
+    def warnings(self) -> list[str]:
+        return []
+
+
+@dataclass(kw_only=True)
+class CodexWriter(ShellWriter):
+    """`after` has the skill in the folder where Codex looks for skills."""
+
+    name: str = "codex"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.first_guess_usd = (self.options.prices or Prices(0, 0)).cost(TYPICAL_USE)
+
+    def arms(self, conditions: Sequence[Condition], *, shell: bool, sandboxed: bool) -> dict[Condition, Arm]:
+        skill = {".agents/skills/homeostat/SKILL.md": Fixture(Path("SKILL.md"), skill_text().encode())}
+        return {
+            name: Arm(name, AGENTS["codex"](self.options), skill if name == "after" else {}, sandboxed)
+            for name in conditions
+        }
+
+
+@dataclass(kw_only=True)
+class ClaudeWriter(ShellWriter):
+    """Headless Claude Code. `after` switches the plugin on, or loads it from a folder."""
+
+    name: str = "claude-code"
     first_guess_usd: float | None = 0.5
+    _warnings: list[str] = field(default_factory=list)
 
-    def __init__(self, model: str, *, plugin: str | None, max_turns: int) -> None:
-        self.model, self.plugin, self._max_turns = model, plugin, max_turns
-        self._switched = Plugin(PLUGIN_ID)
-        self._warnings: list[str] = []
-
-    def prepare(self, conditions: Sequence[Condition]) -> None:
-        with scratch_folder() as root:
-            drafts = Drafts.create(root)
-            self._find_plugin(drafts.work, needed="after" in conditions)
-            for condition in conditions:
-                self._agent(condition, drafts).preflight(drafts.work, self.model)
-            if not drafts.hook_ran:
-                raise BenchError(
-                    "Claude Code did not run the hook that captures first drafts. "
-                    "Look for a managed setting or a variable that turns hooks off."
-                )
+    def arms(self, conditions: Sequence[Condition], *, shell: bool, sandboxed: bool) -> dict[Condition, Arm]:
+        folder = self.options.plugin_dir
+        if not folder:
+            self._find_plugin(needed="after" in conditions)
+        capture = f'{shlex.join([sys.executable, "-P", "-m", Drafts.__module__])} "${VARIABLE}"'
+        hook = [{"hooks": [{"type": "command", "command": capture}]}]
+        commands = ["Bash"] if shell else [f"Bash(homeostat {name}:*)" for name in _SUBCOMMANDS]
+        shared = replace(
+            self.options,
+            plugins_off=[folder, PLUGIN_ID] if folder else [self.plugin or PLUGIN_ID],
+            allowed_tools=(*commands, "Skill"),
+            settings={"disableAllHooks": False, "hooks": {"SessionStart": hook, "PreToolUse": hook}},
+            needs_login=True,
+        )
+        options = {
+            "before": replace(shared, plugin_dir=None),
+            "after": replace(shared, plugin=None if folder else self.plugin),
+        }
         if "before" in conditions and (skill := claude_folder() / "skills/homeostat").exists():
             self._warnings.append(f"`before` has the skill too, from {skill}. Move that away to measure without it.")
+        return {name: Arm(name, AGENTS["claude"](options[name]), sandboxed=sandboxed) for name in conditions}
 
-    def _find_plugin(self, cwd: Path, *, needed: bool) -> None:
-        if needed or self.plugin:
-            try:
-                self._switched = find_plugin(self.plugin, cwd, enabled=needed)
-            except BenchError as error:
-                ours = self.plugin in (None, PLUGIN_ID) and "not installed" in str(error)
-                raise BenchError(f"{error}{' `homeostat plugin install` installs ours.' * ours}") from None
-        else:
-            with suppress(BenchError):  # `before` needs none, and each session proves that it loaded none
-                self._switched = find_plugin(None, cwd, enabled=False)
-        self.plugin = self._switched.id
+    def _find_plugin(self, *, needed: bool) -> None:
+        with scratch_folder() as empty:
+            if needed or self.plugin:
+                try:
+                    self.plugin = find_plugin(self.plugin, empty, enabled=needed).id
+                except BenchError as error:
+                    ours = self.plugin in (None, PLUGIN_ID) and "not installed" in str(error)
+                    raise BenchError(f"{error}{' `homeostat plugin install` installs ours.' * ours}") from None
+            else:
+                with suppress(BenchError):  # `before` needs none, and each session proves that it loaded none
+                    self.plugin = find_plugin(None, empty, enabled=False).id
 
-    def start(self, prompt: str, condition: Condition, drafts: Drafts) -> tuple[Assistant, Request]:
-        return self._agent(condition, drafts), Request(
-            prompt=_CLAUDE_PROMPT + prompt, model=self.model, cwd=drafts.work
-        )
-
-    def _agent(self, condition: Condition, drafts: Drafts) -> ClaudeCode:
-        write_launcher(drafts.root / "bin")
-        capture = shlex.join([sys.executable, "-P", "-m", Drafts.__module__, str(drafts.root)])
-        hook = [{"hooks": [{"type": "command", "command": capture}]}]
-        return ClaudeCode(
-            plugin=self._switched,
-            plugin_on=condition == "after",
-            allowed_tools=("Bash(homeostat:*)", "Skill"),
-            settings={"disableAllHooks": False, "hooks": {"SessionStart": hook, "PreToolUse": hook}},
-            env={
-                "HOMEOSTAT_ATTEMPT": "1",
-                VARIABLE: str(drafts.root),
-                "PATH": os.pathsep.join([str(drafts.root / "bin"), *os.get_exec_path()]),
-            },
-            max_turns=self._max_turns,
-        )
-
-    def saw_everything(self, drafts: Drafts) -> bool:
-        return drafts.hook_ran
+    def check(self, arm: Arm, desk: writer.Desk) -> None:
+        if not Drafts(desk.work.parent).hook_ran:
+            raise BenchError(
+                "Claude Code did not run the hook that captures first drafts. "
+                "Look for a managed setting or a variable that turns hooks off."
+            )
 
     def warnings(self) -> list[str]:
         return self._warnings
-
-
-@dataclass(frozen=True)
-class Endpoint:
-    url: str
-    key_env: str | None = None
-    prices: Prices | None = None
-    token_limit: int | None = None
-    max_output_tokens: int | None = None
-
-
-class ChatWriter:
-    """A model behind a chat endpoint, with the four tools. `after` gives it the skill as its system prompt."""
-
-    name = "chat"
-    plugin: str | None = "skill"
-
-    def __init__(self, model: str, endpoint: Endpoint, *, max_turns: int) -> None:
-        self.model = model
-        self.first_guess_usd = endpoint.prices.cost(_TYPICAL_CHAT) if endpoint.prices else None
-        self._chat: ChatAssistant | None = None
-        self._connect: Callable[[], ChatAssistant] = partial(
-            ChatAssistant,
-            endpoint.url,
-            tools=[_chat_tool(name) for name in assistant_tools.DESCRIPTIONS],
-            key_env=endpoint.key_env,
-            prices=endpoint.prices,
-            token_limit=endpoint.token_limit,
-            max_output_tokens=endpoint.max_output_tokens,
-            max_turns=max_turns,
-        )
-
-    def prepare(self, conditions: Sequence[Condition]) -> None:
-        self._chat = self._connect()  # one for all attempts, since it keeps the count for the token limit
-
-    def start(self, prompt: str, condition: Condition, drafts: Drafts) -> tuple[Assistant, Request]:
-        assert self._chat
-        system = _SKILL_PREFACE + skill_text().split("---\n", 2)[2].strip() if condition == "after" else None
-        return self._chat, Request(prompt=_CHAT_PROMPT + prompt, model=self.model, cwd=drafts.work, system=system)
-
-    def saw_everything(self, drafts: Drafts) -> bool:
-        return True
-
-    def warnings(self) -> list[str]:
-        guessed = self._chat.estimated_responses if self._chat else 0
-        told = f"{guessed} of the responses were lost or gave no usage, so their tokens and cost are estimates."
-        return [told] if guessed else []
-
-
-def _chat_tool(name: str) -> Tool:
-    def run(arguments: Mapping[str, Any], cwd: Path) -> str:
-        Drafts(cwd.parent).before_tool(name, arguments)
-        return assistant_tools.call(name, arguments, cwd, files=False).text
-
-    return Tool(name, assistant_tools.DESCRIPTIONS[name], assistant_tools.parameters(name, files=False), run)

@@ -34,12 +34,15 @@ class Drafts:
     root: Path
 
     @classmethod
-    def create(cls, root: Path, examples: Iterable[str] = ()) -> "Drafts":
-        """An unchanged copy of one of the `examples` is not the assistant's draft."""
+    def create(
+        cls, root: Path, examples: Iterable[str] = (), *, given: Iterable[bytes] = (), answer: str = ANSWER
+    ) -> "Drafts":
+        """An unchanged copy of one of the `examples`, or of a file that was `given`, is not the assistant's draft."""
         drafts = cls(root)
         drafts.work.mkdir()
         (root / "examples").write_text("\n".join(_digest(text.encode()) for text in examples))
-        (root / "calls").touch()
+        (root / "given").write_text("\n".join(map(_digest, given)))
+        (root / "answer").write_text(answer)
         return drafts
 
     @classmethod
@@ -53,14 +56,14 @@ class Drafts:
 
     @property
     def first(self) -> bytes:
-        return read_file(self.root / "first")
+        return self._own("first")
 
     @property
     def hook_ran(self) -> bool:
         return (self.root / "hooked").exists()
 
     def offer(self, content: bytes) -> None:
-        if content.strip() and _digest(content) not in (self.root / "examples").read_text():
+        if content.strip() and _digest(content).encode() not in self._own("examples") + self._own("given"):
             with suppress(FileExistsError), (self.root / "first").open("xb") as file:
                 file.write(content)
 
@@ -71,23 +74,29 @@ class Drafts:
                 self.offer(content)
 
     def answer(self) -> bytes:
-        return self._read(self.work / ANSWER)
+        return self._read(self.work / self._own("answer").decode(errors="replace"))
 
     def others(self) -> list[bytes]:
         """The scenarios in the folder under any name, oldest first."""
         files = [file for file in islice(self.work.rglob("*"), _MOST_FILES) if file.suffix.lower() in SUFFIXES]
-        return [*filter(is_scenario, map(self._read, sorted(files, key=lambda file: file.lstat().st_mtime_ns)))]
+        found = filter(is_scenario, map(self._read, sorted(files, key=lambda file: file.lstat().st_mtime_ns)))
+        return [content for content in found if _digest(content).encode() not in self._own("given")]
+
+    def _own(self, name: str) -> bytes:
+        """An assistant with a shell could have put a link there, to what its sandbox hides."""
+        return b"" if (self.root / name).is_symlink() else read_file(self.root / name)
 
     def _read(self, file: Path) -> bytes:
         inside = Path(os.path.realpath(file)).is_relative_to(self.work.resolve())
         return read_file(file) if inside else b""
 
     def before_tool(self, tool: str, arguments: Mapping[str, Any]) -> None:
-        """Log a call that is about to be made, and offer what it holds."""
-        with (self.root / "calls").open("a", encoding="utf-8") as log:
-            log.write(json.dumps([tool, arguments]) + "\n")
+        """Offer what a call that is about to be made holds."""
         self.look()
         if text := _handed_in(tool, arguments):
+            (self.root / "last").unlink(missing_ok=True)
+            with suppress(FileExistsError), (self.root / "last").open("xb") as file:
+                file.write(text)
             self.offer(text)
         for name, value in arguments.items():
             if isinstance(value, str) and name == "path" and _FEEDBACK_TOOL.fullmatch(tool):
@@ -95,16 +104,8 @@ class Drafts:
             elif isinstance(value, str) and tool.startswith("mcp__") and is_scenario(_bytes(value)):
                 self.offer(_bytes(value))
 
-    def calls(self) -> list[tuple[str, dict[str, Any]]]:
-        found = []
-        for line in (self.root / "calls").read_text(encoding="utf-8").splitlines():
-            with suppress(ValueError):  # cut short by a timeout
-                tool, arguments = json.loads(line)
-                found.append((tool, arguments))
-        return found
-
     def last_handed_in(self) -> bytes:
-        return next(filter(None, (_handed_in(*call) for call in reversed(self.calls()))), b"")
+        return self._own("last")
 
 
 def before_command(arguments: Sequence[str]) -> None:

@@ -1,0 +1,1 @@
+"""Getting good tasks: drafting them from a history, checking them, and the example."""

@@ -1,0 +1,218 @@
+"""What a results folder holds, and how to read it without taking its lock."""
+
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic.alias_generators import to_camel
+
+from homeostat_bench._core.errors import BenchError
+
+ROW_FORMAT = 1
+PLAN_FILE = "plan.json"
+
+Condition = Literal["before", "after"] | str
+"""An arm's name. A task file without `arms` has these two."""
+CONDITIONS = ("before", "after")
+NAME = r"[a-z0-9._-]{1,200}"
+"""Of a task or an arm. Both name files."""
+CallKind = Literal["question", "coding", "correction", "judge"]
+Outcome = Literal["solved", "unsolved", "repeated-mistake", "ok", "incomplete"]
+MeasureName = Literal[
+    "question_accuracy",
+    "question_score",
+    "coding_repeated_mistake",
+    "coding_corrections",
+    "coding_solved",
+    "cost_usd",
+    "time_s",
+    "turns",
+    "coding_first_try",
+    "tests_passed",
+]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
+Count = Annotated[int, Field(ge=0, strict=True)]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, frozen=True)
+
+
+class Tokens(_Record):
+    input: Count = 0
+    output: Count = 0
+    cache_read: Count = 0
+    cache_creation: Count = 0
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(**{name: count + getattr(other, name) for name, count in self})
+
+
+class Call(_Record):
+    """What one call was charged."""
+
+    kind: CallKind
+    cost_usd: Amount
+    reported_usd: Amount | None = None
+    """Set when a call timed out or crashed, and was charged its estimate instead of this."""
+
+
+class Row(_Record):
+    """One repeat of one task in one arm. None means "not known" or "does not apply", never zero."""
+
+    id: str
+    kind: Literal["question", "coding"]
+    repeat: Annotated[int, Field(ge=1, strict=True)]
+    condition: Condition
+    at: datetime | None = None
+    model: str | None = None
+    judge_model: str | None = None
+    score: Annotated[int, Field(ge=0, le=2, strict=True)] | None = None
+    grade: Literal["tests", "judge"] | None = None
+    outcome: Outcome | None = None
+    solved: bool | None = None
+    repeated_mistake: bool | None = None
+    corrections: Count | None = None
+    agent_cost_usd: Amount | None = None
+    judge_cost_usd: Amount | None = None
+    cost_usd: Amount | None = None
+    duration_ms: Count | Amount | None = None
+    turns: Count | None = None
+    tokens: Tokens | None = None
+    session_id: str | None = None
+    error: str | None = None
+    format: int = ROW_FORMAT
+    task_hash: str | None = None
+    calls: tuple[Call, ...] = ()
+    cli_version: str | None = None
+    plugin: str | None = None
+    plugin_version: str | None = None
+    identity: dict[str, str] | None = None
+    """What the arm was: its agent, version and model, and a digest of all that it gave the agent."""
+    prompt_hash: str | None = None
+    """Covers what the agent saw of the task, where `task_hash` also covers how it was graded."""
+    tests_passed: Annotated[float, Field(ge=0, le=1)] | None = None
+    jobs: Annotated[int, Field(ge=1)] | None = None
+    tools: dict[str, Count] | None = None
+    mcp_tools: dict[str, Count] | None = None
+    skills: dict[str, Count] | None = None
+    refused: dict[str, Count] | None = None
+    treatment_used: bool | None = None
+    """Whether the agent used a skill or tool that the arm adds."""
+    warnings: tuple[str, ...] = ()
+    regraded_at: datetime | None = None
+
+    @property
+    def summary(self) -> str:
+        """The result in a few words, for people."""
+        parts = [f"score {self.score}" if self.score is not None else self.outcome or "unscored"]
+        if self.corrections:
+            parts.append(f"{self.corrections} correction{'s' * (self.corrections > 1)}")
+        return ", ".join([*parts, self.error] if self.error else parts)
+
+    @field_validator("at")
+    @classmethod
+    def _in_utc(cls, at: datetime | None) -> datetime | None:
+        return at and (at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC))
+
+    @model_validator(mode="after")
+    def _readable(self) -> Self:
+        if self.format > ROW_FORMAT:
+            raise ValueError(f"format {self.format} is from a later release of homeostat-bench")
+        return self
+
+
+class Design(_Record):
+    """What was decided about a study apart from its rows. `plan.json` holds it."""
+
+    format: Literal[1] = 1
+    primary: MeasureName | None = None
+    arms: Annotated[tuple[Annotated[str, Field(pattern=f"^{NAME}$")], ...], Field(min_length=1)] | None = None
+    """The baseline first. None stands for before and after."""
+    margin: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+    until_clear: bool = False
+    first_round: Count = 0
+    """How many tasks the first round of a study that runs until clear has."""
+
+    @property
+    def arm_names(self) -> tuple[str, ...]:
+        return self.arms or CONDITIONS
+
+    @property
+    def alpha(self) -> float:
+        """Each comparison's share of the report's 5 % chance of a false claim."""
+        return 0.05 / max(1, len(self.arm_names) - 1)
+
+    def to_json(self) -> str:
+        fields = self.model_dump(by_alias=True, exclude_defaults=True)
+        return json.dumps({"format": self.format, "primary": self.primary, **fields}, separators=(",", ":")) + "\n"
+
+
+def rows_file(out: Path, condition: Condition) -> Path:
+    return out / f"{condition}.jsonl"
+
+
+def transcript_file(out: Path, arm: str, task: str, repeat: int) -> Path:
+    return out / f"{arm}-transcripts" / f"{task}.{repeat}.md"
+
+
+def is_torn(tail: bytes) -> bool:
+    """Whether what follows a file's last newline was cut short, rather than saved without one."""
+    try:
+        json.loads(tail)
+    except (ValueError, RecursionError):
+        return True
+    return False
+
+
+def read_rows(out: Path, condition: Condition) -> list[Row]:
+    """The rows of one arm, none if it has not run. A torn last line is left out; other faults raise."""
+    file = rows_file(out, condition)
+    try:
+        lines = file.read_bytes().removeprefix(b"\xef\xbb\xbf").split(b"\n")
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise BenchError(f"{file}: {error.strerror}.") from error
+    if is_torn(lines[-1]):
+        lines.pop()
+    rows = []
+    seen: dict[tuple[str, int], int] = {}
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            row = Row.model_validate_json(line)
+        except ValidationError as error:
+            raise BenchError(
+                f"{file}:{number}: {_reason(error)}. Mend the line, or delete it to redo that run."
+            ) from None
+        if row.condition != condition:
+            raise BenchError(f"{file}:{number}: this row is of `{row.condition}`. Move it to {row.condition}.jsonl.")
+        first = seen.setdefault((row.id, row.repeat), number)
+        if first != number:
+            raise BenchError(f"{file}:{number}: {row.id}, repeat {row.repeat}, is also on line {first}. Delete one.")
+        rows.append(row)
+    return rows
+
+
+def read_design(out: Path) -> Design:
+    file = out / PLAN_FILE
+    try:
+        return Design.model_validate_json(file.read_bytes())
+    except FileNotFoundError:
+        return Design()
+    except OSError as error:
+        raise BenchError(f"{file}: {error.strerror}.") from error
+    except ValidationError as error:
+        raise BenchError(f"{file}: {_reason(error)}. Mend the file, or delete it to have no primary measure.") from None
+
+
+def _reason(error: ValidationError) -> str:
+    first = error.errors()[0]
+    if first["type"] == "json_invalid":
+        return "not valid JSON"
+    where = ".".join(map(str, first["loc"]))
+    return f"{where}: {first['msg']}" if where else first["msg"].removeprefix("Value error, ")

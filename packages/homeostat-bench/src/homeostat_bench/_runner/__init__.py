@@ -1,0 +1,1 @@
+"""Which trials to make, making them, and saving their rows."""

@@ -1,0 +1,115 @@
+"""Which runs to make, and in which order. A run is a task's id, a repeat and an arm's name."""
+
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from homeostat_bench._core.measures import Definition
+from homeostat_bench._core.rows import CONDITIONS, Row
+
+Slot = tuple[str, int, str]
+
+
+def in_order(arms: Sequence[str], task: str, position: int, repeat: int) -> list[str]:
+    """Going second may help (a warm prompt cache), so no arm keeps a place. Before and after take turns."""
+    if set(arms) <= set(CONDITIONS):
+        ordered = [arm for arm in CONDITIONS if arm in arms]
+        return ordered if (position + repeat) % 2 else ordered[::-1]
+    return random.Random(f"{task} {repeat}").sample(sorted(arms), len(arms))
+
+
+def fixed_repeats(tasks: Sequence[str], arms: Sequence[str], repeats: int) -> list[Slot]:
+    """Repeat 1 of every task comes first, and a task's arms run next to each other."""
+    return [
+        (task, repeat, arm)
+        for repeat in range(1, repeats + 1)
+        for position, task in enumerate(tasks)
+        for arm in in_order(arms, task, position, repeat)
+    ]
+
+
+@dataclass
+class UntilClear:
+    """Pairs each arm with the baseline, the first of `arms`, until its verdict on these very tasks is clear."""
+
+    tasks: Sequence[str]
+    arms: Sequence[str]
+    measure: Definition
+    max_pairs: int
+    alpha: float
+    _values: dict[Slot, float | None] = field(default_factory=dict)
+    _started: set[Slot] = field(default_factory=set)
+
+    def record(self, rows: Iterable[Row]) -> None:
+        for row in rows:
+            self._values[row.id, row.repeat, row.condition] = self.measure.value(row)
+            self._started.add((row.id, row.repeat, row.condition))
+
+    def slots(self) -> Iterator[Slot | None]:
+        """None stands for waiting on the runs under way, which may yet leave an arm unclear."""
+        while True:
+            upcoming = self._next_pairs()
+            self._started.update(upcoming)
+            yield from upcoming
+            if not upcoming:
+                if self._started <= self._values.keys():
+                    return
+                yield None
+
+    def score(self, arm: str) -> tuple[int, int]:
+        """The pairs that the arm has won and lost, on every task in the folder, as the report counts them."""
+        sign = 1 if self.measure.higher_is_better else -1
+        pairs = (
+            (self._values.get((t, n, self.arms[0])), value) for (t, n, a), value in self._values.items() if a == arm
+        )
+        gains = [sign * (new - old) for old, new in pairs if old is not None and new is not None]
+        return sum(gain > 0 for gain in gains), sum(gain < 0 for gain in gains)
+
+    def is_clear(self, arm: str) -> bool:
+        from homeostat_stats import is_clear
+
+        return is_clear(*self.score(arm), alpha=self.alpha)
+
+    def pairs(self, arm: str) -> int:
+        return sum(a == arm and (task, n, self.arms[0]) in self._started for task, n, a in self._started)
+
+    def standing(self) -> dict[str, str]:
+        return {
+            arm: "won {} and lost {} of {} pairs, ".format(*self.score(arm), self.pairs(arm))
+            + ("which is clear" if self.is_clear(arm) else "not clear yet")
+            for arm in self.arms[1:]
+        }
+
+    def _next_pairs(self) -> list[Slot]:
+        baseline, *others = self.arms
+        within_limit = [arm for arm in others if self.pairs(arm) < self.max_pairs]
+        # The first round is always finished: it covers every task, and the report's other verdicts rest on it.
+        for task in self.tasks:
+            if missing := self._missing(task, 1, within_limit):
+                return missing
+        still_open = [arm for arm in within_limit if not self.is_clear(arm)]
+        # Then the pairs that an earlier invocation left half made.
+        for task, repeat in sorted({slot[:2] for slot in self._started if slot[0] in self.tasks}):
+            if missing := self._missing(task, repeat, still_open):
+                return missing
+        if not still_open:
+            return []
+        from homeostat_stats import next_task
+
+        outcomes: dict[str, list[float]] = {task: [] for task in self.tasks}
+        for (task, _, arm), value in self._values.items():
+            if value is not None and task in outcomes and arm in self.arms:
+                outcomes[task].append(value)
+        given = Counter(task for task, _, arm in self._started if arm == baseline)
+        # A task that does not have the measure, such as a question in a study of code, can never settle it.
+        finished = {task for task, _, _ in self._values}
+        useful = {task: given[task] for task in self.tasks if outcomes[task] or task not in finished}
+        if not useful:
+            return []
+        task = next_task(outcomes, useful)
+        return self._missing(task, 1 + max(repeat for other, repeat, _ in self._started if other == task), still_open)
+
+    def _missing(self, task: str, repeat: int, arms: Sequence[str]) -> list[Slot]:
+        ordered = in_order([self.arms[0], *arms], task, self.tasks.index(task), repeat) if arms else []
+        return [(task, repeat, arm) for arm in ordered if (task, repeat, arm) not in self._started]

@@ -1,0 +1,1 @@
+"""A task file's study: joins its arms and tasks to the runner."""

@@ -1,0 +1,1 @@
+"""Processes, git, files and the sandbox."""

@@ -1,0 +1,238 @@
+"""Loads a task file, and reports all that is wrong with it at once."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal, get_args
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic_core import ErrorDetails
+
+from homeostat_bench._core.errors import BenchError, Problem, TaskFileError
+from homeostat_bench._core.measures import MEASURES
+from homeostat_bench._core.rows import MeasureName
+from homeostat_bench._system.git import top_folder
+from homeostat_bench._tasks.arms import ArmEntry, ArmSpec, arm_problems, arm_specs
+from homeostat_bench._tasks.models import CodingTask, Grading, HiddenTests, Question, Rubric, Task
+from homeostat_bench._tasks.values import (
+    Id,
+    Invalid,
+    Model,
+    Places,
+    Section,
+    Text,
+    as_number,
+    as_version,
+    did_you_mean,
+    one_of,
+)
+from homeostat_bench._tasks.yaml import Document, Where, read_yaml
+
+PermissionMode = Literal["acceptEdits", "auto", "bypassPermissions", "default", "dontAsk", "manual", "plan"]
+
+
+class _Contents(Section):
+    version: Annotated[int, BeforeValidator(as_version)] = 1
+    model: Model | None = None
+    judge_model: Model = "claude-opus-5-5"
+    repo: Text | None = None
+    permission_mode: Annotated[PermissionMode, one_of(get_args(PermissionMode))] = "acceptEdits"
+    primary: Annotated[MeasureName, one_of(get_args(MeasureName))] | None = None
+    margin: Text | None = None
+    arms: dict[Id, Annotated[ArmEntry, BeforeValidator(lambda value: value or {})]] = Field(default_factory=dict)
+    questions: tuple[Question, ...] = ()
+    coding: tuple[CodingTask, ...] = ()
+
+
+_SECTIONS: dict[str | None, type[BaseModel]] = {
+    None: _Contents,
+    "questions": Question,
+    "coding": CodingTask,
+    "grade": Grading,
+    "tests": HiddenTests,
+    "judge": Rubric,
+}
+_SHAPES = {
+    "string_type": ("text", "If the text starts with `[` or `{`, or holds `: `, put it in quotes."),
+    "tuple_type": ("a list", "Start each item with `- `."),
+    "bool_parsing": ("true or false", "Write `true`, or remove the key."),
+    "bool_type": ("true or false", "Write `true`, or remove the key."),
+}
+
+
+@dataclass(frozen=True)
+class TaskFile:
+    """A task file whose commits, fixtures and paths have all been verified."""
+
+    path: Path
+    repo: Path
+    model: str
+    """Empty if every arm has its own."""
+    judge_model: str
+    permission_mode: str
+    primary: MeasureName | None
+    tasks: tuple[Task, ...]
+    warnings: tuple[str, ...]
+    arms: tuple[ArmSpec, ...] = ()
+    """The baseline first. With none, the study is of one plugin, off and on."""
+    margin: float | None = None
+    _lists: tuple[Path, ...] = ()
+
+    def _answers(self) -> list[Path]:
+        """The files that an agent must not read."""
+        coding = (task.grade.tests for task in self.tasks if isinstance(task, CodingTask))
+        fixtures = (fixture.source for tests in coding if tests for fixture in tests.files.values())
+        return [self.path.resolve(), *fixtures, *self._lists]
+
+
+def load_tasks(
+    path: str | os.PathLike[str], *, repo: str | os.PathLike[str] | None = None, judge_model: str | None = None
+) -> TaskFile:
+    """Raise `TaskFileError` with every problem. `repo` and `judge_model` override the file's own."""
+    file = Path(path)
+    document = read_yaml(file, _has_own_keys)
+    if not isinstance(document.data, dict):
+        fix = "Write `model:`, `repo:`, and `questions:` or `coding:`. `homeostat bench init --example DIR` shows how."
+        document.refuse("not-a-task-file", document.lines.get(()), "This is not a task file.", fix)
+    # Keys that start with `x-` are the user's own, a place to define anchors.
+    data = {key: value for key, value in document.data.items() if not key.startswith("x-")}
+    if judge_model is not None:
+        data["judge_model"] = judge_model
+        document.lines[("judge_model",)] = 0
+    folder = _find_repo(document, data, repo)
+    margin, places = _margin(document, str(data.get("primary", "")).lower()), Places(file.parent, folder)
+    problems = [*document.problems, *_across_tasks(document, data), *arm_problems(document, data)]
+    try:
+        contents = _Contents.model_validate(data, context=places)
+    except ValidationError as error:
+        raise TaskFileError(file, [*problems, *(_explain(document, one) for one in error.errors())]) from None
+    if problems or folder is None:
+        raise TaskFileError(file, problems)
+    return TaskFile(
+        path=file,
+        repo=folder,
+        model=contents.model or "",
+        judge_model=contents.judge_model,
+        permission_mode=contents.permission_mode,
+        primary=contents.primary,
+        tasks=(*contents.questions, *contents.coding),
+        warnings=tuple(warning.describe(file) for warning in document.warnings),
+        arms=arm_specs(contents.arms, contents.model),
+        margin=margin,
+        _lists=tuple(places.lists),
+    )
+
+
+def read_margin(file: Path, primary: MeasureName | None) -> float | None:
+    """A task file's margin alone, so that a report needs neither its repository nor its fixtures."""
+    try:
+        document = read_yaml(file, _has_own_keys)
+    except TaskFileError:
+        return None  # a report has never needed the file to be sound
+    document.problems.clear()
+    margin = _margin(document, primary or "")
+    if document.problems:
+        raise TaskFileError(file, document.problems)
+    return margin
+
+
+def _has_own_keys(where: Where) -> bool:
+    """Whether the user names the keys of this mapping."""
+    return where == ("arms",) or (where[-1:] == ("files",) and where[:-1] != ("arms",))
+
+
+def _margin(document: Document, primary: str) -> float | None:
+    written = document.data.get("margin") if isinstance(document.data, dict) else None
+    try:
+        return _as_margin(written, primary) if isinstance(written, str) else None
+    except Invalid as bad:
+        document.problems.append(document.problem(bad.code, ("margin",), bad.reason, bad.fix))
+        return None
+
+
+def _as_margin(text: str, primary: str) -> float:
+    if not primary:
+        reason = "A margin is a loss on the primary measure, and there is none."
+        raise Invalid("no-primary", reason, "Add one before the first run, such as `primary: coding_solved`.")
+    if not any(measure.name == primary and measure.unit == "share" for measure in MEASURES):
+        margin = as_number(text.removeprefix("$"), f"a number in the unit of {primary}, such as `0.5`")
+    else:
+        bare = re.sub(r"\s*(%|points?|pts?)$", "", text.strip(), flags=re.IGNORECASE)
+        margin = as_number(bare, "percentage points, such as `10 points`")
+        if margin == 1 and bare == text.strip():
+            raise Invalid("ambiguous", "`1` can be one point or all of them.", "Write `1 point`.")
+        margin = margin / 100 if margin > 1 or bare != text.strip() else margin
+        if margin >= 1:
+            raise Invalid("out-of-range", "The margin must be under 100 points.", "Write one such as `10 points`.")
+    if not 0 < margin < 1e9:
+        raise Invalid("out-of-range", "The margin must be above zero.", "Write how much worse is acceptable.")
+    return margin
+
+
+def select(tasks: TaskFile, only: Sequence[str] | None) -> list[Task]:
+    if only is None:
+        return list(tasks.tasks)
+    ids = [task.id for task in tasks.tasks]
+    unknown = [f"{tasks.path} has no task `{name}`. {did_you_mean(name, ids)}" for name in only if name not in ids]
+    if unknown or not only:
+        raise BenchError("\n".join(unknown) or "No task is selected. Name some by their ids.")
+    return [task for task in tasks.tasks if task.id in only]
+
+
+def _find_repo(document: Document, data: dict[str, object], override: str | os.PathLike[str] | None) -> Path | None:
+    written = data.get("repo")
+    fix = "Give the repository's folder as `repo:`, relative to this file, or with --repo."
+    if override is not None:
+        folder = Path(override)
+    elif isinstance(written, str) and "\0" not in written:
+        folder = document.file.parent / os.path.expanduser(written.replace("\\", "/"))  # noqa: PTH111 (never raises)
+    else:
+        if written is None:
+            document.problems.append(document.problem("missing", (), "`repo` is missing.", fix))
+        return None
+    folder = Path(os.path.realpath(folder))
+    if not os.path.isdir(folder):  # noqa: PTH112 (never raises)
+        reason = f"{str(folder)[:200]} is not a folder."
+    elif not data.get("coding") or (top := top_folder(folder)) == folder:
+        return folder
+    elif top:
+        reason, fix = f"{folder} is only a part of a git repository.", f"Name its top folder, {top}."
+    else:
+        reason = f"{folder} is not a git checkout, which coding tasks need."
+    problem = document.problem("bad-repo", ("repo",), reason, fix)
+    document.problems.append(problem if override is None else Problem("bad-repo", "--repo", None, reason, fix))
+    return None
+
+
+def _across_tasks(document: Document, data: dict[str, object]) -> Iterator[Problem]:
+    if not data.get("questions") and not data.get("coding"):
+        yield document.problem("no-tasks", (), "There are no tasks.", "Add some under `questions:` or `coding:`.")
+    first: dict[str, Where] = {}
+    for section in ("questions", "coding"):
+        tasks = data.get(section)
+        for index, task in enumerate(tasks if isinstance(tasks, list) else ()):
+            name = task.get("id") if isinstance(task, dict) else None
+            where = (section, index, "id")
+            if isinstance(name, str) and first.setdefault(name, where) != where:
+                reason = f"The id `{name}` is also on line {document.lines[first[name]]}."
+                yield document.problem("duplicate-id", where, reason, "Give each task its own id.")
+
+
+def _explain(document: Document, error: ErrorDetails) -> Problem:
+    where = tuple(part for part in error["loc"] if part != "[key]")
+    cause = error.get("ctx", {}).get("error")
+    if isinstance(cause, Invalid):
+        return document.problem(cause.code, where, cause.reason, cause.fix)
+    if error["type"] == "missing":
+        return document.problem("missing", where, f"`{where[-1]}` is missing.", f"Add `{where[-1]}:` with a value.")
+    if error["type"] == "extra_forbidden":
+        key = str(where[-1])[:80]
+        section = next((part for part in reversed(where[:-1]) if isinstance(part, str)), None)
+        fix = did_you_mean(key, list((ArmEntry if where[0] == "arms" and section else _SECTIONS[section]).model_fields))
+        if error["input"] == "" and not fix.startswith("Did"):
+            fix = "Inside `{ }` a comma ends the value. Put text that holds one in quotes."
+        return document.problem("unknown-key", where, f"`{key}` is not a key here.", fix)
+    shape, fix = _SHAPES.get(error["type"], ("keys with values", "Write `key: value` lines, indented below it."))
+    return document.problem("wrong-type", where, f"Expected {shape}.", fix)

@@ -1,0 +1,134 @@
+"""The sections of a task file that describe its tasks."""
+
+import hashlib
+import json
+import os
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
+
+from homeostat_bench._core.arm import Fixture, digest
+from homeostat_bench._core.rows import CallKind
+from homeostat_bench._tasks.values import (
+    Command,
+    Commit,
+    Id,
+    InnerPath,
+    Invalid,
+    Section,
+    Text,
+    Texts,
+    as_base,
+    as_count,
+    as_fixture,
+    as_seconds,
+    beside,
+    places_of,
+)
+from homeostat_bench._tasks.yaml import decoded
+
+
+def _test_list(value: object, info: ValidationInfo) -> object:
+    """A list of tests, one test, or a file with a test on each line."""
+    if not isinstance(value, str):
+        return value
+    if not (value.endswith(".txt") or os.path.isfile(beside(value, info))):  # noqa: PTH113 (never raises)
+        return [value]
+    file = as_fixture(value, info)
+    places_of(info).lists.append(file.source)
+    lines = [line.strip() for line in decoded(file.content)[0].splitlines()]
+    if not any(lines):
+        raise Invalid("empty", f"{value} lists no test.", "Write a test on each line, or remove the key.")
+    return [line for line in lines if line]
+
+
+TestList = Annotated[tuple[Text, ...], BeforeValidator(_test_list)]
+
+
+class _Task(Section):
+    id: Id
+    prompt: Text
+    source: Any = None
+    draft: bool = False
+
+
+class Question(_Task):
+    reference: Text
+    must_mention: Texts = ()
+
+
+class HiddenTests(Section):
+    files: dict[InnerPath, Annotated[Fixture, BeforeValidator(as_fixture)]] = Field(default_factory=dict)
+    cmd: Command
+    timeout: Annotated[float, BeforeValidator(as_seconds)] = 300.0
+    protect: Texts = ("conftest.py", "pytest.ini", "sitecustomize.py")
+    junit: InnerPath | None = None
+    must_pass: TestList = ()
+    must_keep_passing: TestList = ()
+
+    @model_validator(mode="after")
+    def _lists_need_a_report(self) -> Self:
+        if (self.must_pass or self.must_keep_passing) and not self.junit:
+            fix = "Have `cmd` write one, as with `pytest --junitxml=report.xml`, and add `junit: report.xml`."
+            raise Invalid("no-report", "The listed tests are looked up in a JUnit XML report, and none is named.", fix)
+        return self
+
+
+class Rubric(Section):
+    mistake: Text
+    fix: Text
+
+
+class Grading(Section):
+    tests: HiddenTests | None = None
+    judge: Rubric | None = None
+
+    @model_validator(mode="after")
+    def _exactly_one(self) -> Self:
+        if (self.tests is None) == (self.judge is None):
+            raise Invalid("grade", "A task is graded by `tests` or by `judge`.", "Give exactly one of them.")
+        return self
+
+
+class CodingTask(_Task):
+    base: Annotated[Commit, AfterValidator(as_base)]
+    fix: Commit | None = None
+    setup: Command | None = None
+    grade: Grading
+    max_feedback: Annotated[int, BeforeValidator(as_count)] = 3
+
+
+Task = Question | CodingTask
+
+
+def is_judged(task: Task) -> bool:
+    return isinstance(task, Question) or task.grade.judge is not None
+
+
+def certain_calls(task: Task) -> tuple[CallKind, ...]:
+    first: CallKind = "question" if isinstance(task, Question) else "coding"
+    return (first, "judge") if is_judged(task) else (first,)
+
+
+def prompt_hash(task: Task, permission_mode: str) -> str:
+    """Covers what the agent was given. Stored rows hold it, so the recipe can never change."""
+    if isinstance(task, Question):
+        return digest([task.prompt])
+    return digest([task.prompt, task.base, task.setup or "", permission_mode, str(task.max_feedback)])
+
+
+def task_hash(task: Task, permission_mode: str) -> str:
+    """Covers what bears on a result. Stored rows hold it, so the recipe can never change."""
+    facts: list[object]
+    if isinstance(task, Question):
+        facts = [task.reference, task.must_mention]
+    else:
+        facts = [task.base, task.setup, permission_mode]
+        if tests := task.grade.tests:
+            files = {path: hashlib.sha256(fixture.content).hexdigest() for path, fixture in tests.files.items()}
+            facts += [files, tests.cmd, tests.timeout, sorted(tests.protect), task.max_feedback]
+            if tests.junit:
+                facts += [tests.junit, sorted(tests.must_pass), sorted(tests.must_keep_passing)]
+        if rubric := task.grade.judge:
+            facts += [rubric.mistake, rubric.fix]
+    return hashlib.sha256(json.dumps([task.prompt, *facts], sort_keys=True).encode()).hexdigest()[:16]

@@ -1,0 +1,105 @@
+"""Arms in the task file, and agents that are a shell command."""
+
+import pytest
+
+from homeostat_bench import BenchError, Reply, TaskFileError, load_tasks, plan_runs, report, run
+from homeostat_bench.runner import AGENTS, Agent
+from support.bench import FIX, Scripted, approve, snapshot
+
+PRICES, CART = "prices-in-cents", "reject-empty-cart"
+
+
+@pytest.mark.parametrize(
+    ("arm", "said"),
+    [
+        ("bad: {files: {CLAUDE.md: nowhere.md}}", "nowhere.md"),
+        ("bad: {files: {../CLAUDE.md: tasks.yaml}}", "../CLAUDE.md"),
+        ("bad: {files: {/etc/motd: tasks.yaml}}", "/etc/motd"),
+        ("bad: {files: {.git/config: tasks.yaml}}", ".git/config"),
+        ("bad: {agent: codx}", "codex"),
+        ("bad: {agent: codex, model: gpt-5.5}", "needs `prices`"),
+        ("bad: {agent: codex, prices: [1, 2]}", "needs `model`"),
+        ("bad: {agent: codex, model: m, prices: [1, -2]}", "from zero up"),
+        ("bad: {command: x, plugin: y}", "does not go with"),
+        ("bad: {plugin_dir: nowhere}", "not a folder"),
+        ("bad: {plugin_dir: fixtures}", "holds no plugin"),
+        ("bad: {modle: m}", "model"),
+        ("../up: {}", "../up"),
+    ],
+)
+def test_a_bad_arm_is_refused_with_its_line(shop, arm, said):
+    shop.file.write_text(f"arms:\n  plain: {{}}\n  {arm}\n{shop.file.read_text()}")
+    with pytest.raises(TaskFileError, match=r"tasks\.yaml:3\b") as refused:
+        load_tasks(shop.file)
+    assert said in str(refused.value)
+
+
+def test_a_command_needs_no_budget_and_its_cost_is_unknown(shop, tmp_path):
+    late = f"cat >> {tmp_path}/prompts; if [ $(grep -c ValueError {tmp_path}/prompts) -gt 1 ]; then {FIX}; fi"
+    end = run(shop.with_commands(CART, late=late, broken="exit 3"))
+    (solved,), (broken,) = shop.rows("late"), shop.rows("broken")
+    assert (end.stopped, solved["solved"], solved["corrections"], solved["costUsd"]) == (None, True, 1, None)
+    assert (tmp_path / "prompts").read_text().count(shop.cart["prompt"]) == 2
+    assert (broken["solved"], broken["error"], broken["corrections"]) == (False, "command-failed", 0)
+    assert report(shop.out).comparison["cost_usd"].before.mean is None
+
+
+def test_a_command_that_is_not_there_is_no_score(shop):
+    with pytest.raises(BenchError, match="no-such-agent"):
+        run(shop.with_commands(CART, typo="no-such-agent --yes"))
+    assert shop.rows("typo") == []
+
+
+def test_files_reach_questions_and_coding_tasks_and_are_no_part_of_the_change(shop):
+    (shop.folder / "skills/one").mkdir(parents=True)
+    (shop.folder / "skills/one/SKILL.md").write_text("A skill.")
+    files = {".claude/skills": "skills", "README.md": None}
+    look = "cat .claude/skills/one/SKILL.md; test -e README.md || echo ' Gone.'; git status --porcelain"
+    shop.data["arms"] = {"laid": {"command": look, "files": files}, "plain": {"command": "cat README.md"}}
+    shop.cart["max_feedback"] = 0
+    untouched, plan = snapshot(shop.repo), plan_runs(load_tasks(shop.save()), only=[PRICES, CART], repeats=1)
+    assert run(plan, budget_usd=9, assistants={"judge": Scripted(approve)}).stopped is None
+    for task in (PRICES, CART):
+        assert "A skill. Gone.\n```" in shop.transcript(task, "laid")
+        assert "# Shop" in shop.transcript(task, "plain")
+    assert (shop.out / "laid-transcripts" / f"{CART}.1.try-1.patch").read_bytes() == b""
+    assert snapshot(shop.repo) == untouched
+
+
+def test_instructions_that_a_coding_task_would_miss_are_warned_of(shop):
+    shop.commit("echo 'Be brief.' > CLAUDE.md")
+    assert "misses today's CLAUDE.md" in " ".join(shop.with_commands(CART, plain="true").warnings)
+    shop.data["arms"]["new"] = {"command": "true", "files": {"CLAUDE.md": "shop/CLAUDE.md"}}
+    assert "misses" not in " ".join(plan_runs(load_tasks(shop.save())).warnings)
+
+
+def test_a_changed_command_stops_a_rerun_and_a_new_arm_does_not(shop):
+    run(shop.with_commands(CART, first=FIX))
+    assert len(run(shop.with_commands(CART, first=FIX, second=FIX)).rows) == 1
+    with pytest.raises(BenchError, match="in the arm first, its `command` has changed"):
+        shop.with_commands(CART, first="true", second=FIX)
+
+
+def test_the_arms_of_a_task_run_together_in_an_order_that_is_seeded_and_varies(shop):
+    def orders():
+        runs = shop.with_commands(CART, repeats=30, a="true", b="true", c="true").selected
+        assert all(len({one.repeat for one in runs[n : n + 3]}) == 1 for n in range(0, 90, 3))
+        return ["".join(one.condition for one in runs[n : n + 3]) for n in range(0, 90, 3)]
+
+    assert orders() == orders()
+    assert len(set(orders())) == 6
+
+
+def test_an_agent_is_added_by_defining_it(shop, request):
+    request.addfinalizer(lambda: AGENTS.pop("parrot"))
+
+    class Parrot(Agent):
+        name = "parrot"
+
+        def ask(self, request, workspace):
+            return Reply(text=request.prompt, cost_usd=0.25)
+
+    shop.data["arms"] = {"bird": {"agent": "parrot", "model": "grey"}}
+    plan = plan_runs(load_tasks(shop.save()), only=[PRICES], repeats=1)
+    (row,) = run(plan, budget_usd=9, assistants={"judge": Scripted(approve)}).rows
+    assert (row.agent_cost_usd, row.identity["agent"], row.model) == (0.25, "parrot", "grey")

@@ -1,0 +1,58 @@
+"""Adding pairs until the verdict on these very tasks is clear."""
+
+from collections import Counter
+
+import pytest
+
+from homeostat_bench import BenchError, Reply, load_tasks, plan_runs, report, run
+from support.bench import Scripted
+
+
+@pytest.fixture
+def study(shop):
+    """Five questions. Both arms get `easy` right and `hard` wrong, and only `after` knows the one that `tells`."""
+    names = ("easy-1", "easy-2", "hard-1", "hard-2", "tells")
+    shop.data |= {"primary": "question_accuracy", "coding": []}
+    shop.data["questions"] = [{"id": name, "prompt": name, "reference": "Whatever."} for name in names]
+
+    def knowing(*kinds):
+        return Scripted(lambda request: Reply(text="RIGHT" if request.prompt.startswith(kinds) else "No."))
+
+    def start(jobs=1, after=("easy", "tells"), **options):
+        judge = Scripted(lambda request: Reply(structured={"score": 2 * ("RIGHT" in request.prompt), "reason": "."}))
+        assistants = {"before": knowing("easy"), "after": knowing(*after), "judge": judge}
+        plan = plan_runs(load_tasks(shop.save()), until_clear=True, **options)
+        return run(plan, budget_usd=99, assistants=assistants, jobs=jobs)
+
+    return start
+
+
+def test_it_stops_at_the_first_clear_score_and_spends_its_pairs_where_outcomes_differ(shop, study):
+    # n wins in a row have an e-value of 6 * 2**n / ((n + 2) * (n + 3)), which first passes 1 / 0.04 at ten.
+    study()
+    result = report(shop.out).comparison["question_accuracy"]
+    assert (result.on_these_tasks.won, result.on_these_tasks.lost, result.on_these_tasks.verdict) == (10, 0, "better")
+    assert result.on_these_tasks.p == pytest.approx(12 * 13 / (6 * 2**10))
+    assert result.verdict == "too few tasks"
+    pairs = Counter(row["id"] for row in shop.rows("after"))
+    assert pairs["tells"] == 10 > pairs.total() - 10
+    assert study().rows == ()
+
+
+def test_it_gives_up_at_the_limit_and_a_rerun_carries_on(shop, study):
+    assert "not clear yet" in study(max_pairs=8, jobs=3).standing["after"]
+    assert len(shop.rows("before")) == len(shop.rows("after")) == 8
+    assert report(shop.out).comparison["question_accuracy"].on_these_tasks.verdict == "no evidence"
+    assert "which is clear" in study(jobs=3).standing["after"]
+    assert report(shop.out).comparison["question_accuracy"].on_these_tasks.verdict == "better"
+
+
+def test_equal_arms_use_every_pair_and_earn_nothing(shop, study):
+    assert len(study(after=("easy",), max_pairs=12).rows) == 24
+    assert report(shop.out).comparison.fails("not-better")
+
+
+def test_it_needs_a_primary_measure(shop, study):
+    del shop.data["primary"]
+    with pytest.raises(BenchError, match="primary: coding_solved"):
+        study()

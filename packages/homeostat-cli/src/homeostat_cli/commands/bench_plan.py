@@ -1,0 +1,62 @@
+"""How `homeostat bench run` tells what it is about to do."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from homeostat_cli.commands.bench_options import dollars
+from homeostat_cli.text import counted
+
+if TYPE_CHECKING:
+    from homeostat_bench import Plan
+
+
+def print_start(plan: "Plan", budget: float | None) -> None:
+    if plan.remaining:
+        money = f", estimated at {dollars(plan.estimate_usd)}. Budget: {dollars(budget)}" if budget else ""
+        print(f"{_left(plan)}{money}.{_unpriced(plan)}", flush=True)
+
+
+def print_plan(plan: "Plan", budget: float | None) -> None:
+    print(f"{_left(plan)} in {plan.out}{':' if plan.remaining else '.'}")
+    left = Counter((one.task.id, one.condition) for one in plan.remaining)
+    width = max((len(name) for name, _ in left), default=0)
+    arms = plan.arms if plan.tasks.arms else ("before", "after")
+    for name in dict.fromkeys(name for name, _ in left):
+        print(f"  {name:<{width}}  {', '.join(f'{left[name, arm]} {arm}' for arm in arms)}")
+    if plan.remaining and plan.needs_budget:
+        basis = "1.5 times the dearest calls so far" if plan.earlier else "first guesses, until a run has been made"
+        print(f"\nEstimate: {dollars(plan.estimate_usd)} ({basis}).{_unpriced(plan)}")
+        print(f"Worst case, with every correction: {dollars(plan.worst_case_usd)}.")
+        if budget is not None and budget < plan.estimate_usd:
+            print(f"A budget of {dollars(budget)} may stop early. The next invocation carries on from there.")
+    elif plan.remaining:
+        print(f"\n{_unpriced(plan).strip()}")
+    _print_outlooks(plan)
+    print("\nThe change that a report on these tasks would detect four times in five:")
+    for name, effect in plan.detectable_effects().items():
+        label = f"{name} (primary)" if name == plan.primary else name
+        size = "too few tasks, however large the change" if effect is None else f"{effect * 100:.0f} percentage points"
+        print(f"  {label:<34}{size}")
+    print("\nNothing was called.")
+
+
+def _print_outlooks(plan: "Plan") -> None:
+    if not (outlooks := plan.outlooks()):
+        return
+    unset = "" if plan.primary else f", once the task file says `primary: {outlooks[0].measure}`"
+    print(f"\nThe chance of showing a true gain of 20 points in {outlooks[0].measure}{unset}:")
+    for one in outlooks:
+        design = f"--repeats {one.repeats}" if one.repeats else "--until-clear"
+        size = f"{'' if one.repeats else 'typically '}{counted(one.runs, 'run')}"
+        money = f", estimated at {dollars(one.estimate_usd)}" * plan.needs_budget
+        print(f"  {design:<15}on {one.claim:<18}{one.chance * 100:3.0f} %   {size}{money}")
+
+
+def _left(plan: "Plan") -> str:
+    first = " of the first round" * plan.until_clear
+    return f"{len(plan.remaining)} of {counted(len(plan.selected), 'run')}{first} left"
+
+
+def _unpriced(plan: "Plan") -> str:
+    arms = ", ".join(f"`{arm}`" for arm in plan.unpriced_arms)
+    return f" The cost of {arms} is unknown, and no budget limits it." * bool(arms)

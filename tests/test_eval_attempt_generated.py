@@ -1,0 +1,99 @@
+"""Attempts at a generated set, with files and a shell in the sandbox, by each kind of scripted assistant."""
+
+import json
+import shlex
+from types import SimpleNamespace
+
+import pytest
+
+from homeostat_eval import load_tasks
+from homeostat_eval.generated import generate
+from support import codex
+from support.claude import claude_with_our_plugin
+from support.drafts import compared, homeostat, means
+from support.mock_api import bash, text_of, tool_results, turn
+from support.mock_chat import MockChat, call, say
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("generated") / "set"
+    generate(folder, families=["twin"], levels=[1], count=2, seed=1)
+    ids = [task.id for task in load_tasks(folder=folder)]
+
+    def solve(prompt):
+        """The command that saves the reference answer to the task in this prompt."""
+        name = next(name for name in ids if name in prompt)
+        return f"printf %s {shlex.quote((folder / 'private/solutions' / f'{name}.yaml').read_text())} > {name}.yaml"
+
+    return SimpleNamespace(folder=folder, ids=ids, solve=solve)
+
+
+@pytest.fixture(scope="module")
+def machine(tmp_path_factory):
+    with claude_with_our_plugin(tmp_path_factory.mktemp("machine")) as machine, codex.add_codex(machine) as api:
+        machine.codex = api
+        yield machine
+
+
+def test_claude_code_has_the_tools_and_cannot_read_the_truth(made, machine, tmp_path):
+    look = (
+        f"ls; cat {made.folder}/private/solutions/*; homeostat --version; "
+        "python -c 'import scipy, homeostat_sim; print(6 * 7, flush=True); import homeostat_eval._families.twin'"
+    )
+
+    def model(body):
+        helped = "mcp__plugin_homeostat" in text_of(body)
+        step = bash(made.solve(text_of(body["messages"]))) if helped else bash(look)
+        return [step, {"text": "Done."}][turn(body)]
+
+    machine.api.load(model)
+    flags = ("--model", "claude-sonnet-5-5", "--budget", 9, "--condition", "both", "--sandbox", "--jobs", 4)
+    done = machine.homeostat("eval", "attempt", "--tasks", made.folder, "--out", tmp_path / "out", *flags)
+    assert done.returncode == 0, done.stdout + done.stderr
+    seen = [result for body in machine.api.requests for result in tool_results(body) if "request.md" in result]
+    assert len(seen) == 2
+    for words in ("private/solutions/*': No such file", "homeostat 0.", "\n42\n", "ModuleNotFoundError"):
+        assert all(words in one for one in seen), seen
+
+    report = compared(tmp_path / "out", "--tasks", made.folder)
+    before, after = means(report, "score")
+    assert (report["primary"], before, after > 0.9) == ("score", 0, True)
+    assert sum(means(report, "cost_usd")) * 2 == pytest.approx(float(machine.api.billed))
+    assert not any("no sandbox" in warning for warning in report["warnings"])
+
+
+def attempt(made, tmp_path, *flags):
+    return ("eval", "attempt", "--tasks", made.folder, "--only", made.ids[0], "--out", tmp_path / "out", *flags)
+
+
+def score_in(output):
+    (folder,) = json.loads(output)["folders"]
+    return folder["summary"]["final"]["score"]
+
+
+def test_codex(made, machine, tmp_path):
+    machine.codex.load([codex.run(made.solve(made.ids[0])), {"text": "Done."}])
+    flags = ("--agent", "codex", "--model", "gpt-5.5", "--prices", "1.25,10,0.125", "--budget", 9, "--sandbox")
+    done = machine.homeostat(*attempt(made, tmp_path, *flags, "--json"))
+    assert done.returncode == 0, done.stderr
+    assert score_in(done.stdout) > 0.9
+    assert json.loads(done.stdout)["spent_usd"] == float(machine.codex.billed)
+
+
+def test_a_chat_endpoint(made, tmp_path):
+    look = call("shell", command=f"ls . {made.folder}/private")
+    with MockChat([look, call("shell", command=made.solve(made.ids[0])), say("Done.")]) as server:
+        flags = ("--endpoint", server.url, "--model", "m", "--token-limit", 10**6, "--sandbox", "--json")
+        assert score_in(homeostat(*attempt(made, tmp_path, *flags)).stdout) > 0.9
+    assert all(words in server.requests[1]["messages"][-1]["content"] for words in ("request.md", "No such file"))
+
+
+def test_a_command_runs_without_the_sandbox_only_on_request_and_the_report_says_so(made, tmp_path):
+    flags = ("--command", f"cp {made.folder}/private/solutions/{made.ids[0]}.yaml .", "--condition", "both")
+    refused = homeostat(*attempt(made, tmp_path, *flags))
+    assert (refused.exit_code, "--no-sandbox" in refused.stderr) == (2, True)
+    assert homeostat(*attempt(made, tmp_path, *flags, "--no-sandbox")).exit_code == 0
+    report = compared(tmp_path / "out", "--tasks", made.folder)
+    assert means(report, "cost_usd") == (None, None)
+    assert any("no sandbox" in warning for warning in report["warnings"])

@@ -81,7 +81,7 @@ def request(
     return _TEXT.format(
         hours=HOURS,
         history=HISTORY,
-        vessels=", ".join(name for name in sheet.equipment if name[:2] in ("V-", "H-", "E-", "R-")),
+        vessels=", ".join(sheet.vessels),
         loops=f" Controllers moved {loops}, on changing setpoints.",
         readings=markdown_table(["Reading", "Meaning", "Unit", "Noise (sd)", "Offset as built (sd)"], readings),
         as_built=as_built if level.tolerance else "The plant was built exactly as designed.",

@@ -18,7 +18,10 @@ _VESSELS = {
 
 @dataclass(frozen=True)
 class Layout:
-    """Each of `vessels` is one kind, or several to choose from as `tank|cooler`. They come in a random order."""
+    """Each of `vessels` is one kind, or several to choose from as `tank|cooler`. They come in a random order.
+
+    With `fixed_end`, the last stays last.
+    """
 
     vessels: Sequence[str]
     varied: Collection[str]
@@ -26,10 +29,13 @@ class Layout:
     doses: int = 0
     recycle: bool = False
     upset: float = 0
+    fixed_end: bool = False
 
 
 def build_sheet(layout: Layout, rng: np.random.Generator) -> Sheet:
-    kinds = [str(rng.choice(choices.split("|"))) for choices in rng.permutation(list(layout.vessels))]
+    free = len(layout.vessels) - layout.fixed_end
+    order = [*rng.permutation(list(layout.vessels[:free])), *layout.vessels[free:]]
+    kinds = [str(rng.choice(choices.split("|"))) for choices in order]
     sheet, reactive = Sheet(rng, layout.varied, float(rng.integers(10, 25)), layout.upset), "reactor" in kinds
     later = np.arange(1, len(kinds))
     piped, dosed = rng.choice(later, layout.pipes, replace=False), rng.choice(later, layout.doses, replace=False)

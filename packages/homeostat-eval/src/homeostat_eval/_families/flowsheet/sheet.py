@@ -37,6 +37,10 @@ class Point:
     valve: str | None = None
     sign: int = 0
 
+    @property
+    def state(self) -> str:
+        return self.signal.removeprefix(f"{PLANT}.")
+
 
 @dataclass(frozen=True)
 class Stream:
@@ -71,6 +75,10 @@ class Sheet:
     rates: dict[str, str] = field(default_factory=dict)
     ports: dict[str, str] = field(default_factory=dict)  # the signal that feeds each
     operators: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def vessels(self) -> list[str]:
+        return [name for name in self.equipment if name[:2] in ("V-", "H-", "E-", "R-")]
 
     def parameter(self, name: str, typical: float, spread: float = _SPREAD) -> str:
         self.typical[name] = rounded(typical)

@@ -1,0 +1,66 @@
+"""Runs an answer's controllers on the hidden plants, and scores their cost on a logarithmic scale."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from homeostat_eval._families.control.cost import PARTS, costed
+from homeostat_eval._families.sections import entries, lowered, refusal
+from homeostat_eval._generated.family import Grade, Panel
+from homeostat_eval._judge import Verdict
+from homeostat_eval._untrusted import run_answer
+from homeostat_sim import Run, load
+from homeostat_sim.reading import Document
+
+_LISTS = ("units", "custom", "exogenous")
+_PLOTTED_EVERY = 3  # minutes
+
+
+def costs(run: Run) -> dict[str, float]:
+    return {part: float(costed(run, part).mean()) for part in PARTS}
+
+
+def grade_control(truth: Mapping[str, Any], answer: Document) -> Grade:
+    _check_alone(truth, answer)
+    shown = [signal for lines in truth["shown"].values() for signal in lines.values()]
+    run = run_answer(load(_installed(truth["plant"], answer), confine=True), [*PARTS, *shown])
+    own, present, best = costs(run), truth["present"], truth["best"]
+    totals = [sum(each.values()) for each in (own, present, best)]
+    score = max(round(math.log(totals[1] / totals[0]) / math.log(totals[1] / totals[2]), 6), 0.0)
+    words = "{:.4g} an hour, against {:.4g} with the present controllers and {:.4g} with our best design"
+    evidence = [
+        Verdict(name, "cost", "PASS" if own[p] <= 1.05 * best[p] else "FAIL", words.format(own[p], present[p], best[p]))
+        for p, name in PARTS.items()
+    ]
+    rows = slice(None, None, _PLOTTED_EVERY)
+    hours = (run.seconds[rows] / 3600).tolist()
+    panels = [
+        Panel(title, hours, {label: run[signal][rows].tolist() for label, signal in lines.items()})
+        for title, lines in truth["shown"].items()
+    ]
+    return Grade(score, f"it costs {words.format(*totals)}", tuple(evidence), tuple(panels))
+
+
+def _check_alone(truth: Mapping[str, Any], answer: Document) -> None:
+    """The answer must load where nothing exists but what it may read. So it can neither see nor move anything else."""
+    stand_ins = {"custom": [{"id": name, "op": "constant"} for name in truth["readable"]]}
+    alone = load(_installed({"duration": "1h", "dt": "1min", "init": "none"} | stand_ins, answer), confine=True)
+    if missing := [valve for valve in truth["valves"] if valve not in alone.signals]:
+        fix = "Define a signal under each valve's tag, as present.yaml does."
+        raise refusal(answer, "", f"nothing moves {', '.join(missing)}", fix)
+    # Beside the plant, a name such as `plant.x` would stand for one of its ports.
+    ours = {entry["id"] for section in _LISTS for entry in truth["plant"][section] if "id" in entry}
+    if taken := [name for name in alone.signals if "." in name and name.partition(".")[0] in ours]:
+        raise refusal(answer, "", f"{taken[0]} belongs to the plant", "Move only the valves.")
+
+
+def _installed(plant: Mapping[str, Any], answer: Document) -> Document:
+    """The answer's entries come first, so that errors keep their lines."""
+    models = lowered(answer.data).get("models") or {}
+    if not isinstance(models, dict):
+        raise refusal(answer, "models", "`models` is not a mapping", "Write each model as `NAME: {...}`.")
+    if taken := set(lowered(models)) & set(plant.get("models", ())):
+        raise refusal(answer, "models", f"the model {taken.pop()} is the plant's", "Give yours another name.")
+    lists = {section: [*entries(answer, section), *plant.get(section, [])] for section in _LISTS}
+    return replace(answer, data={**plant, **lists, "models": models | plant.get("models", {})})

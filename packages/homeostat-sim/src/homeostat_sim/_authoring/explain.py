@@ -44,6 +44,7 @@ def _run(plant: Plant) -> Iterator[str]:
     yield f"It lasts {duration} in steps of {dt}, with seed {plant.seed}, and records a row every {every}."
     start = {
         "steady": "It starts settled",
+        "nearest": "It starts at the steady state next to its given states, stable or not",
         "none": "It starts unsettled, from each block's initial state",
         "burn_in": f"It settles, runs {format_duration(plant.burn_in)} unrecorded, and then starts",
     }[plant.init]

@@ -123,7 +123,7 @@ class Threshold(Block):
         # The steps of its edges go in a ring, so that chatter stops the kernel only when the ring is full.
         changed, edges = ~equal(active.next, active), t.state("edges", settles=False)
         edges.next = edges + changed
-        steps = Ring(_EDGES, lift(0), 0.0)
+        steps = Ring(_EDGES, lift(0), 0.0, settles=False)
         steps.write(edges, STEP)
         t.signal(":last_edge", steps.read(edges - 1), finite=False, settles=False)
         full = equal(floor(edges.next / _EDGES) * _EDGES, edges.next)

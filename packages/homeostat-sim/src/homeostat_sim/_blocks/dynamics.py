@@ -5,17 +5,19 @@ from collections.abc import Callable, Mapping
 from typing import ClassVar, Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import model_validator
 
 from homeostat_sim._blocks.block import ONE_INPUT, OPERATORS, Block, Port, register
 from homeostat_sim._blocks.nonlinear import Bounded
 from homeostat_sim._blocks.scope import Scope
 from homeostat_sim._problems import Invalid
-from homeostat_sim._program.values import Real, Value, clip, exp, total
+from homeostat_sim._program.values import Real, Value, clip, exp, total, where
 from homeostat_sim._scenario.clock import whole
 from homeostat_sim._scenario.entry import key
 from homeostat_sim._scenario.scalars import Duration, Number
 
+Floats = NDArray[np.float64]
 TIME_UNITS = {"s": 1.0, "min": 60.0, "h": 3600.0}
 _Rows = list[list[float]]
 
@@ -96,7 +98,7 @@ class Fopdt(Block):
 
 @register("integrator", OPERATORS)
 class Integrator(Bounded):
-    """dy/dt = k·u, with y kept between lo and hi."""
+    """dy/dt = k·u, with y kept between lo and hi. Unless it feeds back to its own input, it starts at `initial`."""
 
     k: Number = key(1.0, "The gain.", "1/s")
     initial: Number = key(0.0, "The first output.")
@@ -104,8 +106,22 @@ class Integrator(Bounded):
     def step(self, t: Scope) -> Value:
         low, high = self.bounds(t)
         y = t.state("y", clip(self.initial, low, high))
-        y.next = clip(y + t.param("k") * t.h * t.input("u"), low, high)
+        t.context.trace.integrators[y] = u = t.input("u")
+        y.next = where(t.is_held(y), y, clip(y + t.param("k") * t.h * u, low, high))
         return y
+
+
+def _cancelled(num: list[float], den: list[float]) -> tuple[Floats, Floats]:
+    """Without the common factors that do not decay. They never show in the output, but would keep it from settling."""
+    top, bottom = np.trim_zeros(np.array(num, float), "f"), np.array(den, float)
+    while len(top) > 1 and len(bottom) > 1 and np.isfinite(bottom / bottom[0]).all():
+        poles = (pole for pole in np.roots(bottom) if pole.real >= -1e-9 * abs(pole))
+        shared = (pole for pole in poles if abs(np.polyval(top, pole)) <= 1e-12 * np.polyval(np.abs(top), abs(pole)))
+        if (pole := next(shared, None)) is None:
+            break
+        factor = np.poly([pole, pole.conjugate()] if pole.imag and len(top) > 2 else [pole.real]).real
+        top, bottom = np.polydiv(top, factor)[0], np.polydiv(bottom, factor)[0]
+    return top, bottom
 
 
 @register("transfer_function", OPERATORS)
@@ -145,10 +161,10 @@ class TransferFunction(Block):
         """Rows of [state weights, newer input, older input], the output weights, the direct term, and the rates."""
         from scipy.linalg import expm
 
-        n = len(self.den) - 1
         with np.errstate(all="ignore"):
-            num = np.concatenate([np.zeros(n + 1), self.num])[-n - 1 :] / self.den[0]
-            den = np.divide(self.den, self.den[0])
+            top, bottom = _cancelled(self.num, self.den)
+            n = len(bottom) - 1
+            num, den = np.concatenate([np.zeros(n + 1), top])[-n - 1 :] / bottom[0], bottom / bottom[0]
             # Time is measured in the system's own scale, which keeps the companion matrix well conditioned.
             speed = max(np.abs(den[1:]) ** (1 / np.arange(1, n + 1)), default=0) or 1.0
             num, den = (p / speed ** np.arange(n + 1) for p in (num, den))

@@ -99,6 +99,10 @@ class Scope:
         self.context.trace.continuous.append(state := Continuous(self.name, name, initial, limits, self.dt, span))
         return state
 
+    def is_held(self, state: State) -> Value:
+        """Holds while the plant settles, if nothing feeds back from this state. See `hold_totals`."""
+        return SETTLING & self.knob(Knob(state.hold, 0.0, idle=0.0))
+
     def unknown(self, name: str) -> Unknown:
         self.context.trace.unknowns.append(unknown := Unknown(f"{self.name}.{name}"))
         return unknown
@@ -108,9 +112,9 @@ class Scope:
         """Whether the block that was traced keeps anything from one step to the next."""
         return (bool(self._states) and not self.block.memory_is_fallback) or self.stride > 1
 
-    def ring(self, length: int, fill: Real, lag: float | str = 0.0) -> Ring:
+    def ring(self, length: int, fill: Real, lag: float | str = 0.0, settles: bool = True) -> Ring:
         self.remember(length * self.dt)
-        return Ring(length, lift(fill), lag)
+        return Ring(length, lift(fill), lag, settles)
 
     def remember(self, seconds: float) -> None:
         """Say that a change may take this long to show, so that settling waits for it."""

@@ -21,8 +21,8 @@ def plug_flow(t: Scope, u: Value, rate: Value, volume: float, longest: float, in
     slices = max(steps_up(longest, t.dt), 1)
     head, tail = t.state("head", settles=False), t.state("tail", -1, settles=False)
     passed, now = t.state("passed", settles=False), t.state("now", settles=False)
-    ends, contents = t.ring(slices + 1, 0.0, t.dt), t.ring(slices + 1, initial, t.resolve(":transit"))
-    entered = t.ring(slices + 1, -at_most(volume / at_least(rate, 0), longest))
+    ends, contents = t.ring(slices + 1, 0.0, t.dt, settles=False), t.ring(slices + 1, initial, t.resolve(":transit"))
+    entered = t.ring(slices + 1, -at_most(volume / at_least(rate, 0), longest), settles=False)
 
     # A hair short of the volume, so that rounding cannot make a transit of whole steps one step longer.
     outlet = passed - t.given(volume * (1 - 1e-7))

@@ -13,7 +13,7 @@ from homeostat_sim._engine.group import Group, Lane, Progress
 from homeostat_sim._engine.machine import Machine
 from homeostat_sim._engine.noise import feed_buffer
 from homeostat_sim._engine.stack import WIDEST, width_for
-from homeostat_sim._engine.start import starting_point
+from homeostat_sim._engine.start import start_warnings, starting_point
 from homeostat_sim._kernel.compiled import compiled
 from homeostat_sim._kernel.kernel import Floats, Kernel, Recorder, chunk_steps
 from homeostat_sim._parts import Event
@@ -75,6 +75,7 @@ class Engine:
         self.width = width_for(len(lanes))
         kernel = backend(machine.program, self.width)
         memory, self.start = starting_point(machine, kernel, self.width, partial(self.report, -self.clock.burn_in))
+        self.start_warnings = start_warnings(machine, kernel, memory)
         machines, firsts = [machine] * self.width, range(0, len(lanes), self.width)
         self.groups = [
             Group(machines, kernel, memory.copy(), lanes[i : i + self.width], options.keep_going) for i in firsts
@@ -162,8 +163,8 @@ class Engine:
         return [progress.log for progress in self.progress()]
 
     def warnings(self, lanes: slice = slice(None)) -> list[Problem]:
-        endings = [progress.ending.problem for progress in self.progress()[lanes] if progress.ending]
+        found = [*self.start_warnings, *(each.ending.problem for each in self.progress()[lanes] if each.ending)]
         if max(progress.alarm_edges for progress in self.progress()[lanes]) <= _limits.LOGGED_ALARMS:
-            return endings
+            return found
         reason = f"alarms changed more than {_limits.LOGGED_ALARMS:,} times; later changes acted but are not in the log"
-        return [*endings, Problem("alarm_flood", "alarms", None, reason, "Give them a `deadband` or a `delay`.")]
+        return [*found, Problem("alarm_flood", "alarms", None, reason, "Give them a `deadband` or a `delay`.")]

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from homeostat_sim import _limits
 from homeostat_sim._engine.machine import Machine
 from homeostat_sim._kernel.kernel import Floats
-from homeostat_sim._problems import Invalid
+from homeostat_sim._problems import Invalid, RunError
 from homeostat_sim._program.routine import Call
+from homeostat_sim._scenario.scalars import format_duration
 from homeostat_sim._solver.control import NOT_FINITE, TOO_FAST
 
 _CAUSES = "Look for a division by zero, a root or log of a negative value, or a loop that runs away."
@@ -61,3 +62,30 @@ def _raise_if_no_root(machine: Machine, workspaces: Mapping[Call, int], memory: 
             reason += f", solved together with {', '.join(call.info[1:9])}" if call.info[1:] else ""
             fix = "Widen `between` until the expression under `zero` changes sign in it, or correct that expression."
             raise machine.error(Invalid("no_root", reason, fix), machine.places[name])
+
+
+def does_not_settle(machine: Machine, moving: Mapping[str, bool], steps: int, is_unstable: bool) -> RunError:
+    """`moving` has the signals and states that still move, each with whether it oscillates."""
+    names = [name for name in moving if name in machine.signals] or [name.partition(":")[0] for name in moving]
+    listing = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+    reason = f"the plant does not settle: {listing} still moved after {format_duration(machine.clock.seconds(steps))}"
+    blocks = (name.removesuffix(":last") for name in moving)
+    controllers = [block.removesuffix(".pid") for block in blocks if f"{block}:integral" in machine.layout.states]
+    coarse = {
+        loop: warning.fix
+        for loop in controllers
+        for warning in machine.warnings
+        if warning.code == "step_too_coarse" and f" for {loop}," in warning.reason
+    }
+    fixes = list(dict.fromkeys(coarse.values()))[:1]
+    if any(moving.values()):
+        if loops := [loop for loop in controllers if loop not in coarse]:
+            fixes += [f"Slow {' or '.join(loops[:3])} down: lower Kc, or with `tuning: simc` raise `detune`."]
+    elif drifting := [state.signal for state in machine.trace.continuous if state.name in moving]:
+        fixes += [f"Balance what feeds {drifting[0]}, or keep it at its first value with `start: given` on the state."]
+    else:
+        fixes += ["If an integrator runs away, balance its input."]
+    if is_unstable:
+        fixes += ["It has a steady state that is unstable, and `init: nearest` starts there."]
+    bad = Invalid("does_not_settle", reason, " ".join([*fixes, "To start without settling, write `init: none`."]))
+    return machine.error(bad, machine.places.get(names[0], ("init",)))

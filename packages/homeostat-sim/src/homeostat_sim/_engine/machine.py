@@ -42,7 +42,7 @@ class Machine:
     program: Program
     layout: Layout
 
-    init: Literal["steady", "none", "burn_in"]
+    init: Literal["steady", "none", "burn_in", "nearest"]
     seed: int
     member: tuple[int, int]
     noise_keys: tuple[int, ...]  # one for each lane

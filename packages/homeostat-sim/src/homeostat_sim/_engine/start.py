@@ -1,41 +1,50 @@
 """The state that a run starts from."""
 
 from collections.abc import Callable
-from copy import deepcopy
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
-from homeostat_sim._engine.failure import raise_if_failed
 from homeostat_sim._engine.machine import Machine
-from homeostat_sim._engine.noise import feed_buffer
-from homeostat_sim._kernel.kernel import Floats, Kernel, Memory, Recorder
-from homeostat_sim._problems import Invalid, RunError
-from homeostat_sim._program.program import INTERRUPT_SLOT, SETTLING_SLOT
-from homeostat_sim._scenario.scalars import format_duration
+from homeostat_sim._engine.quiet_run import QuietRun
+from homeostat_sim._kernel.kernel import Kernel, Memory
+from homeostat_sim._problems import Invalid, Problem, RunError
+from homeostat_sim._program.program import SETTLING_SLOT
+from homeostat_sim._program.trace import Continuous
 
-_STILL, _NEARLY_STILL = 1e-9, 1e-6
-_PATIENCE = 4e9  # instructions
-_OVERTIME = 16  # times that, for a plant that is still calming down
-_SAMPLES = 16
+# How far a state is from its given value, as a share of the larger of the two.
+_MOVED, _FAR = 0.01, 0.501
+_USED_UP = 1e-6  # what is left of a given value
 
 
-def starting_point(
-    machine: Machine, kernel: Kernel, width: int, tick: Callable[[], None]
-) -> tuple[Memory, dict[str, float]]:
+class Start(NamedTuple):
     """The memory that each group of lanes begins with, and every signal's value in it without noise."""
-    quiet = _QuietRun(machine, kernel, width, tick)
-    try:
-        settled = machine.init != "none" and quiet.settle()
-    except RunError:
-        if machine.init == "steady":
-            raise
-        settled, quiet = False, _QuietRun(machine, kernel, width, tick)  # a burn-in finds its own way from cold
-    memory = quiet.memory if settled else deepcopy(quiet.memory)
+
+    memory: Memory
+    values: dict[str, float]
+
+
+def starting_point(machine: Machine, kernel: Kernel, width: int, tick: Callable[[], None]) -> Start:
+    def from_cold() -> QuietRun:
+        return QuietRun(machine, kernel, first_memory(machine, kernel, width), tick)
+
+    quiet, settled = from_cold(), False
+    if machine.init == "nearest":
+        _go_to_nearest(quiet)
+    elif machine.init != "none":
+        try:
+            quiet, settled = _settled(quiet, from_cold), True
+        except RunError:
+            if machine.init == "steady":
+                raise
+            quiet = from_cold()  # a burn-in finds its own way
+    memory = quiet.memory if settled else quiet.memory.copy()
     if not settled:
-        quiet.advance(1, Recorder(np.empty(0, np.int64), np.empty((1, 0, 0)), 1, 0), check=False)
-    values = {name: float(quiet.memory.slots[slot, 0]) for name, slot in machine.layout.signals.items()}
+        quiet.step = 0
+        quiet.advance(1, check=False)  # for the signals
     memory.slots[SETTLING_SLOT] = 0
-    return memory, values
+    return Start(memory, {name: float(quiet.memory.slots[slot, 0]) for name, slot in machine.layout.signals.items()})
 
 
 def first_memory(machine: Machine, kernel: Kernel, width: int) -> Memory:
@@ -48,65 +57,73 @@ def first_memory(machine: Machine, kernel: Kernel, width: int) -> Memory:
     return Memory(slots, heap, np.column_stack([np.cumsum(lengths) - lengths, lengths - 1]))
 
 
-class _QuietRun:
-    """The plant without noise, rounding, friction, ageing or events."""
-
-    def __init__(self, machine: Machine, kernel: Kernel, width: int, tick: Callable[[], None]) -> None:
-        self.machine, self.kernel, self.tick, self.step = machine, kernel, tick, 0
-        self.memory = first_memory(machine, kernel, width)
-        self.memory.slots[SETTLING_SLOT] = 1
-        self.feeds = feed_buffer(machine.program.feeds, width)
-        self.chunk = self.feeds.shape[2]
-
-    def settle(self) -> bool:
-        """Run ever longer windows until nothing moves in two of them. Raises RunError if that never happens."""
-        machine = self.machine
-        layout, horizon = machine.layout, machine.trace.horizon
-        watched = {name: layout.signals[name] for name in self.machine.signals}
-        watched |= {name: layout.states[name] for name in layout.settling_states}
-        slots = np.array(list(watched.values()), np.int64)
-        patience = max(_PATIENCE / len(machine.program.instructions), 4e5, 8 * horizon)
-        stride, was_still = max(horizon // (_SAMPLES - 2) + 1, 16) | 1, False
-        size, before = np.zeros(len(slots)), np.full(len(slots), np.inf)
-        while True:
-            # An odd stride cannot hide an oscillation between alternate steps.
-            recorder = Recorder(slots, np.empty((1, len(slots), _SAMPLES)), stride, -(-self.step // stride))
-            self.advance(stride * _SAMPLES, recorder)
-            movement, largest = _ranges(recorder.out[0])
-            size = np.maximum(size, largest)
-            # Rounding error in a value whose steady state is zero never shrinks below that value's own size.
-            moving = (movement > _STILL * size) & ((movement > _STILL) | (movement < before / 2))
-            if not movement.any() or (was_still and not moving.any()):
-                return True
-            if self.step > patience:
-                if (movement <= _NEARLY_STILL * size + _STILL).all():
-                    return True
-                now, earlier = ((change[moving] / size[moving]).max(initial=0) for change in (movement, before))
-                if now > 0.8 * earlier or self.step > _OVERTIME * patience:
-                    raise self.does_not_settle([name for name, moves in zip(watched, moving, strict=True) if moves])
-            was_still, before, stride = not moving.any(), movement, stride * 3 // 2 | 1
-
-    def advance(self, steps: int, recorder: Recorder, check: bool = True) -> None:
-        stop = self.step + steps
-        while self.step < stop:
-            self.tick()
-            until = min(stop, self.step + self.chunk)
-            self.step = self.kernel(self.memory, self.feeds, self.step, self.step, until, recorder)
-            if check and self.memory.slots[INTERRUPT_SLOT, 0]:
-                raise_if_failed(self.machine, self.memory.slots[:, 0], "while the plant was settling")
-
-    def does_not_settle(self, moving: list[str]) -> RunError:
-        names = [name for name in moving if name in self.machine.signals] or [n.partition(":")[0] for n in moving]
-        listing = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
-        waited = format_duration(self.machine.clock.seconds(self.step))
-        reason = f"the plant does not settle: {listing} still moved after {waited}"
-        coarse = [warning.fix for warning in self.machine.warnings if warning.code == "step_too_coarse"]
-        fix = coarse[0] if coarse else "If a loop oscillates, lower its Kc; if an integrator runs away, balance it."
-        bad = Invalid("does_not_settle", reason, f"{fix} To start without settling, write `init: none`.")
-        return self.machine.error(bad, self.machine.places.get(names[0], ("init",)))
+def _go_to_nearest(quiet: QuietRun) -> None:
+    """Where the given states are no guide, the plant's own motion leads to a steady state or circles one."""
+    if not quiet.jump_to_nearest():
+        try:
+            quiet.settle()
+        except RunError as error:
+            if error.problem.code != "does_not_settle" or not quiet.jump_to_nearest():
+                raise
 
 
-def _ranges(samples: Floats) -> tuple[Floats, Floats]:
-    """How far each row moved, and its largest size. Missing values count as still."""
-    samples = np.nan_to_num(samples, posinf=0, neginf=0) / 2
-    return np.ptp(samples, axis=1), np.abs(samples).max(axis=1)
+def _settled(quiet: QuietRun, from_cold: Callable[[], QuietRun]) -> QuietRun:
+    """A batch that runs out while settling keeps its products, which as mere totals would be held at their first
+    values. Otherwise matter would vanish."""
+    quiet.settle()
+    machine = quiet.machine
+    used_up = {state for state in machine.trace.continuous if _is_used_up(machine, state, quiet.memory)}
+    if products := [
+        total
+        for total, causes in machine.trace.totals.items()
+        if used_up & causes and total.hold in machine.layout.knobs
+    ]:
+        again = from_cold()
+        again.memory.slots[[machine.layout.knobs[state.hold].first for state in products]] = 0
+        with suppress(RunError):
+            again.settle()
+            return again
+    return quiet
+
+
+def start_warnings(machine: Machine, kernel: Kernel, start: Memory) -> list[Problem]:
+    """If settling took the models far from the states that the user gave, or past a steady state close to them."""
+    given = [state for state in machine.trace.continuous if not state.is_guess and _given(machine, state)]
+    moved = {state: far for state in given if (far := _distance(machine, state, start)) > _MOVED}
+    if not moved:
+        return []
+    furthest = max(moved, key=moved.__getitem__)
+    fix = "To begin at the given value, add `start: given` to the state or write `init: none`."
+    other = QuietRun(machine, kernel, first_memory(machine, kernel, start.slots.shape[1]), lambda: None)
+    if (
+        machine.init != "nearest"
+        and other.jump_to_nearest()
+        and max(_distance(machine, state, other.memory) for state in given) < moved[furthest] / 2
+    ):
+        fix = f"`init: nearest` takes a steady state with {furthest.signal} at "
+        fix += f"{_value(machine, furthest, other.memory):.6g}, which the plant does not settle in by itself."
+    elif moved[furthest] < _FAR:
+        return []
+    value = 0 if _is_used_up(machine, furthest, start) else _value(machine, furthest, start)
+    reason = (
+        f"{furthest.signal} starts at {value:.6g}, where the plant settles, and not at {_given(machine, furthest):.6g}"
+    )
+    bad = Invalid("start_moved", reason, f"{fix} If the given value is only a guess, add `start: steady` to the state.")
+    return [machine.problem(bad, machine.places[furthest.signal])]
+
+
+def _given(machine: Machine, state: Continuous) -> float:
+    return float(machine.layout.memory[machine.layout.states[state.name]])
+
+
+def _value(machine: Machine, state: Continuous, memory: Memory) -> float:
+    return float(memory.slots[machine.layout.states[state.name], 0])
+
+
+def _is_used_up(machine: Machine, state: Continuous, memory: Memory) -> bool:
+    return abs(_value(machine, state, memory)) < _USED_UP * abs(_given(machine, state))
+
+
+def _distance(machine: Machine, state: Continuous, memory: Memory) -> float:
+    given, value = _given(machine, state), _value(machine, state, memory)
+    return abs(value - given) / max(abs(value), abs(given), 1e-300)

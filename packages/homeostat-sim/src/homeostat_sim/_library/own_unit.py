@@ -47,8 +47,8 @@ class OwnUnit(Template):
             initial = clip(model.initial[name](given.__getitem__), low, high)
             states[name] = t.continuous(name, initial, (low, high))
             states[name].is_guess = "start" in entry.model_fields_set or "initial" not in entry.model_fields_set
-            if entry.start == "given":
-                states[name].pinned = t.settling
+            held = t.is_held(states[name])
+            states[name].pinned = t.settling if entry.start == "given" else held
             define(name, states[name])
         unknowns = {name: t.unknown(name) for name in model.solves}
         for name, unknown in unknowns.items():

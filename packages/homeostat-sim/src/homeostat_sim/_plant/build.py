@@ -30,6 +30,7 @@ from homeostat_sim._plant.units import add_units
 from homeostat_sim._plant.wiring import Wiring
 from homeostat_sim._problems import Invalid, Place, ScenarioError
 from homeostat_sim._program.lowering import Lowering
+from homeostat_sim._program.totals import hold_totals
 from homeostat_sim._program.trace import Trace
 from homeostat_sim._program.walk import AlgebraicLoop
 from homeostat_sim._scenario.document import Findings, in_order
@@ -190,6 +191,7 @@ def _machine(
         address = fault_address(part, name)
         ramps[address] = max(ramps.get(address, 0), int(kind.over > 0))
     by_entry = [list(names) for _, names in groupby(signals, circuit.places.get)]
+    hold_totals(trace)
     lowered = Lowering(trace, ramps)
     try:
         couple(trace)

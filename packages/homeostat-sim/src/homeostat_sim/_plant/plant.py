@@ -23,7 +23,7 @@ class Plant:
     dt: float
     every: float
     start_time: datetime | None
-    init: Literal["steady", "none", "burn_in"]
+    init: Literal["steady", "none", "burn_in", "nearest"]
     burn_in: float
     lanes: int
     noise_keys: tuple[int, ...]

@@ -52,6 +52,11 @@ class State(Value):
         self.name, self.initial, self.dt, self.settles = name, lift(initial), dt, settles
         self.next: Value = self
 
+    @property
+    def hold(self) -> str:
+        """For a state that may be a mere total: the address of the knob that keeps it still while settling."""
+        return f"{self.name}:hold"
+
 
 class Continuous(State):
     """A state of a differential equation. Assign `rate`, per second; the solver assigns `next`."""
@@ -96,6 +101,7 @@ class Ring:
     length: int
     fill: Value
     lag: float | str  # for the causal graph: seconds, or the signal that holds them
+    settles: bool = True  # false for times and counts, which go on changing in a steady plant
     position: Value = field(init=False)
     value: Value = field(init=False)
 
@@ -132,6 +138,7 @@ class Trace:
     # What a linear model takes in place of a block's arithmetic. See `Scope.linearised` and `Scope.in_continuous_time`.
     linear_forms: dict[Value, Value] = field(default_factory=dict)
     continuous_forms: dict[Value, Value] = field(default_factory=dict)
+    totals: dict[Continuous, set[Continuous]] = field(default_factory=dict)  # see `hold_totals`; each with its causes
     # Filled in by `_solver`.
     systems: list[CoupledSystem] = field(default_factory=list)
     replacements: dict[Value, Value] = field(default_factory=dict)  # what to compute in a value's place

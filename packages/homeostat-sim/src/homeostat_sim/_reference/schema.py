@@ -165,7 +165,7 @@ def scenario_schema(checks: Mapping[str, type[BaseModel]]) -> Schema:
     )
     head = _entry(
         s.Head,
-        init=_either(_one_of(["steady", "none"]), _entry(s.InitEntry)),
+        init=_either(_one_of(["steady", "nearest", "none"]), _entry(s.InitEntry)),
         units=_list(_drawn(unit)),
         exogenous=_list(_entry(s.ExogenousEntry, source=source, measured=_entry(s.Measured, sensor=sensor))),
         interventions=_list(_drawn(timed)),

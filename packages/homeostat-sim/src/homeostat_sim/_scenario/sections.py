@@ -236,8 +236,8 @@ class InitEntry(Entry):
 def _init(value: object) -> object:
     if isinstance(value, dict):
         return value
-    if str(value).lower() not in {"steady", "none"}:
-        raise Invalid("unknown_choice", "this is no way to start", "Write steady, none or {burn_in: 2h}.")
+    if str(value).lower() not in {"steady", "nearest", "none"}:
+        raise Invalid("unknown_choice", "this is no way to start", "Write steady, nearest, none or {burn_in: 2h}.")
     return str(value).lower()
 
 
@@ -260,7 +260,7 @@ class Head(Entry):
     dt: Duration = key(1.0, "The base step.", ge=1e-6)
     lanes: Integer = key(1, "Copies of the plant that run together.", ge=1, le=_limits.LANES)
     noise_keys: list[Integer] | None = key(None, "One per lane; lanes with equal keys get identical noise.")
-    init: Annotated[Any, BeforeValidator(_init)] = key("steady", "steady, none or {burn_in: 2h}.")
+    init: Annotated[Any, BeforeValidator(_init)] = key("steady", "steady, nearest, none or {burn_in: 2h}.")
     library: Literal["process", "process@1"] = key("process@1", "The library of templates.")
     units: list[Any] = key([], "The units of the plant.", max_length=_limits.UNITS)
     exogenous: list[Any] = key([], "Disturbances, and wires between units.", max_length=_limits.BLOCKS)

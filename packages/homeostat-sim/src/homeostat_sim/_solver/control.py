@@ -28,6 +28,9 @@ _EXPLICIT_STAGES, _IMPLICIT_STAGES = inner_stages(DORMAND_PRINCE), inner_stages(
 def advance(s: System) -> None:
     """Move `x` on by `span` seconds. If that cannot be done, `failure` says why, and `done` how far it got."""
     s.done, s.failure, s.interrupt = 0.0, 0.0, 0.0
+    if s.rates_only:
+        restart(s)
+        return
     if not s.h > 0:
         s.h = s.span
     attempts, stalled, until_measured = 0.0, 0.0, 1.0 * _STRUGGLING

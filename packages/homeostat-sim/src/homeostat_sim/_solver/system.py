@@ -28,6 +28,7 @@ class System(Workspace):
     high = Array("n")
     pinned = Array("n")
     interrupt = Scalar()
+    rates_only = Scalar()  # set by the search for a steady state: only the slopes at `x` are computed
 
     # What the equations read and write.
     point = Array("n")

@@ -35,6 +35,9 @@ NEEDS = {
     "pid": {"Ti": 9, "Td": 2, "inputs": {"pv": "wander", "sp": 21}},
     "variable_delay": {"capacity": 70, "max_delay": 20, "inputs": {"u": "wander", "rate": "wander"}},
     "sample_hold": {"period": 4},
+    "random_curve": {"amplitude": 1, "shortest": 5, "longest": 20},
+    "random_sawtooth": {"shortest": 5, "longest": 20, "fall": 3},
+    "parameter_drift": {"parameter": "area", "acts": "factor"},
 }
 
 
@@ -60,7 +63,7 @@ def everything(lanes, duration=120):
         }
         for name, block in OPERATORS.items()
     ]
-    hit = {"heating": "reactor", "catalyst": "cstr", "tank": "level_loop"}
+    hit = {"heating": "reactor", "catalyst": "cstr", "tank": "level_loop", "model": "own"}
     faults = [
         {
             "at": 5 + 3 * i + k,
@@ -83,7 +86,12 @@ def everything(lanes, duration=120):
         "lanes": lanes,
         "init": "none",
         "models": {
-            "tank": {"ports": {"q": 0}, "states": {"h": {"initial": 3, "min": 0}}, "rates": {"h": "q / 9 - sqrt(h)"}}
+            "tank": {
+                "parameters": {"area": 9},
+                "ports": {"q": 0},
+                "states": {"h": {"initial": 3, "min": 0}},
+                "rates": {"h": "q / area - sqrt(h)"},
+            }
         },
         "units": units,
         "custom": custom,
@@ -93,7 +101,8 @@ def everything(lanes, duration=120):
             {"target": "reactor.flow", "from": "mixer.flow"},
         ],
         "degradation": [
-            {"target": hit.get(kind.part, "flow_loop"), "kind": name, "rate": 50} for name, kind in AGEING.items()
+            {"target": hit.get(kind.part, "flow_loop"), "kind": name, "rate": 50, **NEEDS.get(name, {})}
+            for name, kind in AGEING.items()
         ],
         "alarms": [
             {

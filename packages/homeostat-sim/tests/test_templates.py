@@ -214,7 +214,8 @@ def test_a_tank_balanced_by_hand_starts_at_its_setpoint(man_out, level):
 
 
 def test_settling_goes_on_while_the_plant_is_calming_down(monkeypatch):
-    monkeypatch.setattr("homeostat_sim._engine.start._PATIENCE", 0)
+    monkeypatch.setattr("homeostat_sim._engine.quiet_run._PATIENCE", 0)
+    monkeypatch.setattr("homeostat_sim._engine.quiet_run._MOST_UNKNOWNS", 0)  # as in a plant too large to solve for
     assert simulate(loop("temperature_loop", "X", 1, dt=0.01))["X.cv"] == pytest.approx(80)
 
 

@@ -8,7 +8,7 @@ from homeostat_eval._task import TaskError
 from homeostat_sim.reading import suggest
 
 ENTRY_POINTS = "homeostat_eval.families"
-BUILT_IN = ("diagnose", "twin", "control")
+BUILT_IN = ("brief", "diagnose", "twin", "control")
 _registered: dict[str, Family] = {}
 
 

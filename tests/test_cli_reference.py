@@ -83,8 +83,8 @@ def test_the_guides_scenarios_run(name):
     validator().validate(yaml.safe_load(SNIPPETS[name]))
 
 
-# Tennessee Eastman has none of the units that tasks ask for, and running it once for each task takes most of a minute.
-SHIPPED = {name: text for name, text in (EXAMPLES | SNIPPETS).items() if name != "tennessee_eastman"}
+# The two large plants have none of the units that tasks ask for, and running them once for each task takes a minute.
+SHIPPED = {name: text for name, text in (EXAMPLES | SNIPPETS).items() if name not in {"tennessee_eastman", "column_a"}}
 
 
 @pytest.mark.parametrize("text", SHIPPED.values(), ids=SHIPPED)

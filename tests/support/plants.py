@@ -5,7 +5,11 @@ from importlib.resources import files
 import pytest
 import yaml
 
-from homeostat_sim import ScenarioError, load
+from homeostat_sim import Options, ScenarioError, load
+from homeostat_sim._engine.engine import Engine
+from homeostat_sim._engine.group import Lane
+from homeostat_sim._kernel.compiled import compiled
+from homeostat_sim._kernel.interpreter import Interpreter
 from homeostat_sim.reading import Document
 
 
@@ -34,3 +38,11 @@ def errors(scenario, **options):
     with pytest.raises(ScenarioError) as caught:
         load(Document.parse(scenario) if isinstance(scenario, str | bytes) else scenario, **options)
     return caught.value.errors
+
+
+def both_back_ends(scenario):
+    plant = load(scenario)
+    lanes = [Lane(i) for i in range(plant.lanes)]
+    return [
+        Engine(plant._machine, lanes, plant.recorded, Options(), backend).run() for backend in (compiled, Interpreter)
+    ]

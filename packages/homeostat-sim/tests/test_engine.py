@@ -10,15 +10,12 @@ from hypothesis import strategies as st
 
 from homeostat_sim import Options, RunError, load, simulate, summarize
 from homeostat_sim._blocks import OPERATORS
-from homeostat_sim._engine.engine import Engine
-from homeostat_sim._engine.group import Lane
-from homeostat_sim._kernel.compiled import Compiled, compiled
-from homeostat_sim._kernel.interpreter import Interpreter
+from homeostat_sim._kernel.compiled import Compiled
 from homeostat_sim._kernel.module import module_text
 from homeostat_sim._library import TEMPLATES
 from homeostat_sim._library.ageing import AGEING
 from homeostat_sim._library.faults import FAULTS
-from support.plants import driven, loop
+from support.plants import both_back_ends, driven, loop
 
 NEEDS = {
     "ou": {"std": 1, "tau": 9},
@@ -114,14 +111,6 @@ def everything(lanes, duration=120):
         ],
         "interventions": events,
     }
-
-
-def both_back_ends(scenario):
-    plant = load(scenario)
-    lanes = [Lane(i) for i in range(plant.lanes)]
-    return [
-        Engine(plant._machine, lanes, plant.recorded, Options(), backend).run() for backend in (compiled, Interpreter)
-    ]
 
 
 @pytest.mark.parametrize("lanes", [1, 2, 5])

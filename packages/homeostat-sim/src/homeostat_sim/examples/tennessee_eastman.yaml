@@ -292,7 +292,8 @@ units:
   - {<<: *loop, id: TIC-21, measures: TE.reactor_water_out, sensor_noise: 0.01, span: [0, 200], Kc: 1.04, Ti: 1452s, bias: 41.106, action: direct}
   # Loops that set other loops' setpoints.
   - {<<: *loop, id: LIC-8, cascade: FIC-4, measures: TE.reactor_level, sensor_noise: 0.5, span: [-10, 120], sp: 75, Kc: 1.3542, Ti: 3168s, bias: 37.3908}
-  - {<<: *loop, id: TIC-9, cascade: TIC-21, measures: TE.reactor_temp, sensor_noise: 0.01, span: [0, 200], sp: 120.4, Kc: 14.15, Ti: 982s, bias: 47.2995}
+  - {<<: *loop, id: TIC-9, cascade: TIC-21, measures: TE.reactor_temp, sensor_noise: 0.01, span: [0, 200], sp: 120.4, Kc: 14.15, Ti: 982s, bias: 47.2995,
+     sensor_delay: 3s}  # in the public simulator this loop reaches TIC-21 one scan late, which shows in its noise
   - {<<: *loop, id: TIC-18, cascade: FIC-19, measures: TE.stripper_temp, sensor_noise: 0.01, span: [0, 130], Kc: 0.0299, Ti: 236s, bias: 51.5155}
   - {<<: *gas_loop, id: AIC-23, cascade: FIC-1, measures: "TE.feed_percent[1]", sensor_noise: 0.25, sp: 32.188, Kc: 7.3224, Ti: 3168s, bias: 30.0208}
   - {<<: *gas_loop, id: AIC-26, cascade: FIC-2, measures: "TE.feed_percent[4]", sensor_noise: 0.1, sp: 6.882, Kc: 4.8231, Ti: 3168s, bias: 36.64}

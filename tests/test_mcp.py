@@ -31,7 +31,7 @@ def call(tool, **arguments):
     return result.content[0].text, result.is_error
 
 
-def test_the_command_serves_four_tools_on_standard_streams(tmp_path):
+def test_the_command_serves_its_tools_on_standard_streams(tmp_path):
     page = (Path(__file__).parents[1] / "docs/plugin.md").read_text()
     entry = json.loads(page.split("```json")[1].split("```")[0])["mcpServers"]["homeostat"]
 
@@ -41,7 +41,15 @@ def test_the_command_serves_four_tools_on_standard_streams(tmp_path):
             return await client.list_tools(), await client.call_tool("validate", {"path": "good.yaml"})
 
     listed, result = asyncio.run(ask())
-    assert [tool.name for tool in listed.tools] == ["describe", "validate", "explain", "diagnose"]
+    assert [tool.name for tool in listed.tools] == [
+        "describe",
+        "validate",
+        "explain",
+        "diagnose",
+        "sweep",
+        "fit",
+        "margins",
+    ]
     assert all(tool.annotations.read_only_hint for tool in listed.tools)
     assert "good.yaml: valid" in result.content[0].text
 

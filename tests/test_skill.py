@@ -14,7 +14,7 @@ from support.drafts import homeostat
 SKILL = plugin_files.skill_text()
 FILE = Path(".claude/skills/homeostat/SKILL.md")
 BLOCKS = re.findall(r"^```(\w*)\n(.*?)^```", SKILL, re.M | re.S)
-(SCENARIO, *TRAPS), (COMMANDS,) = ([text for kind, text in BLOCKS if kind == wanted] for wanted in ("yaml", "sh"))
+(SCENARIO, *TRAPS), COMMANDS = ([text for kind, text in BLOCKS if kind == wanted] for wanted in ("yaml", "sh"))
 
 
 @pytest.fixture(autouse=True)
@@ -42,13 +42,13 @@ def test_it_prints_a_short_skill_that_says_when_to_use_it():
     assert (done.stdout, head["name"]) == (SKILL, "homeostat")
     assert all(words in head["description"] for words in ("simulate a plant", "generate process", "repair a scenario"))
     assert len(SKILL.splitlines()) < 100
-    assert len(BLOCKS) == 6  # each of which is run below
+    assert len(BLOCKS) == 7  # each of which is run below
     assert not list(Path().iterdir())
 
 
 def test_every_command_runs_on_its_scenario():
     Path("scenario.yaml").write_text(SCENARIO)
-    for line in COMMANDS.splitlines():
+    for line in "".join(COMMANDS).splitlines():
         program, *args = shlex.split(line, comments=True)
         done = homeostat(*args)
         assert (program, done.exit_code) == ("homeostat", 0), done.output

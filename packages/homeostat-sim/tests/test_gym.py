@@ -48,6 +48,24 @@ def test_registered_environments_pass_the_checker(name):
     assert envs.step(envs.action_space.sample())[0] in envs.observation_space
 
 
+def test_the_eastman_reward_is_the_published_operating_cost():
+    env = gymnasium.make("homeostat/TennesseeEastman-v0")
+    observation, _ = env.reset(seed=0)
+    assert observation[[6, 8]] == pytest.approx([2705, 120.4], 1e-3)
+    steps = [env.step(np.array([120.4, 75, 32.188, 13.823], np.float32)) for _ in range(20)]
+    shortfall = np.mean([max(22.949 - info["truth"]["FIC-17.cv"], 0) for *_, info in steps])
+    assert -sum(step[1] for step in steps) - 100 * shortfall == pytest.approx(170.6, 0.01)
+
+
+def test_a_shutdown_ends_the_episode():
+    trip = {"id": "high", "signal": "h", "above": 22.5, "shutdown": True}
+    env = PlantEnv(TANK | {"alarms": [trip]}, **TANK_TASK)
+    env.reset()
+    (*_, ended, _, _), (observation, reward, terminated, truncated, info) = env.step([2]), env.step([2])
+    assert (ended, terminated, truncated, observation[0], reward, info["time"]) == (False, True, False, 24, -976, 7)
+    assert "high shut the plant down at 7s" in info["ended"]
+
+
 @pytest.mark.parametrize("more", [[], [{"at": "7min", "target": "TIC-1.sp", "value": 1, "action": "shift"}]])
 def test_an_episode_is_a_run_of_the_member_with_the_actions_as_events(more):
     env = PlantEnv(FAMILY | {"interventions": more}, **TASK)

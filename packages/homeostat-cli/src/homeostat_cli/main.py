@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from homeostat_cli.commands import bench, dataset, eval, mcp, plugin, reference, run, scenario, skill
+from homeostat_cli.commands import bench, dataset, eval, mcp, plugin, reference, run, scenario, skill, studies
 from homeostat_cli.console import warn
 
 _CANNOT_WRITE = {errno.EPIPE, errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF}
@@ -28,6 +28,9 @@ app.command()(scenario.explain)
 app.command()(scenario.diagnose)
 app.command()(scenario.diff)
 app.command()(scenario.convert)
+app.command()(studies.sweep)
+app.command()(studies.fit)
+app.command()(studies.margins)
 app.command()(reference.describe)
 app.command()(reference.examples)
 app.command()(reference.guide)

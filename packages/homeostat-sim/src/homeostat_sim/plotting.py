@@ -1,4 +1,4 @@
-"""Trends of a run. Needs the `plot` extra."""
+"""Figures of a run, a sweep or a fit. Needs the `plot` extra."""
 
 from homeostat_sim._plot.figure import plot, save_plot
 

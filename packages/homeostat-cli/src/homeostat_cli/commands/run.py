@@ -3,16 +3,20 @@
 import re
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from homeostat_cli.console import Exit, JsonFlag, print_json, progress_bar, warn
 from homeostat_cli.text import printable
+
+if TYPE_CHECKING:
+    from homeostat_cli.workflows.outcomes import Outcome
+    from homeostat_sim import Options
 
 ScenarioFile = Annotated[
     Path, typer.Argument(metavar="FILE", readable=False, help="A scenario in YAML or JSON; - is standard input.")
@@ -46,6 +50,12 @@ MaxMemory = Annotated[
 ]
 
 
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="ADDRESS=VALUE", help="Take a value as if the file said so, such as TIC-1.pid.Kc=3."),
+]
+
+
 def limits(max_steps: int | None, max_memory: int | None) -> dict[str, Any]:
     """The simulator's options for the flags that were given."""
     return {name: size for name, size in (("max_steps", max_steps), ("max_memory", max_memory)) if size}
@@ -66,13 +76,28 @@ def run(
     keep_going: Annotated[
         bool, typer.Option("--keep-going", help="If a lane fails, warn and keep its earlier rows and the other lanes.")
     ] = False,
+    set_: SetOption = None,
 ) -> None:
     """Simulate a scenario and summarise its signals."""
     from homeostat_cli.workflows import running
+    from homeostat_cli.workflows.settings import overrides
 
-    given = limits(max_steps, max_memory) | {"keep_going": keep_going}
-    with _clean_up_on_sigterm(), progress_bar("Simulating", _LOG_EVERY) as progress:
-        outcome = running.run(file, out, table_format and table_format.value, plot, progress=progress, **given)
+    def work(options: "Options") -> "Outcome":
+        return running.run(file, overrides(set_), options, out, table_format and table_format.value, plot, as_json)
+
+    carry_out("Simulating", file, work, as_json, keep_going=keep_going, **limits(max_steps, max_memory))
+
+
+def carry_out(label: str, file: Path, work: "Callable[[Options], Outcome]", as_json: bool, **options: Any) -> None:
+    """Show the work's progress, print its outcome, and exit with its code."""
+    from homeostat_cli.workflows.outcomes import failed
+    from homeostat_sim import Options, RunError, ScenarioError
+
+    try:
+        with _clean_up_on_sigterm(), progress_bar(label, _LOG_EVERY) as progress:
+            outcome = work(Options(progress=progress, **options))
+    except (ScenarioError, RunError) as error:
+        outcome = failed(str(file), error)
     if as_json:
         print_json(outcome.data)
     else:

@@ -1,12 +1,13 @@
 """Describe, validate, explain and diagnose as an assistant is offered them, over MCP or a chat endpoint."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from homeostat_cli.workflows.tools import Result, Source
+    from homeostat_sim import Options
 
 DESCRIPTIONS = {
     "describe": (
@@ -41,33 +42,40 @@ def call(
 ) -> "Result":
     """Raises ValueError, worded for the assistant, for a wrong call. Without `files` it reads only in `folder`."""
     from homeostat_cli.workflows import tools
-    from homeostat_sim import Options, ScenarioError
+    from homeostat_sim import ScenarioError
 
     given = _checked(tool, arguments, files)
     if tool == "describe":
         return tools.describe(given.get("name"))
     try:
-        source = _source(given, folder)
+        source = source_of(given, folder)
     except ScenarioError as error:
         return tools.invalid("scenario", error)
     if tool != "diagnose":
         return (tools.validate if tool == "validate" else tools.explain)(source, confine=not files)
+    return tools.diagnose(source, confine=not files, options=limited(cancelled))
+
+
+def limited(cancelled: Callable[[], bool]) -> "Options":
+    """What one call may use, from now."""
+    from homeostat_sim import Options
+
     deadline = time.monotonic() + _MOST_SECONDS
 
     def watch(done: int, total: int) -> None:
         if cancelled() or time.monotonic() > deadline:
             raise TimeoutError(f"the run was stopped; a tool may take {_MOST_SECONDS} s. Shorten it, or raise `dt`.")
 
-    return tools.diagnose(source, confine=not files, options=Options(max_memory=_MOST_MEMORY, progress=watch))
+    return Options(max_memory=_MOST_MEMORY, progress=watch)
 
 
-def no_such_tool(name: str) -> str:
-    return f"there is no tool `{name}`. The tools are: {', '.join(DESCRIPTIONS)}."
+def no_such_tool(name: str, tools: Iterable[str]) -> str:
+    return f"there is no tool `{name}`. The tools are: {', '.join(tools)}."
 
 
 def _checked(tool: str, arguments: Mapping[str, Any], files: bool) -> dict[str, str]:
     if tool not in DESCRIPTIONS:
-        raise ValueError(no_such_tool(tool))
+        raise ValueError(no_such_tool(tool, DESCRIPTIONS))
     known = parameters(tool, files=files)["properties"]
     given = {name: value for name, value in arguments.items() if value not in (None, "")}
     for name, value in given.items():
@@ -80,12 +88,16 @@ def _checked(tool: str, arguments: Mapping[str, Any], files: bool) -> dict[str, 
     return given
 
 
-def _source(given: Mapping[str, str], folder: Path) -> "Source":
+def source_of(given: Mapping[str, str], folder: Path) -> "Source":
     from homeostat_sim.reading import Document
 
     if "text" in given:
         return Document.parse(given["text"], folder)
-    path = folder / given["path"]  # never a bare `-`, which would read the server's own input
+    # Never a bare `-`, which would read the server's own input.
+    return ordinary_file(folder / given["path"], "a scenario")
+
+
+def ordinary_file(path: Path, what: str) -> Path:
     if path.exists() and not path.is_file():
-        raise ValueError(f"{path} is not an ordinary file. Give the path of a scenario.")
+        raise ValueError(f"{path} is not an ordinary file. Give the path of {what}.")
     return path

@@ -1,111 +1,62 @@
 """One run from the command line: its tables, its plot and its summary."""
 
-import io
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from homeostat_cli.files import PLOT_SIGNATURE, ForeignFile, check_output, save_output
+from homeostat_cli.files import PLOT_SIGNATURE, save_output
 from homeostat_cli.text import counted, table
-from homeostat_cli.workflows.wording import headline, outline, problem_data, problem_lines
-from homeostat_sim import Options, Plant, Problem, RunError, ScenarioError, Summary, export, load, summarize
+from homeostat_cli.workflows.outcomes import Outcome, check_plot, draw, failed, misuse, succeeded, writing
+from homeostat_cli.workflows.wording import headline, outline
+from homeostat_sim import Options, Plant, RunError, Summary, export, load, summarize
 from homeostat_sim.parts import Event
 from homeostat_sim.reading import format_duration
 
-_PICTURES = (".png", ".svg", ".pdf")
 _SHOWN_LANES, _SHOWN_SIGNALS, _SHOWN_EVENTS = 2, 60, 20
 _MODES = {0: "MAN", 1: "AUTO", 2: "CAS"}
 
 
-@dataclass(frozen=True)
-class Outcome:
-    text: str
-    problems: str
-    data: dict[str, Any]
-
-
-def run(file: Path, out: Path | None, table_format: Any, plot: Path | None, **options: Any) -> Outcome:
-    """Bad input and a failed run are outcomes too. `options` are the simulator's."""
-    name = str(file)
-    warnings: Sequence[Problem] = ()
+def run(
+    file: Path,
+    overrides: Mapping[str, Any],
+    options: Options,
+    out: Path | None,
+    table_format: Any,
+    plot: Path | None,
+    with_loops: bool,
+) -> Outcome:
+    """Raises ScenarioError or RunError. The loops' measures take another run, so they are left out unless wanted."""
+    if table_format and out is None:
+        raise misuse("--format", "no tables are written without --out", "Add --out DIR.")
+    check_plot(plot, [file, out])
+    name, plant = str(file), load(file, overrides=overrides or None)
     try:
-        _check_flags(file, out, table_format, plot)
-        plant, settings = load(file), Options(**options)
-        warnings = plant.warnings
         # The picture is written last, so that an interrupted run leaves nothing.
-        picture = _draw(plant, settings, plot.suffix.lower()[1:]) if plot else b""
+        picture = draw(plant, plot, options) if plot else b""
         if out is None:
-            summary = summarize(plant, options=settings)
+            summary = summarize(plant, options=options)
         else:
-            with _writing("--out", out):
-                summary = export(plant, out, format=table_format or "csv", options=settings)
+            with writing("--out", out):
+                summary = export(plant, out, format=table_format or "csv", options=options)
         if plot:
-            with _writing("--plot", plot):
+            with writing("--plot", plot):
                 save_output(plot, picture, PLOT_SIGNATURE)
-    except ScenarioError as error:
-        return _failed(name, error.errors, error.warnings)
+        loops = summary.loop_measures(options=options) if with_loops else []
     except RunError as error:
-        return _failed(name, [error.problem], warnings)
-    files = [str(path) for path in (*summary.files, plot) if path]
-    data = problem_data(name, (), summary.warnings) | {
-        "summary": outline(plant) | {"rows": summary.rows},
-        "statistics": [{signal: asdict(each) for signal, each in lane.items()} for lane in summary.statistics],
-        "events": [*map(asdict, summary.events)],
-        "files": files,
-    }
+        return failed(name, error, plant.warnings)
     written = [f"Wrote {counted(len(summary.files), 'file')} to {out}"] if out else []
     written += [f"Wrote {plot}"] if plot else []
-    sections = [*_sections(name, summary), written or ["Add --out DIR to keep the data, or --plot FILE to see it."]]
-    text = "\n\n".join("\n".join(lines) for lines in sections if lines)
-    return Outcome(text, "\n".join(problem_lines(name, (), summary.warnings)), data)
-
-
-def _failed(name: str, errors: Sequence[Problem], warnings: Sequence[Problem]) -> Outcome:
-    return Outcome("", "\n".join(problem_lines(name, errors, warnings)), problem_data(name, errors, warnings))
-
-
-def _check_flags(file: Path, out: Path | None, table_format: str | None, plot: Path | None) -> None:
-    """Refuses before the run what would otherwise fail after it."""
-
-    def refuse(code: str, flag: str, reason: str, fix: str) -> RunError:
-        return RunError(Problem(code, flag, None, reason, fix))
-
-    if table_format and out is None:
-        raise refuse("usage", "--format", "no tables are written without --out", "Add --out DIR.")
-    if plot is None:
-        return
-    if plot.suffix.lower() not in _PICTURES:
-        raise refuse("usage", "--plot", f"{plot} names no picture format", f"End it in {' or '.join(_PICTURES)}.")
-    with _writing("--plot", plot):
-        folder = next(parent for parent in plot.absolute().parents if parent.exists())
-        if plot.resolve() in {file.resolve(), out and out.resolve()}:
-            raise refuse("usage", "--plot", f"the run already reads or writes {plot}", "Name another file.")
-        if plot.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
-            raise refuse("unwritable", "--plot", f"cannot write {plot}", "Name a file in a folder you can write to.")
-        check_output(plot, PLOT_SIGNATURE)
-
-
-@contextmanager
-def _writing(flag: str, path: Path) -> Iterator[None]:
-    try:
-        yield
-    except ForeignFile as error:
-        reason = f"cannot write {path}: {error.strerror}"
-        raise RunError(Problem("would_overwrite", flag, None, reason, "Name another file, or remove it.")) from None
-    except OSError as error:
-        reason = f"cannot write {path}: {error.strerror or error}"
-        raise RunError(Problem("unwritable", flag, None, reason, "Name a place that you can write to.")) from None
-
-
-def _draw(plant: Plant, options: Options, kind: str) -> bytes:
-    from homeostat_sim.plotting import save_plot
-
-    buffer = io.BytesIO()
-    save_plot(plant, buffer, format=kind, options=options)
-    return buffer.getvalue()
+    return succeeded(
+        name,
+        [*_sections(name, summary), written or ["Add --out DIR to keep the data, or --plot FILE to see it."]],
+        summary.warnings,
+        summary=outline(plant) | {"rows": summary.rows},
+        statistics=[{signal: asdict(each) for signal, each in lane.items()} for lane in summary.statistics],
+        loop_measures=[{loop: asdict(each) for loop, each in lane.items()} for lane in loops],
+        events=[*map(asdict, summary.events)],
+        files=[str(path) for path in (*summary.files, plot) if path],
+    )
 
 
 def _sections(name: str, summary: Summary) -> Iterator[list[str]]:

@@ -62,7 +62,7 @@ def validate(source: Source, confine: bool = False) -> Result:
     warnings = (*found.warnings, *_too_long(found.plant))
     verdict = f"valid, with {counted(len(warnings), 'warning')}" if warnings else "valid"
     size = headline(found.plant) + f", {counted(len(found.checks), 'check')}" * bool(found.checks)
-    lines = [*problem_lines(_label(source), (), warnings), f"{_label(source)}: {verdict}; {size}"]
+    lines = [*problem_lines(label(source), (), warnings), f"{label(source)}: {verdict}; {size}"]
     summary = outline(found.plant) | {"checks": len(found.checks)}
     return Result("\n".join(lines), problem_data(_file(source), (), warnings) | {"summary": summary})
 
@@ -88,7 +88,7 @@ def explain(source: Source, confine: bool = False) -> Result:
         lines, hidden = sentences[:_MOST_SENTENCES], len(sentences) - _MOST_SENTENCES
         lines += [f"... and {hidden:,} more; --json has them all."] * (hidden > 0)
         parts += ["\n  ".join([heading.capitalize(), *lines])] * bool(lines)
-    parts += ["\n".join(problem_lines(_label(source), (), plant.warnings))] * bool(plant.warnings)
+    parts += ["\n".join(problem_lines(label(source), (), plant.warnings))] * bool(plant.warnings)
     data = problem_data(_file(source), (), plant.warnings) | {"summary": outline(plant), "sections": sections}
     return Result("\n\n".join(parts), data)
 
@@ -96,7 +96,7 @@ def explain(source: Source, confine: bool = False) -> Result:
 def diagnose(source: Source, confine: bool = False, options: Options | None = None) -> Result:
     """The scenario's own checks with their evidence, and what looks wrong. `confine` also lowers the run's limits."""
     found = homeostat_eval.diagnose(source, confine=confine, options=options or (_CONFINED if confine else None))
-    passed, label = sum(check.holds for check in found.checks), _label(source)
+    passed, name = sum(check.holds for check in found.checks), label(source)
     data = problem_data(_file(source), found.errors, found.warnings) | {
         "ok": found.ok,
         "summary": found.plant and outline(found.plant),
@@ -106,11 +106,11 @@ def diagnose(source: Source, confine: bool = False, options: Options | None = No
         "symptoms": [*map(asdict, found.symptoms)],
         "skipped": list(found.skipped),
     }
-    lines = problem_lines(label, found.errors, found.warnings)
+    lines = problem_lines(name, found.errors, found.warnings)
     if found.errors or found.plant is None:
-        return Result("\n".join([*lines, f"{label}: not run"]), data)
+        return Result("\n".join([*lines, f"{name}: not run"]), data)
     verdict = f"{'ok' if found.ok else 'FAILED'}, {passed} of {len(found.checks)} checks hold"
-    lines.append(f"{label}: {verdict if found.checks else 'it runs, and has no checks under `expect`'}")
+    lines.append(f"{name}: {verdict if found.checks else 'it runs, and has no checks under `expect`'}")
     for check in found.checks:
         lines.append(f"  {check.status:<5} {check.id}: {check.evidence}")
         lines += [f"        note: {check.note}"] * bool(check.note and not check.holds)
@@ -124,8 +124,8 @@ def diagnose(source: Source, confine: bool = False, options: Options | None = No
 
 def invalid(source: Source, error: ScenarioError) -> Result:
     counts = [counted(len(error.errors), "error"), *[counted(len(error.warnings), "warning")] * bool(error.warnings)]
-    lines = problem_lines(_label(source), error.errors, error.warnings)
-    lines.append(f"{_label(source)}: invalid, with {' and '.join(counts)}")
+    lines = problem_lines(label(source), error.errors, error.warnings)
+    lines.append(f"{label(source)}: invalid, with {' and '.join(counts)}")
     return Result("\n".join(lines), problem_data(_file(source), error.errors, error.warnings) | {"summary": None})
 
 
@@ -138,5 +138,5 @@ def _file(source: Source) -> str | None:
     return None if isinstance(source, Document) else os.fspath(source)
 
 
-def _label(source: Source) -> str:
+def label(source: Source) -> str:
     return _file(source) or "scenario"

@@ -11,6 +11,7 @@ from homeostat_sim._engine.start import first_memory, starting_point
 from homeostat_sim._kernel.compiled import compiled
 from homeostat_sim._kernel.kernel import Floats, Memory, Recorder
 
+Tick = Callable[[], None]
 WIDEST = 4
 _PIECE_VALUES = 2**17  # small enough to stay in the cache
 
@@ -24,7 +25,7 @@ def shape_of(machine: Machine) -> Hashable:
     return machine.program, machine.clock, tuple(length for length, _ in machine.layout.rings)
 
 
-def start_of(machine: Machine, tick: Callable[[], None] = lambda: None) -> Memory:
+def start_of(machine: Machine, tick: Tick = lambda: None) -> Memory:
     """One lane's memory at the start. Raises RunError."""
     kernel = compiled(machine.program, 1)
     return first_memory(machine, kernel, 1) if machine.init == "none" else starting_point(machine, kernel, 1, tick)[0]
@@ -38,12 +39,12 @@ def stacked(starts: Sequence[Memory], width: int) -> Memory:
 
 
 class Stack:
-    """A lane that fails ends alone."""
+    """A lane that fails ends alone. `tick` is called often, so that an exception from it can stop a long run."""
 
     def __init__(
-        self, machines: Sequence[Machine], lanes: Sequence[Lane], starts: Sequence[Memory], width: int
+        self, machines: Sequence[Machine], lanes: Sequence[Lane], starts: Sequence[Memory], width: int, tick: Tick
     ) -> None:
-        self.machine, self.width = machines[0], width
+        self.machine, self.width, self.tick = machines[0], width, tick
         kernel = compiled(self.machine.program, width)
         self.group = Group(machines, kernel, stacked(starts, width), lanes, keep_going=True)
 
@@ -58,6 +59,7 @@ class Stack:
         feeds = feed_buffer(self.machine.program.feeds, self.width)
         length = min(feeds.shape[2], max(_PIECE_VALUES // max(len(signals) * group.size, 1), 64))
         for start in range(-clock.burn_in, clock.steps, length):
+            self.tick()
             stop, first = min(start + length, clock.steps), max(start, 0)
             piece = np.empty((group.size, len(signals), max(stop - first, 0)))
             group.advance(group.noise.fill(feeds, start, stop), start, stop, Recorder(slots, piece, 1, first))

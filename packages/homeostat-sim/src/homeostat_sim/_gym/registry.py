@@ -9,6 +9,15 @@ from homeostat_sim._gym.env import PlantEnv
 from homeostat_sim._gym.vector import PlantVectorEnv
 from homeostat_sim._scenario.document import Document
 
+_EASTMAN_READINGS = [f"{kind}T-{i}" for i, kind in enumerate("FFFFFFPLTFTLPFLPFTFJTT" + "A" * 19, 1)]
+# Downs and Vogel's operating cost in $/h: what is lost in the purge and in the product, compressor work and steam.
+_PRICES = {1: 2.206, 3: 6.177, 4: 22.06, 5: 14.56, 6: 17.89, 7: 30.44, 8: 22.94}  # $/kmol, by component
+_IN_PURGE = " + ".join(f"{price} * TE.purge_percent[{i}]" for i, price in _PRICES.items())
+_IN_PRODUCT = " + ".join(f"{_PRICES[i]} * TE.product_percent[{i}]" for i in (4, 5, 6))
+_COST = (
+    f"0.4479 * TE.purge * ({_IN_PURGE}) + 0.0921 * TE.product * ({_IN_PRODUCT}) + 0.0536 * TE.power + 0.0318 * TE.steam"
+)
+
 # For each: an example, the sections that replace its own, and the environment's arguments.
 _ENVIRONMENTS: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
     "ExothermicCSTR": (
@@ -29,6 +38,17 @@ _ENVIRONMENTS: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
             "observations": ["T1.h", "T2.h", "T3.h", "T4.h"],
             "reward": "-abs(T1.h - 15) - abs(T2.h - 11)",
             "every": "5s",
+        },
+    ),
+    "TennesseeEastman": (
+        "tennessee_eastman",
+        {},
+        {
+            "actions": {"TIC-9.sp": (115, 126), "LIC-8.sp": (65, 85), "AIC-23.sp": (29, 35), "AIC-30.sp": (10, 18)},
+            "observations": _EASTMAN_READINGS,
+            # Dollars in the step's three minutes. Making less, or nothing, must not be a way to save.
+            "reward": f"-({_COST} + 100 * max(22.949 - TE.product, 0)) / 20 - 100000 * shutdown",
+            "every": "3min",
         },
     ),
 }

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING
 
 from homeostat_sim._engine.engine import Engine, Options, check_limits
 from homeostat_sim._engine.group import Lane
@@ -14,23 +14,19 @@ from homeostat_sim._plant.load import Scenario, load
 from homeostat_sim._plant.plant import Plant, machine_of
 from homeostat_sim._plot.marks import draw_labels, draw_lines, events_of
 from homeostat_sim._plot.panels import Panel, choose_panels
+from homeostat_sim._plot.studies import fit_figure, sweep_figure
+from homeostat_sim._plot.style import STYLES, plain, time_unit
 from homeostat_sim._plot.thinning import Envelope
 from homeostat_sim._run.run import Run
 from homeostat_sim._run.tables import require
+from homeostat_sim._studies.fit import Fit
+from homeostat_sim._studies.sweep import Sweep
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _MOST_LANES = 2
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-_STYLES: dict[str, tuple[str, dict[str, Any]]] = {
-    "reading": ("reading", {"color": "#56B4E9", "linewidth": 0.9}),
-    "truth": ("true value", {"color": "#1A1A1A", "linewidth": 1.0}),
-    "setpoint": ("setpoint", {"color": "#D55E00", "linewidth": 1.1, "linestyle": "--"}),
-    "output": ("output", {"color": "#009E73", "linewidth": 1.6}),
-    "valve": ("valve", {"color": "#444444", "linewidth": 0.6}),
-}
 # Names are the user's text, so `$` in one is no formula.
 _SETTINGS = {"text.parse_math": False, "text.usetex": False, "font.size": 8.5, "axes.formatter.useoffset": False}
 # The command knows its own pictures by this, and replaces no others.
@@ -45,12 +41,16 @@ class _Trends:
     events: dict[int, Sequence[Event]]  # by lane
 
 
-def plot(source: "Scenario | Plant | Run", *, options: Options | None = None) -> "Figure":
+def plot(source: "Scenario | Plant | Run | Sweep | Fit", *, options: Options | None = None) -> "Figure":
     """Each loop's reading, true value, setpoint and output, then what drives the plant, with events marked.
 
-    A `Run` shows its own lane. Anything else is simulated, in bounded memory, and shows its first two lanes.
+    A `Run` shows its own lane. A scenario is simulated, in bounded memory, and shows its first two lanes. A `Sweep`
+    gives a line or a map of each measure, and a `Fit` the record against the model.
     """
     matplotlib = require("matplotlib", "plot")
+    if isinstance(source, Sweep | Fit):
+        with matplotlib.rc_context(_SETTINGS):
+            return sweep_figure(source) if isinstance(source, Sweep) else fit_figure(source)
     plant = source.plant if isinstance(source, Run) else source if isinstance(source, Plant) else load(source)
     panels, left_out = choose_panels(plant, source.signals if isinstance(source, Run) else plant.recorded)
     signals = list(dict.fromkeys(name for panel in panels for name in panel.traces))
@@ -60,7 +60,7 @@ def plot(source: "Scenario | Plant | Run", *, options: Options | None = None) ->
 
 
 def save_plot(
-    source: "Scenario | Plant | Run",
+    source: "Scenario | Plant | Run | Sweep | Fit",
     file: str | os.PathLike[str] | IO[bytes],
     *,
     format: str | None = None,
@@ -100,8 +100,7 @@ def _figure(trends: _Trends, panels: list[Panel], left_out: int) -> "Figure":
     width = 8 + 3 * len(lanes)
     figure = Figure(figsize=(width, sum(heights) + 0.35 * len(heights) + 0.6), layout="constrained")
     grid = figure.subplots(len(heights), len(lanes), sharex=True, sharey="row", squeeze=False, height_ratios=heights)
-    units = (("days", 86400.0), ("hours", 3600.0), ("minutes", 60.0))
-    unit, size = next(((unit, size) for unit, size in units if plant.duration >= 3 * size), ("seconds", 1.0))
+    unit, size = time_unit(plant.duration)
     labelled: set[Event] = set()
     for row, panel in zip(grid, panels, strict=False):
         headroom = 0.0
@@ -118,7 +117,7 @@ def _figure(trends: _Trends, panels: list[Panel], left_out: int) -> "Figure":
         row[0].set_ylim(low, low + (high - low) / (1 - headroom))
         row[0].set_ylabel(plant.signals[next(iter(panel.traces))].unit[:20])
         if len(panel.traces) > 1 or not panel.title:
-            labels = [f"{name[:30]} {_STYLES[style][0]}" for name, style in panel.traces.items()]
+            labels = [f"{name[:30]} {STYLES[style][0]}" for name, style in panel.traces.items()]
             row[-1].legend(row[-1].lines[: len(labels)], labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     since = f" from {plant.start_time:%Y-%m-%d %H:%M}" if plant.start_time else ""
     for axes in grid[-1]:
@@ -136,6 +135,5 @@ def _draw(axes: "Axes", trends: _Trends, column: int, panel: Panel, row_length: 
         held = trends.plant.signals[name].role in {"reading", "setpoint", "alarm", "mode"}
         shape = "steps-post" if held and trends.envelope.size == 1 else "default"
         dot = "." if len(rows) == 1 else ""
-        axes.plot(rows * row_length, values, drawstyle=shape, marker=dot, **_STYLES[style][1])
-    axes.grid(color="#E8E8E8", linewidth=0.6)
-    axes.spines[["top", "right"]].set_visible(False)
+        axes.plot(rows * row_length, values, drawstyle=shape, marker=dot, **STYLES[style][1])
+    plain(axes)

@@ -212,23 +212,36 @@ class _Responses:
 
 
 def measure_loops(plant: Plant, lanes: Sequence[Lane], options: Options) -> list[dict[str, LoopMeasures]]:
-    """Runs the lanes, since the rows that were recorded may be too few. Raises RunError."""
+    """Runs the lanes, since the rows that were recorded may be too few.
+
+    Raises RunError if one fails. With `keep_going`, that lane has no measures.
+    """
     machine, loops, width = machine_of(plant), controllers(plant), width_for(len(lanes))
     if not loops:
         return [{} for _ in lanes]
     check_limits(machine, options, len(lanes), width, 0)
-    start, results = start_of(machine), []
+    done, total = 0, len(lanes) * machine.clock.steps
+
+    def tick() -> None:
+        if options.progress:
+            options.progress(done, total)
+
+    start, results = start_of(machine, tick), []
     for first in range(0, len(lanes), width):
         some = lanes[first : first + width]
-        stack = Stack([machine] * len(some), some, [start] * len(some), width)
+        stack = Stack([machine] * len(some), some, [start] * len(some), width, tick)
         meters = {name: LoopMeter(controller, [machine] * len(some)) for name, controller in loops.items()}
         signals = list(dict.fromkeys(signal for meter in meters.values() for signal in meter.signals))
         for step, piece in stack.every_step(signals):
+            done += len(some) * piece.shape[2]
             rows = dict(zip(signals, piece.swapaxes(0, 1), strict=True))
             for meter in meters.values():
                 meter.add(step, rows, piece.shape[2], [progress.log for progress in stack.progress])
         for lane, progress in enumerate(stack.progress):
-            if progress.ending and progress.ending.failed:
+            if not (progress.ending and progress.ending.failed):
+                results.append({name: meter.result(lane) for name, meter in meters.items()})
+            elif options.keep_going:
+                results.append({})
+            else:
                 raise RunError(progress.ending.problem)
-            results.append({name: meter.result(lane) for name, meter in meters.items()})
     return results

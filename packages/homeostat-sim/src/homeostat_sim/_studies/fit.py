@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
-from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -100,10 +99,11 @@ def fit(
         findings.error(("match",), "no_overlap", reason, "Use a longer record, or a longer `duration`.")
     findings.raise_errors()
 
-    runs, expected = count(1), 10 * len(ranges) + 30
-    misfit = Misfit(
-        variants, ranges, targets, lambda: options.progress(n := next(runs), n + expected) if options.progress else None
-    )
+    def tick() -> None:
+        if options.progress:  # how many runs are left is not known, so this is a guess
+            options.progress(misfit.runs, misfit.runs + 20 * len(ranges) + 30)
+
+    misfit = Misfit(variants, ranges, targets, tick)
     shares, converged = search(misfit, guess) if ranges else (guess, True)
     simulated, values = misfit.at(shares), misfit.point(shares)
     if not np.isfinite(simulated).all():

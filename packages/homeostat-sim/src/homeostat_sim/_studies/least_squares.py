@@ -58,6 +58,7 @@ class Misfit:
         self.parts = [slice(*pair) for pair in pairwise(ends)]
         self.weights = np.ones(len(self.measured))
         self.weigh_by([float(np.std(target.values)) for target in targets])
+        self.runs = 0
         self.problem: Problem | None = None  # why the first point that gave no numbers did not
         self._latest: tuple[bytes, Floats] | None = None
 
@@ -77,8 +78,8 @@ class Misfit:
             else:
                 self.problem = self.problem or variant
         for batch in batches(variants):
-            self.tick()
-            ready, stack, problems = started(batch, 1 if len(batch) == 1 else WIDEST)
+            ready, stack, problems = started(batch, 1 if len(batch) == 1 else WIDEST, self.tick)
+            self.runs += len(batch)
             if stack:
                 out[[variant.index for variant in ready]] = self._at_record_times(stack)
                 problems |= {v.index: p.ending.problem for v, p in zip(ready, stack.progress, strict=True) if p.ending}

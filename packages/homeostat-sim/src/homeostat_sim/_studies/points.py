@@ -11,7 +11,7 @@ import numpy as np
 from homeostat_sim._engine.engine import Options, check_limits
 from homeostat_sim._engine.group import Lane
 from homeostat_sim._engine.machine import Machine
-from homeostat_sim._engine.stack import WIDEST, Stack, shape_of, start_of
+from homeostat_sim._engine.stack import WIDEST, Stack, Tick, shape_of, start_of
 from homeostat_sim._library import TEMPLATES
 from homeostat_sim._plant.load import Scenario, reload
 from homeostat_sim._plant.plant import Plant, machine_of
@@ -149,14 +149,14 @@ def batches(variants: Iterable[Variant], width: int = WIDEST) -> Iterator[list[V
     yield from filter(None, waiting.values())
 
 
-def started(batch: Sequence[Variant], width: int) -> tuple[list[Variant], Stack | None, dict[int, Problem]]:
+def started(batch: Sequence[Variant], width: int, tick: Tick) -> tuple[list[Variant], Stack | None, dict[int, Problem]]:
     """Those that can start, their stack with lane 0 of each, and why the others cannot."""
     ready, starts, problems = [], [], {}
     for variant in batch:
         try:
-            starts.append(start_of(variant.machine))
+            starts.append(start_of(variant.machine, tick))
             ready.append(variant)
         except RunError as error:
             problems[variant.index] = error.problem
     machines = [variant.machine for variant in ready]
-    return ready, Stack(machines, [Lane(0)] * len(ready), starts, width) if ready else None, problems
+    return ready, Stack(machines, [Lane(0)] * len(ready), starts, width, tick) if ready else None, problems

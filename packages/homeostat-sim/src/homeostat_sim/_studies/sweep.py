@@ -2,11 +2,13 @@
 
 import itertools
 import math
+import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +16,7 @@ from numpy.typing import NDArray
 
 from homeostat_sim._engine.engine import Options, available_cores
 from homeostat_sim._engine.group import Lane
-from homeostat_sim._engine.stack import width_for
+from homeostat_sim._engine.stack import Tick, width_for
 from homeostat_sim._plant.load import Scenario
 from homeostat_sim._plant.plant import Plant
 from homeostat_sim._problems import Invalid, Problem, RunError, ScenarioError, quote, suggest, wrong_argument
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_POINTS = 1_000_000
+_TICK_EVERY = 0.1  # seconds
 _WORTH_A_THREAD = 2e7  # instructions in a run; below this, threads mostly wait for one another
 
 
@@ -108,6 +111,9 @@ def sweep(
         done, failed[row] = done + 1, is_failure
         if problem:
             problems[row] = problem
+        tick()
+
+    def tick() -> None:
         if options.progress:
             options.progress(done, count)
 
@@ -128,8 +134,9 @@ def sweep(
             raise RunError(problems[0])
 
     width = width_for(count)
-    for outcomes in _in_threads(lambda batch: _run(batch, width, [*named.values()]), batches(built(), width), options):
-        for row, numbers, problem in outcomes:
+    work, threads = partial(_run, width, [*named.values()]), options.threads or available_cores()
+    with closing(_in_threads(work, batches(built(), width), threads, tick)) as outcomes:
+        for row, numbers, problem in itertools.chain.from_iterable(outcomes):
             if numbers is not None and functions:
                 numbers, problem = _with_functions(numbers, problem, variants.load(point(row)), functions, options)
             if numbers is not None:
@@ -145,8 +152,8 @@ def sweep(
 Outcome = tuple[int, list[float] | None, Problem | None]
 
 
-def _run(batch: list[Variant], width: int, measures: Sequence[str]) -> list[Outcome]:
-    ready, stack, cannot_start = started(batch, width)
+def _run(width: int, measures: Sequence[str], batch: list[Variant], tick: Tick) -> list[Outcome]:
+    ready, stack, cannot_start = started(batch, width, tick)
     outcomes: list[Outcome] = [(row, None, problem) for row, problem in cannot_start.items()]
     if stack:
         for variant, numbers, progress in zip(
@@ -174,21 +181,35 @@ def _with_functions(
 
 
 def _in_threads(
-    work: Callable[[list[Variant]], list[Outcome]], queue: Iterable[list[Variant]], options: Options
-) -> Iterator[list[Outcome]]:
-    """In order, with few batches in memory at a time."""
-    threads = options.threads or available_cores()
+    work: Callable[[list[Variant], Tick], list[Outcome]], queue: Iterable[list[Variant]], threads: int, tick: Tick
+) -> Generator[list[Outcome], None, None]:
+    """In order, with few batches in memory at a time. `tick` is called on this thread alone."""
     running: deque[Future[list[Outcome]]] = deque()
+    abandoned = threading.Event()
+
+    def stop_if_abandoned() -> None:
+        if abandoned.is_set():
+            raise CancelledError
+
+    def oldest() -> list[Outcome]:
+        while not wait([running[0]], _TICK_EVERY).done:
+            tick()
+        return running.popleft().result()
+
     with ThreadPoolExecutor(threads) as pool:
-        for batch in queue:
-            machine = batch[0].machine
-            if threads == 1 or machine.clock.steps * len(machine.program.step) < _WORTH_A_THREAD:
-                yield work(batch)
-                continue
-            running.append(pool.submit(work, batch))
-            if len(running) >= threads:
-                yield running.popleft().result()
-        yield from (future.result() for future in running)
+        try:
+            for batch in queue:
+                machine = batch[0].machine
+                if threads == 1 or machine.clock.steps * len(machine.program.step) < _WORTH_A_THREAD:
+                    yield work(batch, tick)
+                    continue
+                running.append(pool.submit(work, batch, stop_if_abandoned))
+                if len(running) >= threads:
+                    yield oldest()
+            while running:
+                yield oldest()
+        finally:
+            abandoned.set()
 
 
 def _columns(points: Any) -> tuple[dict[str, list[Any]], tuple[int, ...]]:

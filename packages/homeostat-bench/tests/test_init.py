@@ -1,11 +1,15 @@
 """Drafting tasks from histories that mislead: skipped tests, data, source that looks like tests, submodules."""
 
+import os
 import shlex
 import sys
+from pathlib import Path
 
 import pytest
 
 from homeostat_bench import BenchError, Budget, Reply, draft_tasks, load_tasks, plan_runs, run, write_prompts
+from homeostat_bench._authoring import javascript, python
+from homeostat_bench._authoring.toolchain import Snapshot
 from support.bench import GIT, Scripted, sh
 
 PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -m pytest -q --junitxml={{junit}}"
@@ -151,3 +155,39 @@ def test_a_model_writes_the_prompt_and_it_stays_a_draft(project, written, status
     (task,) = project.tasks
     assert (task.prompt.strip(), task.draft, budget.spent_usd) == (written if kept else "wip", True, 0.05)
     assert code.strip() in writer.requests[0].prompt
+
+
+def test_a_project_with_no_dependencies_needs_no_flags_even_with_a_tests_py(project, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    project.commit({"tests.py": ""})
+    project.commit({"shop/a.py": TWO, "tests.py": TEST_F})
+    project.draft(cmd=None)
+    assert project.tasks[0].grade.tests.must_pass == ("tests::test_f",)
+
+
+@pytest.mark.parametrize(
+    ("files", "setup", "cmd"),
+    [
+        (
+            {"pyproject.toml": "[project]\noptional-dependencies.test = ['x']\n[dependency-groups]\ntests = ['y']"},
+            "-e '.[test]' --group tests pytest",
+            ".venv/bin/python -m pytest",
+        ),
+        ({"requirements/dev.txt": "x", "src/a.py": ""}, "-r requirements/dev.txt", "PYTHONPATH=src .venv/bin/python"),
+        (
+            {"package.json": '{"scripts": {"test": "eslint . && vitest --coverage"}}', "pnpm-lock.yaml": ""},
+            "pnpm@9 install",
+            "node_modules/.bin/vitest run --reporter=default --reporter=junit",
+        ),
+        ({"package.json": '{"devDependencies": {"jest": "29"}}', "yarn.lock": ""}, "yarn@1 install", "jest-junit"),
+        ({"package.json": '{"scripts": {"test": "node --test test/"}}'}, "npm install", "--test test/"),
+    ],
+)
+def test_the_commands_follow_from_the_projects_own_files(project, monkeypatch, files, setup, cmd):
+    for module in (python, javascript):
+        monkeypatch.setattr(module, "find_program", lambda *names: None)
+    project.commit(files)
+    commands_for = javascript.javascript_commands if "package.json" in files else python.python_commands
+    first = commands_for(Snapshot(project.repo, "HEAD"), None)[0]
+    assert (setup in first.setup, cmd in first.cmd) == (True, True), first

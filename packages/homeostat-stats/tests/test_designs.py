@@ -51,13 +51,20 @@ def test_seven_ties_do_not_rule_out_a_change():
     assert (result.ci95, result.plausible) == ((0, 0), pytest.approx((-reach, reach)))
 
 
-def test_the_interval_covers_a_skewed_cost_of_five_tasks():
+@pytest.mark.parametrize(("skew", "factor"), [(0.7, 1.2), (1.2, 2 / 3)])
+def test_the_interval_covers_a_skewed_cost_of_five_tasks(skew, factor):
     rng, covered = np.random.default_rng(0), []
     for _ in range(400):
-        before, after = rng.lognormal(-0.245, 0.7, (5, 1)) * rng.lognormal(-0.08, 0.4, (2, 5, 2))  # each has mean 1
-        result = compare([Measure("cost", before, 1.2 * after, unit="usd")])["cost"]
+        before, after = rng.lognormal(-(skew**2) / 2, skew, (5, 1)) * rng.lognormal(-0.08, 0.4, (2, 5, 2))  # mean 1
+        result = compare([Measure("cost", before, factor * after, unit="usd")])["cost"]
         covered.append(
-            [low <= true <= high for (low, high), true in ((result.plausible, 0.2), (result.plausible_percent, 20))]
+            [
+                low <= true <= high
+                for (low, high), true in (
+                    (result.plausible, factor - 1),
+                    (result.plausible_percent, 100 * (factor - 1)),
+                )
+            ]
         )
     assert np.mean(covered, axis=0).min() >= 0.93
 

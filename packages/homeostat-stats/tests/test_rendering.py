@@ -40,7 +40,7 @@ def hostile():
 def test_the_table_gives_each_measure_in_its_unit(report):
     rows = [re.split(r"\s{2,}", line) for line in report.to_table().splitlines()]
     assert ["solved (primary)", "50%", "100%", "+50 pts", "+18.8 to +66.9 pts", "<0.001", "better"] in rows
-    assert ["cost", "$1.00", "$2.00", "+$1.00 (+100%)", "+$0.693 to +$1.36", "0.0015", "worse"] in rows
+    assert ["cost", "$1.00", "$2.00", "+$1.00 (+100%)", "+$0.682 to +$1.52", "0.0015", "worse"] in rows
     assert "| solved | before | 12 | 24 | 50% | 50% | 100 pts |" in report.to_markdown()
     assert rows[2] == ["Against `before`, `after` is better on solved, but costs 100% more."]
 

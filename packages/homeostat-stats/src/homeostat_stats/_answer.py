@@ -108,7 +108,12 @@ def _certainty(result: Result) -> str:
         return "That is more than chance."
     if result.withheld:
         return "Unfinished runs could explain that."
-    return "Chance could explain that." if result.verdict == "no evidence" else "There are too few tasks to judge that."
+    if result.verdict != "no evidence":
+        return "There are too few tasks to judge that."
+    looks_clear = result.plausible and not result.plausible[0] <= 0 <= result.plausible[1]
+    return (
+        "Among so many comparisons, chance could still explain that." if looks_clear else "Chance could explain that."
+    )
 
 
 def _about_primary(comparison: Comparison, result: Result) -> list[str]:

@@ -69,18 +69,24 @@ def _of_ratio(before: Floats, after: Floats, per_before: Floats, per_after: Floa
     reach = min(_LARGEST_LOG, _student(freedom, alpha) * _jackknife_error(new_levels - levels))
     low, ratio, high = (math.exp(new_level - level + shift) for shift in (-reach, 0, reach))
     # In money, the level that the factor applies to is uncertain too.
-    level_reach = min(_LARGEST_LOG, _student(len(before) - 1, alpha) * _jackknife_error(levels))
+    level_error = max(_jackknife_error(levels), _lognormal_error(before + after))
+    level_reach = min(_LARGEST_LOG, _student(len(before) - 1, alpha) * level_error)
     ends = (_widened(ratio - 1, end - 1, side, level_reach) for end, side in ((low, -1), (high, 1)))
     lowest, highest = (math.exp(level) * end for end in ends)
     return Plausible((lowest, highest), (low, high))
 
 
 def _widened(estimate: float, end: float, side: int, log_reach: float) -> float:
-    """Move an interval's end outwards by an independent, relative error. It never crosses zero."""
+    """Widen an interval's end by a relative error. It never crosses zero.
+
+    Toward zero the two errors count as independent. Away from it they add up: a sample of skewed amounts that has
+    missed the dear tasks understates both its level and its spread.
+    """
     if estimate * end <= 0:
         return end
-    outwards = side * math.copysign(1, estimate)
-    return estimate * math.exp(outwards * math.hypot(math.log(end / estimate), log_reach))
+    if side * estimate > 0:
+        return end * math.exp(log_reach)
+    return estimate * math.exp(-math.hypot(math.log(end / estimate), log_reach))
 
 
 def _log_mean(amounts: Floats, per: Floats) -> tuple[float, Floats]:
@@ -92,6 +98,12 @@ def _log_mean(amounts: Floats, per: Floats) -> tuple[float, Floats]:
 
 def _jackknife_error(left_out: Floats) -> float:
     return math.sqrt((len(left_out) - 1) * np.sort(left_out).var())
+
+
+def _lognormal_error(amounts: Floats) -> float:
+    """Cox's standard error of the logarithm of a mean. It allows for the rare dear task that a sample has missed."""
+    spread, count = np.sort(np.log(amounts)).var(ddof=1), len(amounts)
+    return math.sqrt(spread / count + spread**2 / (2 * (count - 1)))
 
 
 def _student(freedom: float, alpha: float) -> float:

@@ -84,7 +84,7 @@ def draft_tasks(
         raise BenchError("The tests are neither pytest's nor a JavaScript runner's. Say how to run them with --cmd.")
     names = {commit: _unique_name(commit, file, taken) for commit, _ in known}
     todo = [(commit, ways) for commit, ways in known if commit.hash not in fixes]
-    on_status(f"{len(todo)} commits change code and tests together. Trying the smallest first, until {count} are kept.")
+    on_status(f"Commits that change code and tests together: {len(todo)}. Trying the smallest first, to keep {count}.")
     causes: Counter[tuple[str, str]] = Counter()
     with closing(in_parallel(lambda one: _draft(top, one[0], names[one[0]], one[1]), todo, jobs)) as drafts:
         for draft in drafts:

@@ -21,7 +21,7 @@ _MORE_REQUIREMENTS = ("{}_requirements.txt", "{}/requirements.txt")
 def python_commands(base: Snapshot, setup: str | None) -> list[Commands]:
     """To be tried in turn: with today's dependencies, and then with those of the commit's own day."""
     if setup:  # the user's own, which may or may not make an environment
-        return [Commands(setup, f"{python} {_PYTEST}") for python in (".venv/bin/python", "python3")]
+        return [Commands(setup, f"{python} {_pytest(base)}") for python in (".venv/bin/python", "python3")]
     project = _pyproject(base)
     is_package = "setup.py" in base.paths or {"project", "build-system"} & project.keys()
     extras, arguments = _dependencies(base, project, _FOR_TESTS)
@@ -30,15 +30,21 @@ def python_commands(base: Snapshot, setup: str | None) -> list[Commands]:
     arguments += ["-r", "requirements.txt"] * ("requirements.txt" in base.paths)
     source = "PYTHONPATH=src " * (not is_package and any(path.startswith("src/") for path in base.paths))
     if not is_package and not arguments:
-        return [Commands(None, f"{source}python3 {_PYTEST}"), *_in_uv(base, [], source)]
+        return [Commands(None, f"{source}python3 {_pytest(base)}"), *_in_uv(base, [], source)]
     own = ["-e", f".[{','.join(extras)}]" if extras else "."] if is_package else []
     find_program("uv", "It builds each checkout's environment. Install it, or give --setup and --cmd.")
     return _in_uv(base, [*own, *arguments], source)
 
 
+def _pytest(base: Snapshot) -> str:
+    """By itself pytest passes over a file called tests.py, which is where unittest and Django look."""
+    unseen = any(path.rpartition("/")[2] == "tests.py" for path in base.paths)
+    return _PYTEST + " -o 'python_files=test*.py *_test.py'" * unseen
+
+
 def _in_uv(base: Snapshot, arguments: list[str], source: str) -> list[Commands]:
     install = shlex.join(["uv", "pip", "install", "-q", "--python", ".venv", *arguments, "pytest"])
-    setup, cmd = f"uv venv -q .venv && {install}", f"{source}.venv/bin/python {_PYTEST}"
+    setup, cmd = f"uv venv -q .venv && {install}", f"{source}.venv/bin/python {_pytest(base)}"
     return [Commands(setup, cmd), *[Commands(f"{setup} --exclude-newer {base.date}", cmd)] * bool(arguments)]
 
 

@@ -92,6 +92,31 @@ def test_each_point_has_the_numbers_of_its_own_run(points):
         assert [table[name][row] for name in table.measures] == pytest.approx(expected, 1e-12)
 
 
+def test_many_points_on_wide_vectors_have_the_numbers_of_a_few():
+    trip = {"id": "high", "signal": "FT-101", "above": 62, "shutdown": True}
+    step = {"at": 9, "target": "FIC-101.sp", "value": 60}
+    scenario = loop(
+        duration=200, unit={"sensor": "thermocouple"}, init={"burn_in": 300}, alarms=[trip], interventions=[step]
+    )
+    gains, measures = np.linspace(0.1, 1.5, 203), ["FIC-101.iae", "FIC-101.ise", "FIC-101.itae", "FT-101.max"]
+    many, few = (sweep(scenario, {"FIC-101.pid.Kc": each}, measures=measures) for each in (gains, gains[::101]))
+    assert all((many[name][::101] == few[name]).all() for name in measures)
+    assert list(few.problems)[-1] == 2
+    run = simulate(load(scenario, overrides={"FIC-101.pid.Kc": 1.5}))
+    error = np.abs(run["FIC-101.sp"] - run["FIC-101.cv"])
+    expected = [np.nansum(terms) for terms in (error, error**2, error * run.seconds)]
+    assert [few[name][2] for name in measures[:3]] == pytest.approx(expected, 1e-12)
+
+
+def test_a_loop_that_stays_in_manual_is_still_judged_on_its_setpoint():
+    scenario = {
+        "duration": 10,
+        "init": "none",
+        "custom": [{"id": "C", "op": "pid", "inputs": {"pv": 1, "mode": "MAN"}}],
+    }
+    assert sweep(scenario, {"C.sp": [3, 4]}, measures=["C.iae"])["C.iae"].tolist() == [20, 30]
+
+
 def test_a_parameter_that_the_first_state_follows_from_is_not_just_written_in():
     decay = {"parameters": {"a": 1, "k": 1}, "states": {"x": "max(a, 2)"}, "rates": {"x": "-k * x"}}
     scenario = {"duration": 2, "init": "none", "models": {"m": decay}, "units": [{"id": "U", "template": "m"}]}

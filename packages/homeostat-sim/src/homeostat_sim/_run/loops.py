@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from homeostat_sim._engine.engine import Options, check_limits
 from homeostat_sim._engine.group import Lane
-from homeostat_sim._engine.machine import Machine
 from homeostat_sim._engine.stack import Stack, start_of, width_for
 from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._parts import Event
@@ -17,6 +17,7 @@ from homeostat_sim._problems import RunError
 from homeostat_sim._scenario.scalars import MODES
 
 MEASURES = ("iae", "ise", "itae", "overshoot", "settling_time", "valve_travel", "time_at_limit")
+_OF_ERROR, _OF_RESPONSES = ("iae", "ise", "itae"), {"overshoot", "settling_time"}
 _BAND = 0.02  # of the change: settled means staying this close to the new setpoint
 
 
@@ -92,21 +93,22 @@ def controllers(plant: Plant) -> dict[str, Controller]:
 
 
 class LoopMeter:
-    """Adds up one controller's `wanted` measures in the lanes of a stack. Each lane has a machine."""
+    """Adds up one controller's `wanted` measures in the lanes of a stack that has not yet run."""
 
-    def __init__(self, controller: Controller, machines: Sequence[Machine], wanted: Collection[str] = MEASURES) -> None:
+    def __init__(self, controller: Controller, stack: Stack, wanted: Collection[str] = MEASURES) -> None:
+        machines = stack.machines
         self.controller, self.machines, self.wanted = controller, machines, wanted
         self.clock = machines[0].clock
-        self.sums = {name: np.zeros(len(machines)) for name in MEASURES}
+        self.sums = {name: np.zeros(len(machines)) for name in ("valve_travel", "time_at_limit")}
         self._last_valve: Floats | None = None
-        follows = "overshoot" in wanted or "settling_time" in wanted
+        follows = not _OF_RESPONSES.isdisjoint(wanted)
         self._responses = [_Responses(controller) for _ in machines] if follows else []
 
         c = controller
         needs = [c.valve] * ("valve_travel" in wanted) + [c.output] * ("time_at_limit" in wanted)
-        if follows or {"iae", "ise", "itae"} & set(wanted):
-            needs += [c.setpoint, c.value, *[c.mode] * (follows or bool(c.remote)), *filter(None, [c.remote])]
-        self.signals = [name for name in needs if name in machines[0].signals]
+        self.signals = [name for name in [*needs, *[c.value, c.mode] * follows] if name in machines[0].signals]
+        if not set(_OF_ERROR).isdisjoint(wanted):
+            self._error_sums = stack.sum_error(c.setpoint, c.value, *([c.remote, c.mode] if c.remote else []))
 
     def add(self, first: int, rows: Mapping[str, Floats], steps: int, logs: Sequence[Sequence[Event]]) -> None:
         """`rows` has [lane, step] for each of `signals`, from step `first`."""
@@ -115,24 +117,9 @@ class LoopMeter:
         def read(name: str) -> Floats:
             if name in rows:
                 return rows[name]
-            return np.repeat([[machine.trace.knobs[name].value] for machine in self.machines], steps, axis=1)
+            constants = [[machine.trace.knobs[name].value] for machine in self.machines]
+            return np.broadcast_to(constants, (len(constants), steps))
 
-        if {"iae", "ise", "itae"} & set(wanted):
-            setpoint = read(c.setpoint)
-            if c.remote:
-                follows = (read(c.mode) == MODES["CAS"]) & ~np.isnan(read(c.remote))
-                setpoint = np.where(follows, read(c.remote), setpoint)
-            error = setpoint - read(c.value)
-            np.abs(error, out=error)
-            total = error.sum(axis=1)
-            if np.isnan(total).any():  # after a shutdown
-                error[np.isnan(error)] = 0
-                total = error.sum(axis=1)
-            sums["iae"] += total * dt
-            if "ise" in wanted:
-                sums["ise"] += np.einsum("ls,ls->l", error, error) * dt
-            if "itae" in wanted:
-                sums["itae"] += np.einsum("ls,s->l", error, self.clock.times(first, steps, 1)) * dt
         if "valve_travel" in wanted:
             valve = read(c.valve)
             before = valve[:, :1] if self._last_valve is None else self._last_valve
@@ -144,12 +131,17 @@ class LoopMeter:
         for lane, responses in enumerate(self._responses):
             responses.add(self.clock.step, first, read(c.value)[lane], read(c.mode)[lane], logs[lane])
 
+    def measure(self, lane: int, name: str) -> Any:
+        if name in _OF_ERROR:
+            return float(self._error_sums()[_OF_ERROR.index(name), lane]) * self.clock.dt ** (1 + (name == "itae"))
+        if name in _OF_RESPONSES:
+            responses = self._responses[lane].results(self.clock.seconds)
+            return max((getattr(response, name) for response in responses), default=None)
+        return float(self.sums[name][lane])
+
     def result(self, lane: int) -> LoopMeasures:
-        responses = self._responses[lane].results(self.clock.seconds) if self._responses else ()
-        iae, ise, itae, _, _, travel, at_limit = (float(self.sums[name][lane]) for name in MEASURES)
-        overshoot = max((response.overshoot for response in responses), default=None)
-        settling_time = max((response.settling_time for response in responses), default=None)
-        return LoopMeasures(iae, ise, itae, overshoot, settling_time, travel, at_limit, responses)
+        measures = {name: self.measure(lane, name) for name in MEASURES}
+        return LoopMeasures(**measures, responses=self._responses[lane].results(self.clock.seconds))
 
 
 @dataclass
@@ -230,7 +222,7 @@ def measure_loops(plant: Plant, lanes: Sequence[Lane], options: Options) -> list
     for first in range(0, len(lanes), width):
         some = lanes[first : first + width]
         stack = Stack([machine] * len(some), some, [start] * len(some), width, tick)
-        meters = {name: LoopMeter(controller, [machine] * len(some)) for name, controller in loops.items()}
+        meters = {name: LoopMeter(controller, stack) for name, controller in loops.items()}
         signals = list(dict.fromkeys(signal for meter in meters.values() for signal in meter.signals))
         for step, piece in stack.every_step(signals):
             done += len(some) * piece.shape[2]

@@ -9,7 +9,7 @@ import numpy as np
 from homeostat_sim._engine.stack import Stack
 from homeostat_sim._plant.plant import Plant
 from homeostat_sim._problems import Problem, ScenarioError, quote, suggest
-from homeostat_sim._run.loops import MEASURES, Controller, LoopMeter, controllers
+from homeostat_sim._run.loops import MEASURES, LoopMeter, controllers
 from homeostat_sim._run.statistics import Accumulator
 from homeostat_sim._studies.points import Variant
 
@@ -41,21 +41,23 @@ def take_measures(stack: Stack, variants: Sequence[Variant], texts: Sequence[str
     for owner, kind in parts:
         if kind in MEASURES:
             wanted[owner].add(kind)
-    plants = {variant.plant: controllers(variant.plant) for variant in variants} if wanted else {}
+    plants = {plant: controllers(plant) for plant in dict.fromkeys(v.plant for v in variants)} if wanted else {}
     # Variants may differ in a controller's limits. Each meter sees all lanes, and a lane reads the one that fits it.
-    meters: list[tuple[Controller, LoopMeter]] = []
-    for loops in plants.values():
+    meters: list[LoopMeter] = []
+    meter_of: dict[tuple[Plant, str], LoopMeter] = {}
+    for plant, loops in plants.items():
         for name, kinds in wanted.items():
-            if all(loops[name] != known for known, _ in meters):
-                meters.append((loops[name], LoopMeter(loops[name], [v.machine for v in variants], kinds)))
+            if not (meter := next((known for known in meters if known.controller == loops[name]), None)):
+                meters.append(meter := LoopMeter(loops[name], stack, kinds))
+            meter_of[plant, name] = meter
     watched = list(dict.fromkeys(owner for owner, kind in parts if kind in STATISTICS))
-    signals = list(dict.fromkeys([*watched, *(signal for _, meter in meters for signal in meter.signals)]))
+    signals = list(dict.fromkeys([*watched, *(signal for meter in meters for signal in meter.signals)]))
     accumulator, final = Accumulator(len(variants), len(watched)), np.full((len(variants), len(watched)), np.nan)
 
     with np.errstate(all="ignore"):  # a point may be on its way to blowing up
         for first, piece in stack.every_step(signals):
             rows, progress = dict(zip(signals, piece.swapaxes(0, 1), strict=True)), stack.progress
-            for _, meter in meters:
+            for meter in meters:
                 meter.add(first, rows, piece.shape[2], [lane.log for lane in progress])
             if watched:
                 accumulator.add(piece[:, : len(watched)])
@@ -70,8 +72,7 @@ def take_measures(stack: Stack, variants: Sequence[Variant], texts: Sequence[str
         if kind in STATISTICS:
             found = getattr(statistics[lane][owner], kind)
         else:
-            own = plants[variants[lane].plant][owner]
-            found = getattr(next(meter for known, meter in meters if known == own).result(lane), kind)
+            found = meter_of[variants[lane].plant, owner].measure(lane, kind)
         return math.nan if found is None else float(found)
 
     return [[value(lane, *part) for part in parts] for lane in range(len(variants))]

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,12 +11,14 @@ import numpy as np
 from homeostat_sim._engine.engine import Options, check_limits
 from homeostat_sim._engine.group import Lane
 from homeostat_sim._engine.machine import Machine
-from homeostat_sim._engine.stack import WIDEST, Stack, Tick, shape_of, start_of
+from homeostat_sim._engine.stack import WIDEST, Stack, Tick, renumbered, shape_of, start_of
+from homeostat_sim._kernel.kernel import Memory
 from homeostat_sim._library import TEMPLATES
 from homeostat_sim._plant.load import Scenario, reload
 from homeostat_sim._plant.plant import Plant, machine_of
 from homeostat_sim._problems import Problem, RunError, ScenarioError
 from homeostat_sim._program.initial import InitialValues
+from homeostat_sim._program.program import Layout
 from homeostat_sim._program.trace import Knob
 from homeostat_sim._scenario.document import Document
 from homeostat_sim._scenario.scalars import MODES
@@ -87,7 +89,7 @@ class Variants:
                 memory[machine.layout.knobs[knob.address].first] = value
             else:
                 return None
-        return machine.with_fields(layout=replace(machine.layout, memory=memory))
+        return machine.with_fields(layout=Layout(**vars(machine.layout) | {"memory": memory}))
 
 
 def _same_numbers(a: Machine, b: Machine) -> bool:
@@ -134,14 +136,16 @@ def _free_knobs(plant: Plant, addresses: Iterable[str]) -> dict[str, Knob]:
     return {a: knob for a, knob in found.items() if knob.address in machine.layout.knobs and knob.address not in bound}
 
 
-def batches(variants: Iterable[Variant], width: int = WIDEST) -> Iterator[list[Variant]]:
+def batches(
+    variants: Iterable[Variant], width_of: Callable[[Machine], int] = lambda machine: WIDEST
+) -> Iterator[list[Variant]]:
     """Variants that can share a vector, as soon as there are enough to fill one."""
     waiting: dict[Hashable, list[Variant]] = defaultdict(list)
     latest: Plant | None = None
-    batch: list[Variant] = []
+    batch, width = list[Variant](), 0
     for variant in variants:
         if variant.plant is not latest:  # a shape takes a while to hash
-            latest, batch = variant.plant, waiting[shape_of(variant.machine)]
+            latest, batch, width = variant.plant, waiting[shape_of(variant.machine)], width_of(variant.machine)
         batch.append(variant)
         if len(batch) == width:
             yield batch.copy()
@@ -151,10 +155,11 @@ def batches(variants: Iterable[Variant], width: int = WIDEST) -> Iterator[list[V
 
 def started(batch: Sequence[Variant], width: int, tick: Tick) -> tuple[list[Variant], Stack | None, dict[int, Problem]]:
     """Those that can start, their stack with lane 0 of each, and why the others cannot."""
-    ready, starts, problems = [], [], {}
+    ready, starts, problems = list[Variant](), list[Memory](), {}
     for variant in batch:
+        is_like_last = variant.machine.init == "none" and ready and ready[-1].plant is variant.plant
         try:
-            starts.append(start_of(variant.machine, tick))
+            starts.append(renumbered(starts[-1], variant.machine) if is_like_last else start_of(variant.machine, tick))
             ready.append(variant)
         except RunError as error:
             problems[variant.index] = error.problem

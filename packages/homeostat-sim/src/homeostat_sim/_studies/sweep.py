@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from homeostat_sim._engine.engine import Options, available_cores
 from homeostat_sim._engine.group import Lane
-from homeostat_sim._engine.stack import Tick, width_for
+from homeostat_sim._engine.stack import Tick, width_for, width_for_many
 from homeostat_sim._plant.load import Scenario
 from homeostat_sim._plant.plant import Plant
 from homeostat_sim._problems import Invalid, Problem, RunError, ScenarioError, quote, suggest, wrong_argument
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_POINTS = 1_000_000
+_MANY = 200  # points, for which a wider kernel is worth compiling
 _TICK_EVERY = 0.1  # seconds
 _WORTH_A_THREAD = 2e7  # instructions in a run; below this, threads mostly wait for one another
 
@@ -134,8 +135,9 @@ def sweep(
             raise RunError(problems[0])
 
     width = width_for(count)
+    width_of = width_for_many if count >= _MANY else lambda machine: width
     work, threads = partial(_run, width, [*named.values()]), options.threads or available_cores()
-    with closing(_in_threads(work, batches(built(), width), threads, tick)) as outcomes:
+    with closing(_in_threads(work, batches(built(), width_of), threads, tick)) as outcomes:
         for row, numbers, problem in itertools.chain.from_iterable(outcomes):
             if numbers is not None and functions:
                 numbers, problem = _with_functions(numbers, problem, variants.load(point(row)), functions, options)
@@ -153,12 +155,11 @@ Outcome = tuple[int, list[float] | None, Problem | None]
 
 
 def _run(width: int, measures: Sequence[str], batch: list[Variant], tick: Tick) -> list[Outcome]:
-    ready, stack, cannot_start = started(batch, width, tick)
+    ready, stack, cannot_start = started(batch, width_for_many(batch[0].machine) if len(batch) > width else width, tick)
     outcomes: list[Outcome] = [(row, None, problem) for row, problem in cannot_start.items()]
     if stack:
-        for variant, numbers, progress in zip(
-            ready, take_measures(stack, ready, measures), stack.progress, strict=True
-        ):
+        measured = take_measures(stack, ready, measures)
+        for variant, numbers, progress in zip(ready, measured, stack.progress, strict=True):
             ending = progress.ending
             outcomes.append(
                 (variant.index, None if ending and ending.failed else numbers, ending.problem if ending else None)

@@ -176,7 +176,7 @@ def test_a_project_with_no_dependencies_needs_no_flags_even_with_a_tests_py(proj
         ),
         ({"requirements/dev.txt": "x", "src/a.py": ""}, "-r requirements/dev.txt", "PYTHONPATH=src .venv/bin/python"),
         (
-            {"package.json": '{"scripts": {"test": "eslint . && vitest --coverage"}}', "pnpm-lock.yaml": ""},
+            {"package.json": '{"scripts": {"test": "eslint . && vitest typecheck --coverage"}}', "pnpm-lock.yaml": ""},
             "pnpm@9 install",
             "node_modules/.bin/vitest run --reporter=default --reporter=junit",
         ),

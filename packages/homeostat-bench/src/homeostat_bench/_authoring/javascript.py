@@ -28,7 +28,8 @@ _RUNNERS = {
     ),
 }
 _NOT_FOR_GRADING = re.compile(
-    r"(?<!\S)(run|watch|dev|--(watch|coverage|typecheck|bail|ci|ui|run)\S*|-b|(--(test-)?reporters?|-R)[= ]\S+)(?!\S)"
+    r"(?<!\S)(run|watch|dev|typecheck|-b|--(watch|coverage|typecheck|bail|ci|ui|run)\S*"
+    r"|(--(test-)?reporters?|-R)[= ]\S+)(?!\S)"
 )
 _PNPM_FOR_LOCK = {"5": 7, "6": 8}
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from homeostat_eval._families.diagnose.analysis import RAMPS, SHORTEST, Analysis, Replay
+from homeostat_eval._families.diagnose.analysis import INDISTINCT, RAMPS, SHORTEST, Analysis, Replay
 from homeostat_eval._families.diagnose.grading import as_json, from_json, grade_diagnosis
 from homeostat_eval._families.diagnose.levels import LEVELS, Level
 from homeostat_eval._families.diagnose.request import request
-from homeostat_eval._families.diagnose.sites import HEALTHY_HOURS, HOURS, Fault, Site, find_sites
+from homeostat_eval._families.diagnose.sites import HEALTHY_HOURS, HOURS, LARGEST, TYPICAL, Fault, Site, find_sites
 from homeostat_eval._families.flowsheet import operation
 from homeostat_eval._families.flowsheet.layout import build_sheet
 from homeostat_eval._families.flowsheet.operation import HISTORY, NOISE
@@ -25,9 +25,6 @@ from homeostat_sim.reading import Document
 
 _WANDER = "8min"
 _SPANS = {"h": [0, 8], "T": [0, 150], "A": [-1, 7], "B": [-1, 7]}
-_TYPICAL = {"h": 1.5, "T": 12, "A": 0.5, "B": 0.5}  # an offset of this size is like a parameter's change by 1
-_LARGEST = 0.2  # beyond such a change the plant is not linear in a fault
-_INDISTINCT = 12  # in chi-square: an explanation that is worse by less counts as the same answer
 _HISTORIES = 6  # tried on one plant, whose analysis is the costly part
 
 
@@ -118,7 +115,7 @@ class _Plant:
             trial = [*faults, Fault(site, site.sign or float(rng.choice([-1, 1])), *self.random_times())]
             factors = wanted[: len(trial)] / self.analysis.clarity(trial)
             trial = [replace(f, size=rounded(f.size * factor)) for f, factor in zip(trial, factors, strict=True)]
-            if all(abs(fault.size) <= _LARGEST * self.scales[fault.site] for fault in trial):
+            if all(abs(fault.size) <= LARGEST * self.scales[fault.site] for fault in trial):
                 faults = trial
             if len(faults) == len(wanted):
                 return faults
@@ -154,11 +151,11 @@ class _Plant:
         others = [other for other in found if other is not fault]
         free = [site for site in self.scales if all(site != other.site for other in found)]
         (_, own), *rivals = self.analysis.candidates(residuals, others, [fault.site, *free])
-        return [replace(rival, size=rounded(rival.size)) for rival, fit in rivals if fit > own - _INDISTINCT]
+        return [replace(rival, size=rounded(rival.size)) for rival, fit in rivals if fit > own - INDISTINCT]
 
 
 def _scale(site: Site, points: Sequence[Point]) -> float:
-    return next(_TYPICAL[p.quantity] for p in points if p.tag == site.place) if site.kind == "offset" else 1.0
+    return next(TYPICAL[p.quantity] for p in points if p.tag == site.place) if site.kind == "offset" else 1.0
 
 
 def _varies(site: Site) -> bool:

@@ -19,6 +19,7 @@ from homeostat_sim import Options, Run, simulate
 from homeostat_sim.reading import Document
 
 SHORTEST, RAMPS = 4, (4, 6, 9, 12, 16, 20)  # hours that a fault lasts at least, and that it may take to grow
+INDISTINCT = 12  # in chi-square: an explanation that is worse by less counts as the same answer
 _BLOCK = 10  # minutes that are averaged into one residual
 _MEMORY = 4  # hours after which the plant has forgotten a pulse, so that one lane can carry many
 _PULSE = 0.01

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from homeostat_eval._families.diagnose.analysis import RAMPS, SHORTEST
+from homeostat_eval._families.diagnose.analysis import INDISTINCT, RAMPS, SHORTEST
 from homeostat_eval._families.diagnose.grading import FULL_CREDIT, NO_CREDIT
 from homeostat_eval._families.diagnose.levels import Level
-from homeostat_eval._families.diagnose.sites import HEALTHY_HOURS, HOURS, Site
+from homeostat_eval._families.diagnose.sites import HEALTHY_HOURS, HOURS, LARGEST, TYPICAL, Site
 from homeostat_eval._families.flowsheet.operation import HISTORY, NOISE
 from homeostat_eval._families.flowsheet.sheet import Point, Sheet
 from homeostat_eval._generated.text import in_words, markdown_table
@@ -39,6 +39,10 @@ parameters of the unit `plant` can change:
 Nothing else can. No fault starts in the first {healthy} hours or the last {shortest}, and each parameter or
 instrument has at most one. {shapes} Expect {fewest} to {most} faults.
 
+Each fault's size is about {faintest:g} to {clearest:g} times the standard error with which this history shows it, once
+all faults' places and times are known. None is above {largest:g} for a parameter or a gain, or above {offsets} for an
+offset.
+
 ## Your answer
 
 Write a YAML file with the faults as `interventions`, as they would stand in `plant.yaml`. We read no other section.
@@ -56,9 +60,13 @@ interventions:
 
 A fault is a curve of size against time, for one parameter, one offset or one gain. Each such curve that your answer
 moves after time 0 is one claim. Its overlap with the true fault is the area under both curves over the area under
-either. A claim earns 0 up to an overlap of {none}, 1 from {full} on, and in proportion between. Where the data
-cannot tell a fault from another, either counts. The score is F1: twice the sum earned, over the number of true faults
-plus the number of claims. So a false alarm costs as much as a miss. 0.8 is a success.
+either. A claim earns 0 up to an overlap of {none}, 1 from {full} on, and in proportion between. The score is F1:
+twice the sum earned, over the number of true faults plus the number of claims. So a false alarm costs as much as a
+miss. 0.8 is a success.
+
+Where the data cannot tell a fault from another, either counts, but claim only one. That is so if the best fault at
+another place, put in its stead, leaves a chi-square (twice the negative log-likelihood) that is worse by less than
+{indistinct}. A claim at that place is then compared with that best fault.
 """
 _WAYS = {1: "rises from 0", -1: "falls from 1", 0: "rises or falls from 1"}
 
@@ -76,7 +84,8 @@ def request(
     )
     shapes = (
         f"A fault either comes at once, and then stays or ends at once after at least {SHORTEST} hours; or it grows "
-        f"along a straight line for {RAMPS[0]} to {RAMPS[-1]} hours, and stays."
+        f"along a straight line for {RAMPS[0]} to {RAMPS[-1]} hours, and stays. Every ramp is complete before the "
+        "history ends."
     )
     return _TEXT.format(
         hours=HOURS,
@@ -89,6 +98,11 @@ def request(
         healthy=HEALTHY_HOURS,
         shortest=SHORTEST,
         shapes=shapes if level.ramps else "Each fault comes at once, and stays.",
+        faintest=level.clarity[0],
+        clearest=level.clarity[1],
+        largest=LARGEST,
+        offsets=in_words({f"{LARGEST * TYPICAL[p.quantity]:g} {p.unit}": None for p in points}, "or"),
+        indistinct=INDISTINCT,
         fewest=level.faults[0],
         most=level.faults[1],
         tag=next(point.tag for point in points if point.quantity == "T"),

@@ -11,6 +11,8 @@ from homeostat_eval._generated.text import Floats, rounded
 
 HOURS = 48
 HEALTHY_HOURS = 5  # no fault starts earlier
+TYPICAL = {"h": 1.5, "T": 12, "A": 0.5, "B": 0.5}  # an offset of this size is like a parameter's change by 1
+LARGEST = 0.2  # beyond such a change the plant is not linear in a fault
 
 
 @dataclass(frozen=True)

@@ -127,8 +127,8 @@ TOPICS = {
         {
             "ideal": Law("is well mixed throughout"),
             "stagnant": Law(
-                "has also a stagnant pocket, which swaps A and B with the rest at a fixed flow, shares its temperature "
-                "and has no reaction"
+                "has also a stagnant pocket, which swaps A and B with the rest at a fixed flow and has no reaction "
+                "(its volume is in addition to the reactor's, and plays no part in the heat balance)"
             ),
         },
     ),

@@ -46,8 +46,7 @@ Write one scenario. `start.yaml` shows the form, and runs on the history with `h
 - It holds no controller, and reads no file but for those inputs. Put the equations under `models`.
 
 We replace the inputs' sources, `duration` and `output`, and keep the rest. Leave `dt` at 1min, which is the step of our
-own simulation of the plant (its pipes are `variable_delay` operators), or make it a fraction of that. The run must take
-under 30 s.
+own simulation of the plant, or make it a fraction of that. The run must take under 30 s.{operators}
 
 ## The score
 
@@ -57,6 +56,10 @@ every {every} minutes. The tag earns 0 at the error of a linear model fitted to 
 error of a fit that knows the true equations (or a quarter of the tag's noise, if that is more). In between it goes with
 the logarithm of the error, so every halving is worth the same. The score is the mean over the tags; 0.8 is a success.
 """
+_PIPES = (
+    "\n\nOur pipes are `variable_delay` operators, which do not interpolate: the liquid moves in slices of one step, "
+    "so a delay is always a whole number of minutes. Backlash is the operator `backlash`."
+)
 
 
 def request(sheet: Sheet, points: Sequence[Point], scored: Sequence[str], history: History, level: Level) -> str:
@@ -80,6 +83,7 @@ def request(sheet: Sheet, points: Sequence[Point], scored: Sequence[str], histor
         inputs=markdown_table(["Input", "Meaning", "Unit", "Range in our test"], inputs),
         readings=markdown_table(["Reading", "Meaning", "Unit", "Noise (sd)", "Scored"], readings),
         example=scored[0],
+        operators=_PIPES if level.layout.pipes else "",
         trial=TRIAL_HOURS,
         every=TRIAL_EVERY,
     )

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from homeostat_sim import load
 from homeostat_sim.authoring import Difference, convert, diff, explain
 from homeostat_sim.reading import Document
+from support.plants import example
 
 PLANT = """\
 seed: 3
@@ -165,3 +166,23 @@ def test_any_text_survives(note):
     for to, read in (("json", json.loads), ("yaml", yaml.safe_load)):
         text = convert(scenario, to)
         assert read(text)["note"] == Document.parse(text).data["note"] == note
+
+
+def test_explain_gives_a_models_equations():
+    lines = explain(example("ph_neutralisation"))["equations"]
+    assert lines[:2] == [
+        "The model tank, of T1, counts time in seconds:",
+        "  d h/dt = (sum(q) - 4.59 * (h + 11.5) ** 0.607) / area",
+    ]
+    assert lines[4].startswith("  pH, between 0 and 14, solves 0 = wa + 10 ** (pH - 14) - 10 ** -pH + wb * (1 +")
+
+
+def test_explain_gives_the_rules_of_a_random_plan():
+    rules = explain(example("family"))["rules"]
+    assert rules[0].startswith(
+        "Faults strike TIC-101 or TIC-201 at random, on average every 5d from 1d on: sensor_bias (29%)"
+    )
+    assert rules[1:3] == [
+        "Production cycles through light and heavy. A campaign lasts 2d to 4d (uniform), and a transition 3h.",
+        "calibrate is done on TIC-101 and TIC-201 at intervals of 4d, each time moved by -12h to 12h (uniform).",
+    ]

@@ -66,7 +66,7 @@ def test_stepping_sees_the_shutdown():
 
 def test_a_failed_lane_ends_alone_if_asked():
     scenario = runaway(alarms=[], interventions=[{"at": 10, "target": "R.rise", "value": 1.6, "lanes": [1]}])
-    with pytest.raises(RunError, match="at 29s in lane 1"):
+    with pytest.raises(RunError, match=r"(?s)at 29s in lane 1.*--keep-going"):
         simulate(scenario)
     run = simulate(scenario, options=Options(keep_going=True))
     assert [int(np.isfinite(run.lane(lane)["R.x"]).sum()) for lane in range(3)] == [60, 29, 60]

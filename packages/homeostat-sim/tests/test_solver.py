@@ -133,3 +133,17 @@ def test_stiff_switching_and_implicit_equations_are_the_same_in_both_back_ends()
     native, interpreted = both_back_ends(scenario | {"lanes": 2, "interventions": [change]})
     np.testing.assert_array_equal(native, interpreted)
     assert native[:, 1, -1] == pytest.approx(1.5, abs=1e-5)
+
+
+@pytest.mark.parametrize("block", [{"op": "first_order", "tau": 200}, {"op": "delay", "delay": 5}])
+def test_feedback_through_a_sampled_block_is_warned_of_until_the_step_is_fine(block):
+    scenario = single(duration=100, ports={"other": 0}, states={"T": 100}, rates={"T": "(other - T) / 2"})
+    scenario["custom"] = [{"id": "B", "inputs": {"u": "M.T"}, **block}]
+    assert not simulate(scenario).warnings
+    scenario["exogenous"] = [{"target": "M.other", "from": "B"}]
+    (warning,) = simulate(scenario).warnings
+    assert (warning.code, warning.fix[:13]) == ("step_too_coarse", "Use dt: 0.01s")
+    fine = simulate(scenario | {"dt": 0.01})
+    assert not fine.warnings
+    if "tau" in block:
+        assert fine["M.T"][-1] == pytest.approx(200 / 202, rel=0.01)

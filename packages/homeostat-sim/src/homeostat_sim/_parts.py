@@ -1,4 +1,4 @@
-"""What a built plant is made of, however its file spelt it.
+"""What a built plant is made of, however its file was written.
 
 Times are seconds, moved to the step at which they take effect. `lanes` lists every lane that something applies to.
 """

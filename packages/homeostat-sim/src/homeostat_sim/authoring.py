@@ -1,4 +1,4 @@
-"""Help for those who write scenarios: a plant in words, two plants compared, a file respelt."""
+"""Help for those who write scenarios: a plant in words, two plants compared, a file in another format."""
 
 from homeostat_sim._authoring.convert import convert
 from homeostat_sim._authoring.diff import Difference, diff

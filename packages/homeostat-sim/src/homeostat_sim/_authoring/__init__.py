@@ -1,1 +1,1 @@
-"""Help for those who write scenarios: a plant in words, two plants compared, a file respelt."""
+"""Help for those who write scenarios: a plant in words, two plants compared, a file in another format."""

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from homeostat_sim._authoring import phrases
+from homeostat_sim._authoring.models import equations
 from homeostat_sim._authoring.phrases import series, settings, value_at
+from homeostat_sim._authoring.rules import rules
 from homeostat_sim._library import TEMPLATES
 from homeostat_sim._parts import Loop, Unit
 from homeostat_sim._plant.load import Scenario, load
@@ -19,11 +21,12 @@ _SOURCES = {"ou": "wanders at random", "ar": "wanders at random", "constant": "i
 
 
 def explain(scenario: "Scenario | Plant") -> dict[str, list[str]]:
-    """Sentences under headings: the run, units, loops, what disturbs what, what is measured, the timeline."""
+    """Sentences under headings: the run, units, equations, loops, disturbances, measurements and the timeline."""
     plant = scenario if isinstance(scenario, Plant) else load(scenario)
     sections = {
         "run": _run(plant),
         "units": (_unit(plant, unit) for unit in plant.units.values()),
+        "equations": equations(plant),
         "loops": (_loop(plant, loop) for loop in plant.loops.values()),
         "wiring": _wiring(plant),
         "disturbances": _disturbances(plant),
@@ -33,6 +36,7 @@ def explain(scenario: "Scenario | Plant") -> dict[str, list[str]]:
             f"{each.part} has {each.kind} ({settings('degradation', each.kind, each.parameters)}), as {each.signal}."
             for each in plant.degradation
         ),
+        "rules": rules(plant),
         "timeline": _timeline(plant),
         "draws": (f"{address} was drawn as {spell(value)}." for address, value in plant.draws.items()),
     }
@@ -68,6 +72,12 @@ def _unit(plant: Plant, unit: Unit) -> str:
         told = _TOLD_WITH_THE_LOOP if unit.id in plant.loops else set()
         defaults = {name: field.default for name, field in template.model_fields.items()}
         shown = {name: value for name, value in shown.items() if name not in told and value != defaults[name]}
+    else:  # an array's elements would run to pages
+        arrays = dict.fromkeys(name.partition("[")[0] for name in shown if "[" in name)
+        shown = {name: value for name, value in shown.items() if "[" not in name}
+        for stem in arrays:
+            values = [value for name, value in unit.parameters.items() if name.startswith(f"{stem}[")]
+            shown[stem] = values if len(values) <= 8 else f"[{spell(values[0])} and {len(values) - 1} more]"
     words = f"{unit.id} is a {unit.template}{'' if template else ' (your own model)'}"
     words += f" with {settings('unit', unit.template, shown)}" if shown else ""
     return words + (f", updated every {format_duration(unit.period)}." if unit.period else ".")

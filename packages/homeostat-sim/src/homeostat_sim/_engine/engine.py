@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from homeostat_sim import _limits
+from homeostat_sim._engine.coarse_feedback import coarse_feedback
 from homeostat_sim._engine.group import Group, Lane, Progress
 from homeostat_sim._engine.machine import Machine
 from homeostat_sim._engine.noise import feed_buffer
@@ -17,7 +18,7 @@ from homeostat_sim._engine.start import start_warnings, starting_point
 from homeostat_sim._kernel.compiled import compiled
 from homeostat_sim._kernel.kernel import Floats, Kernel, Recorder, chunk_steps
 from homeostat_sim._parts import Event
-from homeostat_sim._problems import Invalid, Problem
+from homeostat_sim._problems import Invalid, Problem, RunError
 from homeostat_sim._program.program import Program
 
 _STREAMED_VALUES = 2**20
@@ -75,7 +76,7 @@ class Engine:
         self.width = width_for(len(lanes))
         kernel = backend(machine.program, self.width)
         memory, self.start = starting_point(machine, kernel, self.width, partial(self.report, -self.clock.burn_in))
-        self.start_warnings = start_warnings(machine, kernel, memory)
+        self.start_warnings = [*start_warnings(machine, kernel, memory), *coarse_feedback(machine, kernel, memory)]
         machines, firsts = [machine] * self.width, range(0, len(lanes), self.width)
         self.groups = [
             Group(machines, kernel, memory.copy(), lanes[i : i + self.width], options.keep_going) for i in firsts
@@ -110,10 +111,19 @@ class Engine:
             for start in starts:
                 stop, first = min(start + length, clock.steps), clock.rows_before(start)
                 piece = space(first, clock.rows_before(stop))
-                run(start, stop, Recorder(self.slots, piece, clock.every, first))
+                try:
+                    run(start, stop, Recorder(self.slots, piece, clock.every, first))
+                except RunError as error:
+                    raise self.with_other_lanes(error) from None
                 self.blank_ended(piece, first)
                 self.report(stop)
                 yield first, piece
+
+    def with_other_lanes(self, error: RunError) -> RunError:
+        if len({running.lane.index for group in self.groups for running in group.lanes}) == 1:
+            return error
+        fix = f"{error.problem.fix} To keep the other lanes, use --keep-going or Options(keep_going=True)."
+        return RunError(replace(error.problem, fix=fix))
 
     def blank_ended(self, piece: Floats, first: int) -> None:
         """A lane keeps the row of its shutdown, but not that of its failure."""

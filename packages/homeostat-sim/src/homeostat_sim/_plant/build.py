@@ -29,8 +29,8 @@ from homeostat_sim._plant.tracing import trace_circuit
 from homeostat_sim._plant.units import add_units
 from homeostat_sim._plant.wiring import Wiring
 from homeostat_sim._problems import Invalid, Place, ScenarioError
+from homeostat_sim._program.feedback import hold_totals
 from homeostat_sim._program.lowering import Lowering
-from homeostat_sim._program.totals import hold_totals
 from homeostat_sim._program.trace import Trace
 from homeostat_sim._program.walk import AlgebraicLoop
 from homeostat_sim._scenario.document import Findings, in_order
@@ -102,6 +102,8 @@ def build(data: Any, findings: Findings, member: tuple[int, int], draws: dict[st
         document=findings.document,
         _machine=machine,
         _confine=setup.confine,
+        _models={unit.template: model.entry for unit in circuit.units.values() if (model := circuit.model_of(unit.id))},
+        _rules=tuple(timeline.rules),
     )
 
 

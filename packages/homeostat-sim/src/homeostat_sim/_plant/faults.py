@@ -97,6 +97,7 @@ def add_random_faults(timeline: Timeline, entry: RandomFaultsEntry, place: Place
             fix = f"Add magnitude: {{{written}: SIZE}}, or a default in the model's `faults`. {kind.doc}"
             raise Invalid("missing_key", f"{name} needs a `magnitude`", fix)
     timeline.in_time(entry.after, (*place, "after"))
+    timeline.rules.append(entry)
     label = ",".join(entry.target)
     seen[label] += 1
     times, sizes = (timeline.rng("faults", label, seen[label], what) for what in ("times", "sizes"))

@@ -151,6 +151,7 @@ def _campaigns(timeline: Timeline, entry: CampaignsEntry, known: Any) -> list[Tr
             raise Invalid("missing_key", f"regime {quote(name)} has no length", "Add it to `campaign`.", "campaign")
     if isinstance(length := entry.campaign[start] if isinstance(entry.campaign, dict) else entry.campaign, float):
         timeline.in_time(length, ("plan", "production", "campaign"))
+    timeline.rules.append(entry)
     moves = campaigns(entry, start, timeline.end, timeline.rng("production"))
     return [TransitionEntry(at=at, to=to, over=over) for at, to, over in moves]
 
@@ -179,6 +180,7 @@ def _add_maintenance(
         circuit.findings.warn((*place, "jitter"), "fixed_jitter", "this moves every time by the same amount", fix)
     if isinstance(due := entry.every if entry.first is None else entry.first, float):
         timeline.in_time(due, (*place, "every" if entry.first is None else "first"))
+    timeline.rules += [entry] if entry.every is not None else []
     label = entry.id or f"{name} {','.join(entry.target)}"
     seen[label] += 1
     rng = timeline.rng("maintenance", label, seen[label])

@@ -7,8 +7,10 @@ from typing import Any, Literal
 
 from homeostat_sim import _parts as parts
 from homeostat_sim._engine.machine import Machine
+from homeostat_sim._plant.timeline import Rule
 from homeostat_sim._problems import Problem
 from homeostat_sim._scenario.document import Document
+from homeostat_sim._scenario.models import ModelEntry
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,8 @@ class Plant:
     document: Document
     _machine: Machine = field(repr=False)
     _confine: bool = field(default=False, repr=False)
+    _models: Mapping[str, ModelEntry] = field(default_factory=dict, repr=False)
+    _rules: tuple[Rule, ...] = field(default=(), repr=False)
 
     def __repr__(self) -> str:
         return f"<Plant: {len(self.units)} units, {len(self.signals)} signals, {self.duration:g} s, {self.lanes} lanes>"

@@ -12,6 +12,9 @@ from homeostat_sim._parts import Alarm, Change, Degradation, Fault, Maintenance,
 from homeostat_sim._plant.circuit import Circuit
 from homeostat_sim._problems import Invalid, Place
 from homeostat_sim._scenario.scalars import format_duration
+from homeostat_sim._scenario.sections import CampaignsEntry, MaintenanceEntry, RandomFaultsEntry
+
+Rule = CampaignsEntry | MaintenanceEntry | RandomFaultsEntry  # an entry that makes events again and again
 
 
 @dataclass
@@ -31,6 +34,7 @@ class Timeline:
     alarms: list[tuple[Place, Alarm]] = field(default_factory=list)
     # By target and the time of a step: the times that its changes were written with, each with its lanes.
     written_times: dict[tuple[str, float], dict[float, set[int]]] = field(default_factory=dict)
+    rules: list[Rule] = field(default_factory=list)
     count: int = 0
 
     @property

@@ -16,7 +16,7 @@ _BOUNDS = {"gt": ">", "ge": ">=", "lt": "<", "le": "<="}
 
 @dataclass(frozen=True)
 class Key:
-    """A key, port or signal. `default` is spelt as in a file, and is None where there is none."""
+    """A key, port or signal. `default` is written as in a file, and is None where there is none."""
 
     name: str
     type: str

@@ -11,7 +11,7 @@ SUMS = 3  # of the error's size, of its square, and of its size times the step
 
 
 class ErrorSlots(NamedTuple):
-    """The first of the SUMS, and where the signals are. With a `remote` setpoint and `mode`, that is followed in CAS."""
+    """The first of the SUMS, and where the signals are. A `remote` setpoint is followed when `mode` is CAS."""
 
     first: int
     setpoint: int

@@ -18,7 +18,6 @@ from homeostat_sim._plant.load import Scenario, reload
 from homeostat_sim._plant.plant import Plant, machine_of
 from homeostat_sim._problems import Problem, RunError, ScenarioError
 from homeostat_sim._program.initial import InitialValues
-from homeostat_sim._program.program import Layout
 from homeostat_sim._program.trace import Knob
 from homeostat_sim._scenario.document import Document
 from homeostat_sim._scenario.scalars import MODES
@@ -89,7 +88,7 @@ class Variants:
                 memory[machine.layout.knobs[knob.address].first] = value
             else:
                 return None
-        return machine.with_fields(layout=Layout(**vars(machine.layout) | {"memory": memory}))
+        return machine.with_fields(layout=replace(machine.layout, memory=memory))
 
 
 def _same_numbers(a: Machine, b: Machine) -> bool:

@@ -15,6 +15,7 @@ from homeostat_eval.attempt.task import Attempt
 from homeostat_eval.attempt.writer import CONDITIONS, Condition, Writer
 
 Identities = Mapping[Condition, Mapping[str, str]]
+_LONGER_WORK = 6  # a guess: a generated task takes many minutes of analysis, and a fixed one a few turns
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,12 @@ class Plan:
     def budget(self, limit_usd: float = math.inf, call_cap_usd: float | None = None) -> Budget:
         # What a timed-out attempt was charged is itself an estimate.
         costs = [record.cost_usd for record in self.earlier if record.cost_usd and record.error != "timeout"]
+        guess = (self.selection.writer.first_guess_usd or 0.0) * (_LONGER_WORK if self.selection.has_a_shell else 1)
         return Budget(
             limit_usd,
             call_cap_usd=call_cap_usd,
             earlier=[Call(kind="coding", cost_usd=cost) for cost in costs],
-            first_guess_usd={"coding": self.selection.writer.first_guess_usd or 0.0},
+            first_guess_usd={"coding": guess},
         )
 
     @property

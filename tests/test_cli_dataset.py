@@ -101,11 +101,14 @@ def test_ctrl_c_says_how_to_carry_on(monkeypatch):
 
 
 def test_the_pages_python_runs():
-    write_dataset(example("family"), "data", plants=2, twins=True, workers=1)
-    Path("family.yaml").write_text(json.dumps(example("family")))
+    # With one kind of fault, two plants can be split.
+    family = example("family") | {"faults": [{"target": "TIC-101", "every": "5d", "kinds": {"sensor_bias": 1}}]}
+    write_dataset(family, "data", plants=2, twins=True, workers=1)
+    Path("family.yaml").write_text(json.dumps(family))
     names = {}
     for block in re.findall(r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL):
         exec(block.replace("plants=100", "plants=2"), names)
     assert len(names["X"]) == len(names["y"]) == names["result"].rows == 4 * 14_400
     assert 0 < names["y"].mean() < 1
     assert len(names["lab"]) == 4 * 60
+    assert names["held_out"].mean() == 0.5

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow.dataset
 import pytest
 
-from homeostat_sim import ScenarioError, load, simulate, visibility, write_dataset
+from homeostat_sim import DatasetError, ScenarioError, held_out_plants, load, simulate, visibility, write_dataset
 from homeostat_sim._dataset import onsets, parquet
 from homeostat_sim._engine import engine
 from support.plants import example, loop
@@ -70,7 +70,7 @@ def test_tables_with_a_row_per_time_line_up(family):
     _, data = family
     assert data["observed"][INDEX].equals(data["observed"][INDEX].sort_values(INDEX))
     assert len(data["observed"]) == data["members"].rows.sum() == 4 * 6 * 288
-    for name in ("truth", "labels", "twin_observed", "twin_truth"):
+    for name in ("truth", "labels", "severity", "twin_observed", "twin_truth"):
         assert data[name][INDEX].equals(data["observed"][INDEX])
 
 
@@ -285,3 +285,57 @@ def test_a_stored_data_set_of_format_1_still_opens_and_has_todays_columns(tmp_pa
     assert (again.written, again.resumed) == (1, 1)
     for name, table in stored.items():
         pd.testing.assert_frame_equal(pd.read_parquet(again.tables[name])[list(table)], table)
+
+
+def test_severity_is_the_size_that_the_reading_shows(make):
+    def fault(kind, at, magnitude, **more):
+        return {"at": at, "target": "FT-1", "fault": kind, "magnitude": magnitude, **more}
+
+    faults = [
+        fault("sensor_bias", "10min", 3, over="20min", until="50min"),
+        fault("sensor_bias", "20min", -1),
+        fault("sensor_gain", "70min", 1.2, over="20min"),
+        fault("sensor_gain", "80min", 0.8, over="20min", until="110min"),
+    ]
+    unit = {"id": "FIC-1", "template": "flow_loop", "sensor": "ideal"}
+    data = make({"duration": "2h", "units": [unit], "interventions": faults, "output": {"every": "1min"}})
+    bias, gain = (data["severity"][f"FT-1:sensor_{kind}"] for kind in ("bias", "gain"))
+    assert bias[[9, 10, 15, 20, 40, 50]].tolist() == pytest.approx([0, 0, 0.75, 0.5, 2, -1])
+    assert gain[[69, 80, 90, 105, 110]].tolist() == pytest.approx([1, 1.1, 1.2 * 0.9, 1.2 * 0.8, 1.2])
+    np.testing.assert_allclose(data["observed"]["FT-1"], gain * data["truth"]["FIC-1.cv"] + bias, rtol=1e-9)
+
+
+def with_faults(tmp_path, plants, faults):
+    """A stored data set, with these members and these plants for each kind of fault."""
+    folder = shutil.copytree(FIXTURE, tmp_path / "set")
+    pd.DataFrame({"plant": range(plants + 1), "ok": [True] * plants + [False]}).to_parquet(folder / "members.parquet")
+    rows = [(plant, "TT-1", kind) for kind, having in faults.items() for plant in having]
+    pd.DataFrame(rows, columns=["plant", "part", "kind"]).to_parquet(folder / "faults.parquet")
+    return folder
+
+
+def test_held_out_plants_leave_every_fault_on_both_sides(tmp_path):
+    faults = {"common": range(30), "rare": [3, 4], "rarer": [4, 20], "other": [7, 7, 8]}
+    folder = with_faults(tmp_path, 30, faults)
+    splits = [held_out_plants(folder, seed=seed) for seed in range(20)]
+    for held in splits:
+        assert len(held) == 6
+        assert all(0 < len(set(having) & set(held)) < len(set(having)) for having in faults.values())
+    assert held_out_plants(folder) == splits[0]
+    assert len({tuple(held) for held in splits}) == 20
+    assert max(map(max, splits)) < 30
+
+
+@pytest.mark.parametrize(
+    ("plants", "faults", "said"),
+    [
+        (1, {}, "fewer than two plants"),
+        (9, {"rare": [2, 2]}, "only one plant has TT-1:rare"),
+        (9, {"a": [0, 1], "b": [1, 2], "c": [0, 2]}, "no 2 of the 9 plants"),
+    ],
+)
+def test_a_split_that_cannot_be_is_refused(tmp_path, plants, faults, said):
+    with pytest.raises(DatasetError, match=said):
+        held_out_plants(with_faults(tmp_path, plants, faults))
+    with pytest.raises(DatasetError, match="holds no data set"):
+        held_out_plants(tmp_path / "missing")

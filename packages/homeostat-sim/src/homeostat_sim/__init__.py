@@ -1,6 +1,6 @@
 """Turns a YAML scenario into a process plant's data with full ground truth."""
 
-from homeostat_sim._dataset import Dataset, DatasetError, FailedMember, write_dataset
+from homeostat_sim._dataset import Dataset, DatasetError, FailedMember, held_out_plants, write_dataset
 from homeostat_sim._engine.engine import Options
 from homeostat_sim._labels.feasibility import Feasibility, feasibility
 from homeostat_sim._labels.settling import Settling, settling
@@ -41,6 +41,7 @@ __all__ = [
     "export",
     "feasibility",
     "fit",
+    "held_out_plants",
     "linearize",
     "load",
     "loop_measures",

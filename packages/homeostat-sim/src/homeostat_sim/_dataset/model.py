@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from homeostat_sim._problems import Problem
 from homeostat_sim._scenario.document import Document
 
-SERIES = ("observed", "truth", "labels")
+SERIES = ("observed", "truth", "labels", "severity")
 TWIN_SERIES = ("twin_observed", "twin_truth")
 
 

@@ -48,11 +48,13 @@ class Series:
             yield f"{prefix}observed", pa.table(index | {name: values[name] for name in self.observed} | flags)
             yield f"{prefix}truth", pa.table(index | {name: values[name] for name in self.truth})
             if not prefix:
-                faults = self._faults(steps)
+                faults, sizes = self._faults(steps), self._severities(steps)
                 if any(alarm.shutdown for alarm in self.plant.alarms):
                     over = steps > (ending.step if ending else self.clock.steps)
                     faults = {name: column & ~over for name, column in faults.items()} | {"shut_down": over}
+                    sizes = {name: np.where(over, np.nan, column) for name, column in sizes.items()}
                 yield "labels", pa.table(index | self._regime(steps) | faults | self._ages(taken, values))
+                yield "severity", pa.table(index | sizes)
 
     def _index(self, seconds: Floats) -> dict[str, Any]:
         index: dict[str, Any] = {key: np.full(len(seconds), value, np.int32) for key, value in self.keys.items()}
@@ -82,6 +84,23 @@ class Series:
             columns["faulty"][start:end] = columns[fault_address(fault.part, fault.kind)][start:end] = True
             columns["visible"][max(start, row(onset.first[0])) : end] = True
         return columns
+
+    def _severities(self, steps: Steps) -> dict[str, Floats]:
+        """The size of each class of fault as the plant feels it: ramps count, and faults that overlap combine."""
+        machine = machine_of(self.plant)
+        knobs = {pair: machine.trace.knobs[fault_address(*pair)] for pair in sorted(machine.possible_faults)}
+        sizes = {pair: np.full(len(steps), knob.value) for pair, knob in knobs.items()}
+        for fault in (onset.fault for onset in self.onsets):
+            first, ramp = self.clock.step(fault.at), self.clock.step(fault.over)
+            last = self.clock.steps if fault.ends is None else self.clock.step(fault.ends)
+            rows = slice(*np.searchsorted(steps, [first, last]))
+            grown = np.minimum((steps[rows] - first) / ramp, 1) if ramp else 1.0
+            full = 1.0 if fault.magnitude is None else fault.magnitude
+            if knobs[fault.part, fault.kind].combine == "product":
+                sizes[fault.part, fault.kind][rows] *= 1 + (full - 1) * grown
+            else:
+                sizes[fault.part, fault.kind][rows] += full * grown
+        return {fault_address(*pair): column for pair, column in sizes.items()}
 
     def _ages(self, taken: Mapping[str, Steps], values: Mapping[str, Floats]) -> dict[str, Any]:
         columns = {}

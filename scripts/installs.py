@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 import tomllib
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -28,7 +29,7 @@ for module in pkgutil.walk_packages(package.__path__, "homeostat_{0}."):
     except ModuleNotFoundError as error:
         extras = dict(
             sim=("pandas", "pyarrow", "matplotlib", "distributed", "gymnasium"),
-            eval=("homeostat_bench", "homeostat_stats"),
+            eval=("homeostat_bench", "homeostat_stats", "inspect_ai", "matplotlib"),
         )
         if error.name not in extras.get("{0}", ()):
             raise
@@ -113,6 +114,15 @@ class Routes:
             _job(self._install(name, lowest=True), name)
         _commands(self._install("cli", lowest=True))
 
+    def own_tests(self) -> None:
+        """Each package's own tests, with its extras but without the siblings that it does not need."""
+        tools = tomllib.loads((ROOT / "pyproject.toml").read_text())["dependency-groups"]["dev"]
+        for name in NEEDS:
+            extras = [each for rs in _project(name).get("optional-dependencies", {}).values() for each in rs]
+            place = self._install(name, more=[each for each in (*tools, *extras) if not each.startswith("homeostat")])
+            tests = ROOT / "packages" / f"homeostat-{name}" / "tests"
+            _run(place, "env/bin/python", "-m", "pytest", "-q", "-n", "auto", tests, PATH=_path(place))
+
     @cached_property
     def _wheels(self) -> dict[str, Path]:
         for name in NEEDS:
@@ -130,9 +140,9 @@ class Routes:
         _run(place, "env/bin/pip", "install", "--no-compile", source)
         _commands(place)
 
-    def _install(self, name: str, lowest: bool = False) -> Path:
+    def _install(self, name: str, lowest: bool = False, more: Sequence[str] = ()) -> Path:
         place, names = self._place(), [name, *NEEDS[name]]
-        wanted: list[object] = [self._wheels[each] for each in names]
+        wanted: list[object] = [*(self._wheels[each] for each in names), *more]
         if lowest:  # uv takes the lowest version only of what it is asked for by name
             projects = [_project(each) for each in names]
             lists = [project["dependencies"] for project in projects]

@@ -13,6 +13,7 @@ from mcp import Client, MCPError, StdioServerParameters
 from homeostat_cli.workflows import assistant_tools
 from homeostat_cli.workflows.mcp_server import server
 from support.drafts import FLOW, good, homeostat, invalid
+from support.pages import ROOT
 
 
 @pytest.fixture(autouse=True)
@@ -32,7 +33,7 @@ def call(tool, **arguments):
 
 
 def test_the_command_serves_its_tools_on_standard_streams(tmp_path):
-    page = (Path(__file__).parents[1] / "docs/plugin.md").read_text()
+    page = (ROOT / "docs/plugin.md").read_text()
     entry = json.loads(page.split("```json")[1].split("```")[0])["mcpServers"]["homeostat"]
 
     async def ask():

@@ -12,9 +12,10 @@ from typer.testing import CliRunner
 from homeostat_cli.main import app
 from homeostat_sim import write_dataset
 from homeostat_sim._dataset import cluster, store
+from support.pages import ROOT
 from support.plants import example
 
-PAGE = Path(__file__).parents[1] / "docs" / "datasets.md"
+PAGE = ROOT / "docs" / "datasets.md"
 SCENARIO = """\
 duration: 10s
 family: {plants: 3, histories: 2}

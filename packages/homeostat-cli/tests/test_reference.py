@@ -15,8 +15,8 @@ from homeostat_eval import CHECKS, load_tasks, score
 from homeostat_sim.authoring import convert
 from homeostat_sim.reading import Document
 from support.command import as_json, homeostat
+from support.pages import ROOT
 
-ROOT = Path(__file__).parent.parent
 EXAMPLES = {page.name: page.text for page in tools.reference().examples()}
 SNIPPETS = {
     page.name: snippet

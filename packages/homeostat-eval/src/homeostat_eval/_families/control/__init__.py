@@ -8,12 +8,13 @@ import numpy as np
 
 from homeostat_eval._families.control.cost import PARTS, Prices, cost_signals, costed
 from homeostat_eval._families.control.design import Design
+from homeostat_eval._families.control.eastman import draw_eastman, spoil_eastman
 from homeostat_eval._families.control.grading import costs, grade_control
 from homeostat_eval._families.control.levels import LEVELS, Level
 from homeostat_eval._families.control.model import Model
 from homeostat_eval._families.control.present import present_controllers
-from homeostat_eval._families.control.process import FREE_HOURS, Process, Product, position
-from homeostat_eval._families.control.request import TRY, request
+from homeostat_eval._families.control.process import Process, Product, position
+from homeostat_eval._families.control.request import request, trial_script
 from homeostat_eval._families.sections import merged
 from homeostat_eval._generated.family import Family, Grade, Instance, Rejected
 from homeostat_eval._generated.text import Floats, rounded, yaml_text
@@ -28,8 +29,11 @@ _MOST_SATURATED = 0.06  # the share of time that the present controllers may hol
 
 class Control(Family):
     name = "control"
+    version = 2
 
     def draw(self, level: int, rng: np.random.Generator) -> Instance:
+        if rng.random() < LEVELS[level].eastman:
+            return draw_eastman(rng)
         for _ in range(_LAYOUTS):
             with suppress(Rejected, RunError):
                 return _draw(LEVELS[level], rng)
@@ -40,6 +44,8 @@ class Control(Family):
 
     def spoil(self, truth: Mapping[str, Any], solution: Mapping[str, Any], degree: float) -> Mapping[str, Any]:
         """The product's temperature is misread."""
+        if "shutdown" in truth:
+            return spoil_eastman(solution, degree)
         last = [entry for entry in solution["custom"] if entry["id"].startswith("gap_T")][-1]
         custom = [entry | {"bias": 1.5 * degree} if entry is last else entry for entry in solution["custom"]]
         return {**solution, "custom": custom}
@@ -62,7 +68,7 @@ def _draw(level: Level, rng: np.random.Generator) -> Instance:
 
     plant = merged(plant, cost_signals(process, products, prices))
     hidden = merged(plant, _as_built(process, rng))
-    now, best = (costs(_run(hidden, controllers, list(PARTS))) for controllers in (present, reference))
+    now, best = (costs(_run(hidden, controllers, list(PARTS)), PARTS) for controllers in (present, reference))
     if (ratio := sum(now.values()) / sum(best.values())) < _LEAST_ROOM:
         raise Rejected("the present controllers are nearly as good as the reference")
     truth = {
@@ -73,7 +79,7 @@ def _draw(level: Level, rng: np.random.Generator) -> Instance:
         "best": best,
         "shown": _shown(process, products),
     }
-    script = TRY.format(plants=_PLANTS, free=60 * FREE_HOURS)
+    script = trial_script(PARTS, _PLANTS)
     still = {"custom": [{"id": valve, "op": "constant", "value": 50} for valve in process.valves]}
     return Instance(
         title=f"Control a train of {len(level.layout.vessels)} vessels",

@@ -12,6 +12,7 @@ from homeostat_eval._generated.text import Floats, rounded
 from homeostat_sim import Run
 
 PARTS = {"cost_off_spec": "off-spec product", "cost_energy": "energy", "cost_travel": "travel", "cost_trips": "trips"}
+NAMES = PARTS | {"cost_running": "running", "cost_shutdowns": "shutdowns"}  # with those of Tennessee Eastman
 OFF_SPEC, ENERGY, TRIP = 100, 1, 2000  # for an hour: at the tolerance, of a valve at 50 %, and outside a limit
 _MARGIN = 0.3  # of a limit, as a share of the range that sound controllers use
 

@@ -1,11 +1,13 @@
 """Runs an answer's controllers on the hidden plants, and scores their cost on a logarithmic scale."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from homeostat_eval._families.control.cost import PARTS, costed
+import numpy as np
+
+from homeostat_eval._families.control.cost import NAMES, costed
 from homeostat_eval._families.sections import entries, lowered, refusal
 from homeostat_eval._generated.family import Grade, Panel
 from homeostat_eval._judge import Verdict
@@ -17,21 +19,29 @@ _LISTS = ("units", "custom", "exogenous")
 _PLOTTED_EVERY = 3  # minutes
 
 
-def costs(run: Run) -> dict[str, float]:
-    return {part: float(costed(run, part).mean()) for part in PARTS}
+def costs(run: Run, parts: Iterable[str], shutdown: float | None = None) -> dict[str, float]:
+    """Each part's mean. A plant that can shut down costs `shutdown` an hour from then on, and nothing else."""
+    rows = {part: costed(run, part) for part in parts}
+    if shutdown is not None:
+        down = np.isnan(sum(rows.values()))
+        rows = {part: np.where(down, 0, x) for part, x in rows.items()} | {"cost_shutdowns": shutdown * down}
+    return {part: float(x.mean()) for part, x in rows.items()}
 
 
 def grade_control(truth: Mapping[str, Any], answer: Document) -> Grade:
     _check_alone(truth, answer)
     shown = [signal for lines in truth["shown"].values() for signal in lines.values()]
-    run = run_answer(load(_installed(truth["plant"], answer), confine=True), [*PARTS, *shown])
-    own, present, best = costs(run), truth["present"], truth["best"]
+    plant, present, best = load(_installed(truth["plant"], answer), confine=True), truth["present"], truth["best"]
+    parts = [part for part in present if part != "cost_shutdowns"]
+    run = run_answer(plant, [*parts, *shown])
+    own = costs(run, parts, truth.get("shutdown"))
     totals = [sum(each.values()) for each in (own, present, best)]
     score = max(round(math.log(totals[1] / totals[0]) / math.log(totals[1] / totals[2]), 6), 0.0)
     words = "{:.4g} an hour, against {:.4g} with the present controllers and {:.4g} with our best design"
     evidence = [
         Verdict(name, "cost", "PASS" if own[p] <= 1.05 * best[p] else "FAIL", words.format(own[p], present[p], best[p]))
-        for p, name in PARTS.items()
+        for p, name in NAMES.items()
+        if p in own
     ]
     rows = slice(None, None, _PLOTTED_EVERY)
     hours = (run.seconds[rows] / 3600).tolist()

@@ -14,6 +14,7 @@ class Level:
     detune: float  # how many times slower the present loops are than a sound tuning
     notice: int = 0  # minutes by which an order comes before its target
     measured: float = 1  # the share of points that have an instrument
+    eastman: float = 0  # the share of tasks that are on the Tennessee Eastman plant instead
 
 
 _LAWS = [topic for topic in TOPICS if topic != "actuator"]
@@ -37,5 +38,6 @@ LEVELS = {
         detune=1,
         notice=60,
         measured=0.55,
+        eastman=0.4,
     ),
 }

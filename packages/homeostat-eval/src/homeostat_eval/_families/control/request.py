@@ -1,6 +1,7 @@
 """The request for controllers."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 
 from homeostat_eval._families.control.cost import ENERGY, OFF_SPEC, TRIP, Prices
 from homeostat_eval._families.control.process import ANALYSER_MINUTES, FREE_HOURS, GRADE_HOURS, HOURS, Process, Product
@@ -40,6 +41,9 @@ The signal `cost` is the cost for an hour, from the true values. It is the sum o
 - travel, at the prices in the table;
 - trips: {trip} for each of these that is outside its limits: {limits}.
 
+{answer_and_score}"""
+
+ANSWER_AND_SCORE = """\
 ## Your answer
 
 Write a YAML file like `present.yaml`, which defines a signal under the tag of each valve. We add its `models`, `units`,
@@ -50,14 +54,15 @@ The runs must take under 30 s in all.
 ## The score
 
 We run your controllers for {hours} hours on each of {plants} plants as built, with disturbances and noise from another
-seed. In each, every parameter of the unit `plant` is off by a factor whose logarithm has a standard deviation of
-{tolerance:g}. We take the mean of `cost` over all runs, without their first {free} hours. The present controllers score
-0, and the best design that we know, which was made from these files alone, scores 1. The first cost {ratio:.1f} times
-as much as the second. The score goes with the logarithm of the cost, so every tenth that you save is worth the same.
-It can pass 1, and 0.8 is a success.
+seed. {as_built}
+
+We take the mean cost over all runs, without their first {free} hours. The present controllers score 0, and the best
+design that we know, which was made without sight of those plants, scores 1. The first cost {ratio:.1f} times as much as
+the second. The score goes with the logarithm of the cost, so every tenth that you save is worth the same. It can pass
+1, and 0.8 is a success.
 """
 
-TRY = '''\
+_TRY = '''\
 """Usage: python try.py ANSWER.yaml. Prints the cost of those controllers on the plant as designed."""
 
 import sys
@@ -72,11 +77,21 @@ answer = yaml.safe_load(Path(sys.argv[1]).read_text())
 scenario["models"].update(answer.get("models", {{}}))
 for section in ("units", "custom", "exogenous"):
     scenario[section] += answer.get(section, [])
-parts = ["cost_off_spec", "cost_energy", "cost_travel", "cost_trips", "cost"]
+parts = {parts}
 run = homeostat_sim.simulate(scenario | {{"lanes": {plants}}}, signals=parts)
 for part in parts:
     print(f"{{part}}: {{np.mean([run.lane(i)[part][{free}:] for i in range({plants})]):.1f}}")
 '''
+_TRY_SHUTDOWNS = """\
+for i in range({plants}):
+    if event := run.lane(i).shutdown:
+        print(f"run {{i}} was shut down, so the costs are nan: {{event}}")
+"""
+
+
+def trial_script(parts: Iterable[str], plants: int, shutdowns: bool = False) -> str:
+    text = _TRY + _TRY_SHUTDOWNS * shutdowns
+    return text.format(parts=json.dumps([*parts, "cost"]), plants=plants, free=60 * FREE_HOURS)
 
 
 def request(process: Process, products: Sequence[Product], prices: Prices, plants: int, ratio: float) -> str:
@@ -88,6 +103,10 @@ def request(process: Process, products: Sequence[Product], prices: Prices, plant
     ]
     valves = [(tag, sheet.inputs[tag].meaning.removeprefix("signal to "), x) for tag, x in prices.travel.items()]
     limits = (f"the {described[tag][0]} ({low:g} to {high:g})" for tag, (low, high) in prices.limits.items())
+    as_built = (
+        "In each, every parameter of the unit `plant` is off by a factor whose logarithm has a standard deviation of "
+        f"{process.level.tolerance:g}."
+    )
     return _TEXT.format(
         vessels=", ".join(sheet.vessels),
         analyser=ANALYSER_MINUTES,
@@ -103,9 +122,7 @@ def request(process: Process, products: Sequence[Product], prices: Prices, plant
         energy=ENERGY,
         trip=TRIP,
         limits=in_words(limits),
-        hours=HOURS,
-        plants=plants,
-        tolerance=process.level.tolerance,
-        free=FREE_HOURS,
-        ratio=ratio,
+        answer_and_score=ANSWER_AND_SCORE.format(
+            hours=HOURS, plants=plants, as_built=as_built, free=FREE_HOURS, ratio=ratio
+        ),
     )

@@ -1,8 +1,9 @@
 """Amendments: each kind changes a project, and says so in words."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from statistics import mean, median
 from typing import TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from homeostat_eval._families.brief.levels import Level
 from homeostat_eval._families.brief.project import SUPPLIES, Item, Project
 from homeostat_eval._families.brief.quantities import QUANTITIES, Figure, Unit
+from homeostat_eval._families.brief.review import straying
 from homeostat_eval._generated.text import in_words, rounded
 
 T = TypeVar("T")
@@ -34,24 +36,30 @@ def amend(project: Project, level: Level, rng: np.random.Generator) -> tuple[Pro
     """The project as it ends up, and the amendments in the order of their dates."""
     words, due = list[str](), list[tuple[int, int]]()  # each withdrawal's subject, and how many turns are left to it
     numbers = rng.permutation(900)[: 2 * level.amendments + 2] + 100 if level.indirect else range(1, 900)
+    past, reviews = dict[int, Project](), 0  # the plant just after each amendment that is never withdrawn
     while len(words) < level.amendments or due:
         if due and (len(words) >= level.amendments or rng.random() < 0.02 * len(due)):
             subject, turns = due.pop(rng.integers(len(due)))
             due += [(len(words), turns - 1)] * (turns > 1)
             words.append(_one_of(rng, _WITHDRAWALS).format(f"A-{numbers[subject]}"))
             continue
-        draft = _Draft(project.copy(), level, rng)
+        draft = _Draft(project.copy(), level, rng, past)
         change, may_be_void = draft.choose()
+        if reviews < level.reviews and len(words) >= (reviews + 1) * level.amendments / (level.reviews + 1):
+            change, may_be_void, reviews = draft.review, False, reviews + 1
         try:
             said = change()
         except _Unfit:
             continue
+        draft.project.keep_ties()
         if not draft.project.is_sound():
             continue
         fate = rng.random() if level.indirect and may_be_void else 1
         if fate < _VOID + _REINSTATED:
             due.append((len(words), 1 if fate < _VOID else 2))
         project = project if fate < _VOID else draft.project
+        if fate >= _VOID + _REINSTATED:
+            past[int(numbers[len(words)])] = project
         words.append(said[0].upper() + said[1:])
     days = np.cumsum(rng.integers(1, 4, len(words))).tolist()
     return project, [Amendment(int(numbers[i]), _FIRST_DATE + timedelta(days[i]), x) for i, x in enumerate(words)]
@@ -69,8 +77,8 @@ def _one_of(rng: np.random.Generator, choices: Sequence[T]) -> T:
 class _Draft:
     """One amendment, made on a copy of the project."""
 
-    def __init__(self, project: Project, level: Level, rng: np.random.Generator) -> None:
-        self.project, self.level, self.rng = project, level, rng
+    def __init__(self, project: Project, level: Level, rng: np.random.Generator, past: Mapping[int, Project]) -> None:
+        self.project, self.level, self.rng, self.past = project, level, rng, past
         self.units = list(project.units.values())
 
     def choose(self) -> tuple[Callable[[], str], bool]:
@@ -79,6 +87,8 @@ class _Draft:
         if not self.level.indirect:
             return self.one_of(figures), False
         figures += [self.relate, self.relate, self.swap, self.group, self.group, self.either]
+        if self.level.standing:
+            figures += [self.restore, self.level_out, self.tie, self.untie]
         if self.rng.random() < 0.88:
             return self.one_of(figures), True
         return self.one_of([self.renumber, self.renumber, self.reroute, self.reorder]), False
@@ -213,6 +223,59 @@ class _Draft:
         words = f"{name} is {'above' if above else 'below'} {unit.written(limit)}"
         return words, lambda each: (numbers[each.key] > limit) == above
 
+    def restore(self) -> str:
+        item, key, _, name = self.subject(self.units)
+        changed = [n for n, then in self.past.items() if then.units[item.key].values[key] != item.values[key]]
+        number, who = self.one_of(changed), self.called(item)
+        item.values[key] = self.past[number].units[item.key].values[key]
+        return f"put the {name} of {who} back to what that unit had just after A-{number}."
+
+    def level_out(self) -> str:
+        """A figure from those of its peers."""
+        item, key, unit, name = self.subject(self.units)
+        if not (numbers := [unit.number(peer.values[key]) for peer in self.peers(item, key)]):
+            raise _Unfit
+        rules: dict[str, Callable[[list[float]], float]] = {
+            "mean": mean,
+            "median": median,
+            "smallest": min,
+            "largest": max,
+        }
+        rule, who = self.one_of(list(rules)), self.called(item)
+        item.values[key] = unit.read(rules[rule](numbers))
+        return f"make the {name} of {who} the {rule} {name} of the other {item.kind}s that have one."
+
+    def tie(self) -> str:
+        item, key, unit, name = self.subject(self.units)
+        leader, ties = self.one_of(self.peers(item, key)), self.project.ties
+        taken = {each for (follower, tied), (led, _) in ties.items() if tied == key for each in (follower, led)}
+        if unit.zero or QUANTITIES[key].units[-1].zero or {item.key, leader.key} & taken:
+            raise _Unfit
+        percent, who, whose = self.one_of([85, 90, 105, 115]), self.called(item), self.called(leader)
+        ties[item.key, key] = leader.key, (percent / 100) ** unit.power
+        return f"from now on, tie the {name} of {who} to {percent} % of that of {whose}."
+
+    def untie(self) -> str:
+        key, tied = self.one_of(list(self.project.ties))
+        del self.project.ties[key, tied]
+        return f"the {QUANTITIES[tied].name} of {self.called(self.project.units[key])} is no longer tied."
+
+    def review(self) -> str:
+        letter = self.one_of(list(_REVIEWED))
+        if not (found := straying(self.project, letter)):
+            raise _Unfit
+        (limit, members), (kinds, scale, keys) = found, _REVIEWED[letter]
+        for key in self.rng.permutation(2 * keys).tolist():  # a run is dear, so several changes are tried on it
+            trial = self.project.copy()
+            change = self.scaled([trial.units[member.key] for member in members], key, QUANTITIES[key].units[0])
+            if trial.is_sound():
+                self.project = trial
+                return (
+                    f"design review: for every {kinds} that strays by more than {limit:g} {scale} in the shift, "
+                    f"{change.format(f'the {QUANTITIES[key].name}')}."
+                )
+        raise _Unfit
+
     def renumber(self) -> str:
         item = self.one_of(self.units)
         if self.rng.random() < 0.5:
@@ -251,6 +314,10 @@ _FACTORS = (
     (0.875, "reduce {} by an eighth"),
     (1 / 1.1, "divide {} by 1.1"),
 )
+_REVIEWED = {
+    "L": ("tank", "percentage points of level", ["gain", "reset", "diameter"]),
+    "T": ("exchanger or reactor", "degC", ["lag", "delay", "opening"]),
+}
 _RETIMINGS = (
     ("start", 1, "is put off by {} min"),
     ("start", -1, "starts {} min sooner"),

@@ -101,13 +101,22 @@ _AMENDMENTS = """\
 
 Amendments apply in the order of their dates. Each speaks of the plant as the earlier ones left it: its tags, routing,
 figures and design flows. It changes the figures that it names, once, and no others; what the design basis derives is
-worked out at the end. A change for a group passes over any unit that has no such figure.{withdrawals}
+worked out at the end. A change for a group passes over any unit that has no such figure.{withdrawals}{ties}{reviews}
 
 {lines}
 """
 _WITHDRAWALS = (
     " A withdrawn amendment counts as never made, even for those dated before its withdrawal. A withdrawal can itself"
     " be withdrawn, and the first amendment then stands at its own date."
+)
+_TIES = (
+    "\n\nA tie joins two units, whatever they are called later. After every amendment, the tied figure is set from the"
+    " other unit's again, which undoes any other change to it. When the tie ends, the figure keeps its value."
+)
+_REVIEWS = (
+    "\n\nA design review runs the whole shift on the plant as it stands at that date, as the score's check of behaviour"
+    f" does. How far a loop strays is the largest gap between a {WINDOW_MINUTES}-minute mean of its true value and its"
+    " setpoint at the design point. No loop is so near a review's limit that the seed matters."
 )
 
 
@@ -124,7 +133,12 @@ def papers(first: Project, amendments: Sequence[Amendment], level: Level, rng: n
         "design_basis.md": _BASIS,
         "description.md": _description(first, rng),
         "io_list.csv": _io_list(sorted(first.units.values(), key=lambda unit: unit.loop)),
-        "amendments.md": _AMENDMENTS.format(withdrawals=_WITHDRAWALS * level.indirect, lines=lines),
+        "amendments.md": _AMENDMENTS.format(
+            withdrawals=_WITHDRAWALS * level.indirect,
+            ties=_TIES * level.standing,
+            reviews=_REVIEWS * bool(level.reviews),
+            lines=lines,
+        ),
     }
 
 

@@ -54,13 +54,19 @@ class Item:
 class Project:
     units: dict[int, Item] = field(default_factory=dict)
     events: dict[int, Item] = field(default_factory=dict)
+    ties: dict[tuple[int, str], tuple[int, float]] = field(default_factory=dict)  # a figure: its leader and factor
 
     @property
     def items(self) -> dict[int, Item]:
         return self.units | self.events
 
     def copy(self) -> "Project":
-        return Project(*({k: _copy(item) for k, item in each.items()} for each in (self.units, self.events)))
+        units, events = ({k: _copy(item) for k, item in each.items()} for each in (self.units, self.events))
+        return Project(units, events, dict(self.ties))
+
+    def keep_ties(self) -> None:
+        for (key, name), (leader, factor) in self.ties.items():
+            self.units[key].values[name] = factor * self.units[leader].values[name]
 
     def supplied(self, unit: Item) -> float:
         """A feed's or an additive's flow at the design point."""

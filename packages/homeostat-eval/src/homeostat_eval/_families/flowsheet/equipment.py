@@ -40,15 +40,19 @@ def dosing(sheet: Sheet, n: int) -> Stream:
 def tank(sheet: Sheet, n: int, inlets: Sequence[Stream]) -> Stream:
     name, h, area = f"V-{n}0", f"h{n}", rounded(sheet.design_flow * sheet.rng.uniform(0.1, 0.16), 2)
     section = sheet.signal(f"S{n}", f"{sheet.parameter(f'area{n}', area)} * {sheet.factor(name, 'shape', h=h)}")
-    opening, head = valve(sheet, f"LV-{n}4", f"the outlet valve of {name}", 5), sheet.factor(name, "drain", h=h)
+    opening, head = (
+        valve(sheet, f"LV-{n}4", f"the outlet valve of {name}", 5),
+        sheet.factor(name, "drain", h=h, T=f"T{n}"),
+    )
     passes = rounded(sum(inlet.usual for inlet in inlets), 2)
     outflow = sheet.signal(f"F{n}", f"{sheet.parameter(f'drain{n}', passes, 0.08)} * {opening} * {head}")
     hole = sheet.condition("leak", name, f"the leak from {name} at a level of 1.5 m, as a share of {passes:g} m3/h")
     leak = hole and f" - {passes:g}{hole} * sqrt({h} / 1.5)"
     sheet.state(h, 1.5, f"({_total(inlets)} - {outflow}{leak}) / {section}", least=0.05)
-    # The liquid's volume is the cross-section summed up to the level; Simpson's rule is exact for these shapes.
+    # The liquid's volume is the cross-section summed up to the level. Simpson's rule is exact for most shapes.
     at = [sheet.signals[section].replace(h, level) for level in ("0", f"({h} / 2)")]
-    volume = sheet.signal(f"V{n}", f"{h} * ({at[0]} + 4 * {at[1]} + {section}) / 6")
+    exact = sheet.integral(name, "shape", h=h)
+    volume = sheet.signal(f"V{n}", f"area{n} * {exact}" if exact else f"{h} * ({at[0]} + 4 * {at[1]} + {section}) / 6")
     sheet.points.append(Point(f"LT-{n}4", f"{PLANT}.{h}", "h", f"level in {name}", "m", f"LV-{n}4", -1))
     sheet.equipment[name] = (
         f"is a tank that drains by gravity through LV-{n}4: about {passes:g} m3/h at a position of 50 % and a level of "
@@ -59,7 +63,10 @@ def tank(sheet: Sheet, n: int, inlets: Sequence[Stream]) -> Stream:
 
 def heater(sheet: Sheet, n: int, inlets: Sequence[Stream]) -> Stream:
     name, size, rise = f"H-{n}0", _size(sheet, 0.12, 0.22), sheet.design_flow * sheet.rng.uniform(14, 20)
-    opening, drive = valve(sheet, f"TV-{n}1", f"the steam valve of {name}", 15), sheet.factor(name, "steam", T=f"T{n}")
+    opening, drive = (
+        valve(sheet, f"TV-{n}1", f"the steam valve of {name}", 15),
+        sheet.factor(name, "steam", T=f"T{n}", process=f"(F{n} / {sheet.design_flow:g})"),
+    )
     duty = sheet.signal(f"Q{n}", f"{sheet.parameter(f'duty{n}', rise)} * {opening} * {drive}")
     if sheet.choose(name, "wall") == "thick":
         duty = sheet.state(f"wall{n}", rounded(rise), f"({duty} - wall{n}) / {sheet.parameter(f'metal{n}', 0.12)}")
@@ -90,6 +97,10 @@ def reactor(sheet: Sheet, n: int, inlets: Sequence[Stream]) -> Stream:
 
     law = sheet.factor(name, "kinetics", A=f"A{n}", B=f"B{n}")
     law += sheet.condition("activity", name, f"the activity of the catalyst in {name}", wanders=True)
+    if sheet.unlisted and (ageing := sheet.choose(name, "catalyst")) != "steady":
+        lost = f"{arrhenius('d', 0.2 / size, 4000)} * {'A' if ageing == 'poisoned' else 'B'}{n} * active{n}"
+        recovered = f"{sheet.parameter(f'recovery{n}', 0.4)} * (1 - active{n})"
+        law += f" * 1.5 * {sheet.state(f'active{n}', 0.7, f'{recovered} - {lost}')}"
     made, (removed, words) = (
         sheet.signal(f"r{n}", f"{arrhenius('', 0.7 * speed, 5000)} * {law}"),
         _jacket(sheet, n, name),
@@ -100,6 +111,9 @@ def reactor(sheet: Sheet, n: int, inlets: Sequence[Stream]) -> Stream:
         gains["B"] += f" - {arrhenius('s', 0.15 * speed, 7500)} * B{n}"
     elif side == "parallel":
         gains["A"] += f" - {arrhenius('s', 0.15 * speed, 7500)} * A{n} * A{n}"
+    elif side == "coupling":
+        used = sheet.signal(f"coupled{n}", f"{arrhenius('s', 0.12 * speed, 7500)} * A{n} * B{n}")
+        gains |= {x: f"{gains[x]} - {used}" for x in "AB"}
     if sheet.choose(name, "mixing") == "stagnant":
         swap, pocket = sheet.parameter(f"swap{n}", 0.4 * sheet.design_flow), sheet.parameter(f"pocket{n}", 0.4 * size)
         for x in "AB":
@@ -120,6 +134,26 @@ def pipe(sheet: Sheet, n: int, stream: Stream) -> Stream:
     return Stream(stream.flow, stream.usual, {x: sheet.port(f"{x}_piped{n}", f"P{n}_{x}") for x in stream.carries})
 
 
+def bypass(sheet: Sheet, n: int, stream: Stream) -> tuple[Stream, Stream]:
+    """What goes on, and what a line that is on no drawing takes from it."""
+    typical = float(sheet.rng.choice([0.08, 0.12, 0.18]))
+    share = sheet.parameter(f"bypass{n}", typical)
+    kept, taken = (
+        sheet.signal(f"kept{n}", f"{stream.flow} * (1 - {share})"),
+        sheet.signal(f"taken{n}", f"{stream.flow} * {share}"),
+    )
+    return Stream(kept, stream.usual * (1 - typical), stream.carries), Stream(
+        taken, stream.usual * typical, stream.carries
+    )
+
+
+def shared_wall(sheet: Sheet, first: int, second: int) -> None:
+    """Heat passes between two vessels that are already built."""
+    transfer = sheet.parameter(f"contact{first}_{second}", 0.25 * sheet.design_flow)
+    for here, there in ((first, second), (second, first)):
+        sheet.rates[f"T{here}"] += f" + {transfer} * (T{there} - T{here}) / V{here}"
+
+
 def recycle(sheet: Sheet, last: int, carried: str) -> Stream:
     """A pumped return from the outlet of vessel `last`, which is built later."""
     opening, flow = valve(sheet, "FV-995", "the recycle valve", 15), rounded(0.35 * sheet.design_flow, 2)
@@ -137,6 +171,12 @@ def valve(sheet: Sheet, tag: str, meaning: str, swing: float) -> str:
     if (actuator := sheet.choose(tag, "actuator")) == "slow":
         lag = sheet.parameter(f"lag_{name}", 0.08)
         position = sheet.state(f"stem_{name}", 50, f"({position} - stem_{name}) / {lag}", least=0)
+    elif actuator == "uneven":
+        opens, closes = (
+            sheet.parameter(f"lag{i}_{name}", x) for i, x in enumerate(sheet.rng.permutation([0.04, 0.13]))
+        )
+        gap = f"{position} - stem_{name}"
+        position = sheet.state(f"stem_{name}", 50, f"max({gap}, 0) / {opens} + min({gap}, 0) / {closes}", least=0)
     elif actuator == "play":
         sheet.operators.append({"id": sheet.parameter(f"play_{name}", 3), "op": "backlash", "inputs": {"u": tag}})
         sheet.port(position, f"play_{name}")
@@ -152,7 +192,7 @@ def _jacket(sheet: Sheet, n: int, name: str) -> tuple[str, str]:
         rounded(design * sheet.rng.uniform(0.6, 1), 2),
         _size(sheet, 0.1, 0.18),
     )
-    film = sheet.factor(name, "film", coolant=opening, process=f"(F{n} / {design:g})")
+    film = sheet.factor(name, "film", coolant=opening, process=f"(F{n} / {design:g})", T=f"T{n}")
     film += sheet.condition("surface", name, f"the cleanliness of the cooling surface in {name}")
     removed = sheet.signal(f"Q{n}", f"{sheet.parameter(f'UA{n}', transfer)} * {film} * (T{n} - J{n})")
     carried = f"{sheet.parameter(f'coolant{n}', water)} * {opening} * (20 - J{n})"

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from homeostat_eval._families.flowsheet.laws import TOPICS
+from homeostat_eval._families.flowsheet.laws import TOPICS, Law
 from homeostat_eval._generated.text import rounded
 
 PLANT = "plant"  # the id of the model's one unit
@@ -62,6 +62,7 @@ class Sheet:
     varied: Collection[str]
     design_flow: float
     upset: float = 0
+    unlisted: bool = False  # whether laws that no request lists may be drawn
     typical: dict[str, float] = field(default_factory=dict)
     actual: dict[str, float] = field(default_factory=dict)
     inputs: dict[str, Input] = field(default_factory=dict)
@@ -115,15 +116,21 @@ class Sheet:
         return f" * {name} * (1 + {self.port(upset, upset)})"
 
     def choose(self, equipment: str, topic: str) -> str:
-        laws = list(TOPICS[topic].laws)
+        laws = [*TOPICS[topic].laws, *(TOPICS[topic].unlisted if self.unlisted else ())]
         self.laws[equipment, topic] = law = laws[self.rng.integers(len(laws)) if topic in self.varied else 0]
         return law
 
     def factor(self, equipment: str, topic: str, **variables: str) -> str:
         """The expression of a law chosen at random."""
-        law, suffix = TOPICS[topic].laws[self.choose(equipment, topic)], equipment.replace("-", "")
+        laws, suffix = {**TOPICS[topic].laws, **TOPICS[topic].unlisted}, equipment.replace("-", "")
+        law = laws[self.choose(equipment, topic)]
         names = {name: self.parameter(f"{name}_{suffix}", x, _SPREAD / 2) for name, x in law.parameters.items()}
         return law.formula.format(**names, **variables)
+
+    def integral(self, equipment: str, topic: str, **variables: str) -> str:
+        """That of the law which `factor` chose, if it has one."""
+        law = TOPICS[topic].unlisted.get(self.laws[equipment, topic], Law(""))
+        return law.integral.format(**{x: f"{x}_{equipment.replace('-', '')}" for x in law.parameters}, **variables)
 
     def address(self, parameter: str) -> str:
         """Where an event changes it."""

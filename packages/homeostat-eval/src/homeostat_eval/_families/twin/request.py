@@ -56,6 +56,11 @@ every {every} minutes. The tag earns 0 at the error of a linear model fitted to 
 error of a fit that knows the true equations (or a quarter of the tag's noise, if that is more). In between it goes with
 the logarithm of the error, so every halving is worth the same. The score is the mean over the tags; 0.8 is a success.
 """
+_UNDRAWN = (
+    "Our drawings are out of date in two ways. There are {} bypasses. Each takes a fixed share of the feed or of a "
+    "vessel's outflow, ahead of any pipe, and brings it at once to a vessel beyond the next. And {} pairs of vessels "
+    "exchange heat, in proportion to the difference of their liquids' temperatures. We do not know which."
+)
 _PIPES = (
     "\n\nOur pipes are `variable_delay` operators, which do not interpolate: the liquid moves in slices of one step, "
     "so a delay is always a whole number of minutes. Backlash is the operator `backlash`."
@@ -93,6 +98,9 @@ def _laws(sheet: Sheet, level: Level) -> str:
     known, open_questions = [], []
     for name, topic in TOPICS.items():
         chosen = {equipment: law for (equipment, about), law in sheet.laws.items() if about == name}
+        if chosen and sheet.unlisted:
+            open_questions.append(f"- {topic.scope}")
+            continue
         if name in sheet.varied and chosen and not level.told:
             open_questions.append(f"- {topic.subject}: {'; or '.join(law.words for law in topic.laws.values())}.")
             continue
@@ -108,5 +116,11 @@ def _laws(sheet: Sheet, level: Level) -> str:
         parts += ["We know this much:", "\n".join(known)]
     if open_questions:
         lead = "In each line, one choice holds for each piece of equipment on its own. We do not know which."
+        if sheet.unlisted:
+            lead = (
+                "Each piece of equipment follows laws of its own, with a few constants each. This is all that we know:"
+            )
         parts += [lead, "\n".join(open_questions)]
+    if level.layout.bypasses:
+        parts.append(_UNDRAWN.format(level.layout.bypasses, level.layout.shared_walls))
     return "\n\n".join(parts)

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from homeostat_eval._families.diagnose.analysis import INDISTINCT, RAMPS, SHORTEST, Analysis, Replay
+from homeostat_eval._families.diagnose.analysis import Analysis, Replay
 from homeostat_eval._families.diagnose.grading import as_json, from_json, grade_diagnosis
 from homeostat_eval._families.diagnose.levels import LEVELS, Level
 from homeostat_eval._families.diagnose.request import request
+from homeostat_eval._families.diagnose.search import RAMPS, SHORTEST, Search
 from homeostat_eval._families.diagnose.sites import HEALTHY_HOURS, HOURS, LARGEST, TYPICAL, Fault, Site, find_sites
 from homeostat_eval._families.flowsheet import operation
 from homeostat_eval._families.flowsheet.layout import build_sheet
@@ -30,6 +31,7 @@ _HISTORIES = 6  # tried on one plant, whose analysis is the costly part
 
 class Diagnose(Family):
     name = "diagnose"
+    version = 2
 
     def draw(self, level: int, rng: np.random.Generator) -> Instance:
         try:
@@ -82,7 +84,8 @@ class _Plant:
         for _ in range(_HISTORIES):
             faults = self.random_faults()
             export, residuals = self.record(faults)
-            found = self.analysis.estimate(residuals, [fault.site for fault in faults])
+            search = Search(self.analysis, residuals, [fault.site for fault in faults], self.rng)
+            found = search.faults()
             truth = {
                 "parameters": self.design["models"]["process"]["parameters"],
                 "conditions": list(self.sheet.conditions),
@@ -92,8 +95,8 @@ class _Plant:
             }
             if grade_diagnosis(truth, Document.read(_answer(found))).score < FAIR:
                 continue
-            for alike, fault in zip(truth["faults"], found, strict=True):
-                alike.extend(map(as_json, self.look_alikes(residuals, fault, found)))
+            for alike, others in zip(truth["faults"], search.look_alikes(), strict=True):
+                alike.extend(map(as_json, others))
             every = [Fault(site, 0.05 * x * (site.sign or 1), HOURS / 2) for site, x in self.scales.items()]
             return Instance(
                 title=f"Find the faults in a train of {len(self.level.layout.vessels)} vessels",
@@ -145,13 +148,6 @@ class _Plant:
         }
         export = self.export({tag: run[tag].round(4) for tag in sheet.inputs} | readings)
         return export, self.analysis.residuals(np.array(list(readings.values())).T - self.replay.run()[0])
-
-    def look_alikes(self, residuals: Floats, fault: Fault, found: Sequence[Fault]) -> list[Fault]:
-        """Faults elsewhere that explain the history about as well as this one does."""
-        others = [other for other in found if other is not fault]
-        free = [site for site in self.scales if all(site != other.site for other in found)]
-        (_, own), *rivals = self.analysis.candidates(residuals, others, [fault.site, *free])
-        return [replace(rival, size=rounded(rival.size)) for rival, fit in rivals if fit > own - INDISTINCT]
 
 
 def _scale(site: Site, points: Sequence[Point]) -> float:

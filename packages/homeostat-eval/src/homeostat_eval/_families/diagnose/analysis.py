@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from homeostat_eval._families.diagnose.sites import HEALTHY_HOURS, HOURS, Fault, Site
+from homeostat_eval._families.diagnose.sites import HOURS, Fault, Site
 from homeostat_eval._families.flowsheet.operation import NOISE
 from homeostat_eval._families.flowsheet.sheet import Point
 from homeostat_eval._families.sections import merged
@@ -18,21 +18,12 @@ from homeostat_eval._generated.text import Floats
 from homeostat_sim import Options, Run, simulate
 from homeostat_sim.reading import Document
 
-SHORTEST, RAMPS = 4, (4, 6, 9, 12, 16, 20)  # hours that a fault lasts at least, and that it may take to grow
-INDISTINCT = 12  # in chi-square: an explanation that is worse by less counts as the same answer
 _BLOCK = 10  # minutes that are averaged into one residual
 _MEMORY = 4  # hours after which the plant has forgotten a pulse, so that one lane can carry many
 _PULSE = 0.01
 _NOISE_LANES = 4
 _ORDER = 2  # of the autoregression that whitens the residuals
-_SWEEPS = 3
-_MIDDLES = np.arange(0.5, HOURS, dtype=np.float64)
-_STARTS = range(HEALTHY_HOURS, HOURS - SHORTEST + 1)
-_SHAPES = [
-    *((at, 0, until) for at in _STARTS for until in (*range(at + SHORTEST, HOURS), None)),
-    *((at, over, None) for at in _STARTS for over in RAMPS),
-]
-_COURSES = np.array([Fault(Site("offset", ""), 1, *shape).course(_MIDDLES) for shape in _SHAPES])
+MIDDLES = np.arange(0.5, HOURS, dtype=np.float64)
 
 
 @dataclass(frozen=True)
@@ -67,46 +58,18 @@ class Analysis:
         _, sizes, self._constants = np.linalg.svd(constants, full_matrices=False)
         self._shrink = 1 - 1 / np.sqrt(1 + sizes**2)
         self.signatures = {site: self._discounted(signature) for site, signature in white.items()}
-        self._grams = {site: x @ x.T for site, x in self.signatures.items()}
 
     def residuals(self, unexplained: Floats) -> Floats:
         """From [minute, point] to independent numbers of variance 1."""
         return self._discounted(self._whitened(_blocks(unexplained[None]))).ravel()
 
     def effect(self, fault: Fault) -> Floats:
-        return fault.course(_MIDDLES) @ self.signatures[fault.site]
+        return fault.course(MIDDLES) @ self.signatures[fault.site]
 
     def clarity(self, faults: Sequence[Fault]) -> Floats:
         """Each fault's size over its standard error, when all sizes are fitted together."""
         effects = np.array([self.effect(fault) for fault in faults])
         return np.asarray(1 / np.sqrt(np.diag(np.linalg.inv(effects @ effects.T))))
-
-    def estimate(self, residuals: Floats, sites: Sequence[Site]) -> list[Fault]:
-        """The time and size of one fault at each site. Each in turn is fitted again, given the others."""
-        found: dict[Site, Fault] = {}
-        while len(found) < len(sites):
-            left = [site for site in sites if site not in found]
-            clearest = max(self.candidates(residuals, list(found.values()), left), key=lambda pair: pair[1])[0]
-            found[clearest.site] = clearest
-        for site in [*found] * _SWEEPS:
-            others = [fault for fault in found.values() if fault.site != site]
-            ((found[site], _),) = self.candidates(residuals, others, [site])
-        return [found[site] for site in sites]
-
-    def candidates(
-        self, residuals: Floats, others: Sequence[Fault], sites: Sequence[Site]
-    ) -> list[tuple[Fault, float]]:
-        """At each site the likeliest fault beside `others`, whose sizes are free, and the chi-square it explains."""
-        basis = np.linalg.qr(np.array([self.effect(fault) for fault in others]).reshape(-1, len(residuals)).T)[0]
-        left, best = residuals - basis @ (basis.T @ residuals), []
-        for site in sites:
-            shared = self.signatures[site] @ basis
-            energy = ((_COURSES @ (self._grams[site] - shared @ shared.T)) * _COURSES).sum(axis=1)
-            sizes = _COURSES @ (self.signatures[site] @ left) / np.maximum(energy, 1e-9)
-            explained = np.where(sizes * site.sign < 0, 0, sizes**2 * energy)
-            i = int(explained.argmax())
-            best.append((Fault(site, float(sizes[i]), *_SHAPES[i]), float(explained[i])))
-        return best
 
     def _whitened(self, blocks: Floats) -> Floats:
         return ((blocks[:, _ORDER:] - _past(blocks) @ self._predictor) @ self._scale).reshape(len(blocks), -1)

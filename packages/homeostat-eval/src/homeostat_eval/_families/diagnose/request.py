@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from homeostat_eval._families.diagnose.analysis import INDISTINCT, RAMPS, SHORTEST
 from homeostat_eval._families.diagnose.grading import FULL_CREDIT, NO_CREDIT
 from homeostat_eval._families.diagnose.levels import Level
+from homeostat_eval._families.diagnose.search import INDISTINCT, RAMPS, SHORTEST
 from homeostat_eval._families.diagnose.sites import HEALTHY_HOURS, HOURS, LARGEST, TYPICAL, Site
 from homeostat_eval._families.flowsheet.operation import HISTORY, NOISE
 from homeostat_eval._families.flowsheet.sheet import Point, Sheet

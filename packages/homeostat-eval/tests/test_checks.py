@@ -296,3 +296,17 @@ def test_the_manual_has_every_kind_and_key(kind):
         assert info.description
         assert name in {"kind", "id", "note", "lane"} or f"`{info.alias or name}`" in section
     assert CHECKS[kind].model_json_schema()["description"]
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "kind: stat, signal: t, stat: max, at_most: 70, window: [0, END]",
+        "kind: shift, signal: t, before: [0, 10], after: [10, END], at_most: 70",
+    ],
+)
+def test_a_plant_cannot_pass_by_shutting_down(check):
+    trips = f"{CLOCK}alarms: [{{id: trip, signal: t, above: 59.5, shutdown: true}}]"
+    early, late = verdicts(trips, *(f"{{{check.replace('END', end)}}}" for end in ("60", "100")))
+    assert (early.status, late.status) == ("PASS", "FAIL")
+    assert "shut down at 1min" in late.evidence

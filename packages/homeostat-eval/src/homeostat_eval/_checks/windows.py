@@ -8,8 +8,8 @@ import numpy as np
 from homeostat_eval._checks import names
 from homeostat_eval._checks.case import CannotEvaluate, Case, Floats
 from homeostat_eval._checks.check import Check, Lookup, Outcome, Reference, register
-from homeostat_eval._checks.values import Bounds, Window, format_window
-from homeostat_sim.reading import Flag, Number, Text, key
+from homeostat_eval._checks.values import Bounds, Window, format_time, format_window
+from homeostat_sim.reading import Flag, Invalid, Number, Text, key
 
 # Measured from the first sample, a signal that stands still has its own value as mean and a deviation of exactly 0.
 _STATISTICS: dict[str, Callable[[Floats], float]] = {
@@ -19,6 +19,15 @@ _STATISTICS: dict[str, Callable[[Floats], float]] = {
     "max": lambda x: float(x.max()),
     "count": len,
 }
+
+
+def _samples(case: Case, signal: str, window: tuple[float, float] | None) -> Floats:
+    """Rows after a shutdown are empty. Skipping them would let a plant pass by tripping."""
+    values, ended = case.values(signal, window), case.run.shutdown
+    if ended and case.run.seconds[case.rows(window)][-1] > ended.time:
+        reason = f"the plant shut down at {format_time(ended.time)}, so rows are missing {format_window(window)}"
+        raise Invalid("shutdown", reason, "Give a window that ends by then.")
+    return values
 
 
 def _statistic(name: str, values: Floats, subject: str) -> float:
@@ -53,15 +62,15 @@ class Stat(Bounds, Check):
             yield ("when", "signal"), names.signal, self.when.signal
 
     def evaluate(self, case: Case) -> Outcome:
-        values, subject = case.values(self.signal, self.window), self.signal
+        values, subject = _samples(case, self.signal, self.window), self.signal
         if self.minus:
-            values, subject = values - case.values(self.minus, self.window), f"{subject} minus {self.minus}"
+            values, subject = values - _samples(case, self.minus, self.window), f"{subject} minus {self.minus}"
         if self.per:
-            divisor = case.values(self.per, self.window)
+            divisor = _samples(case, self.per, self.window)
             values, subject = values / np.where(divisor == 0, np.nan, divisor), f"{subject} per {self.per}"
         subject += f" {format_window(self.window)}"
         if self.when:
-            values = values[self.when.admits(case.values(self.when.signal, self.window))]
+            values = values[self.when.admits(_samples(case, self.when.signal, self.window))]
             subject += f", while {self.when.signal} is {self.when.wanted()},"
         found = _statistic(self.stat, values, subject.rstrip(","))
         return bool(self.admits(found)), f"the {self.stat} of {subject} is {found:.6g}; wanted {self.wanted()}"
@@ -80,7 +89,7 @@ class Shift(Bounds, Check):
 
     def evaluate(self, case: Case) -> Outcome:
         before, after = (
-            _statistic("mean", case.values(self.signal, window), f"{self.signal} {format_window(window)}")
+            _statistic("mean", _samples(case, self.signal, window), f"{self.signal} {format_window(window)}")
             for window in (self.before, self.after)
         )
         means = f"{self.signal} averages {before:.6g} {format_window(self.before)}"
@@ -104,7 +113,7 @@ class Saturation(Check):
         loops = [names.loop(case.plant, self.loop)] if self.loop else list(case.plant.loops)
         if not loops:
             return False, "the plant has no loop"
-        outputs = {loop: case.values(case.plant.loops[loop].output, self.window) for loop in loops}
+        outputs = {loop: _samples(case, case.plant.loops[loop].output, self.window) for loop in loops}
         share, loop = max((float(np.mean((x <= 1e-6) | (x >= 100 - 1e-6))), loop) for loop, x in outputs.items())
         found = f"{loop}'s output is at a limit in {100 * share:.4g} % of the samples {format_window(self.window)}"
         return share <= self.at_most, f"{found}; wanted at most {100 * self.at_most:g} %"

@@ -64,6 +64,7 @@ def test_scenarios_run_without_a_warning(page):
     [
         "docs/python.md",
         "docs/studies.md",
+        "docs/generated-tasks.md",
         "docs/architecture.md",
         "docs/statistics.md",
         *(f"packages/homeostat-{name}/README.md" for name in ("sim", "stats")),

@@ -30,7 +30,10 @@ def grade_brief(truth: Mapping[str, Any], answer: Document) -> Grade:
     signals = [name for unit in truth["units"].values() for name in unit["signals"] if name in plant.signals]
     try:
         run, failure = run_answer(plant, signals) if signals else None, "it is missing"
-    except RunError as error:  # its settings may still be right
+    except RunError as error:
+        if error.problem.code == "limit":
+            raise
+        # Its settings may still be right.
         run, failure = None, f"the plant does not run: {error.problem.reason}"
     evidence, panels = [], []
     for loop, unit in truth["units"].items():

@@ -48,7 +48,7 @@ The score is the share of these checks that hold, two for each of the {units} un
   {window}-minute mean of the loop's true value and of its valve's position is close to that of our own model: within
   {F:g} % of the design flow, {L:g} % of level, {T:g} degC, and {valve:g} % of the valve's travel.
 
-So a slip upstream can cost checks downstream. Keep at least four significant digits.
+So a slip upstream can cost checks downstream. Keep at least four significant digits. The run must take under 30 s.
 """
 
 _BASIS = """\

@@ -18,21 +18,26 @@ from homeostat_sim import load, simulate
 
 FAULT_ROW, ROWS_AN_HOUR = 160, 20
 BAND = 4  # standard deviations between lanes
+VALVES = ("FIC-2", "FIC-3", "FIC-1", "FIC-4", "FIC-5", "FIC-10", "LIC-12", "LIC-15", "FIC-19", "TIC-21", "FIC-17")
+# An analyser's loop moves these setpoints at the very time of a row. The public simulator writes that row before the
+# valve answers, so these valves are read one step earlier.
+READ_EARLIER = ("FIC-1", "FIC-2", "FIC-3", "FIC-10")
 
 
 def scenario(number: int, lanes: int) -> dict:
     example = yaml.safe_load((files("homeostat_sim") / "examples" / "tennessee_eastman.yaml").read_text())
     fault = [{"at": "8h", "target": "TE", "fault": f"idv{number}"}] if number else []
-    return example | {"lanes": lanes, "interventions": fault}
+    earlier = [
+        {"id": f"{loop}_out", "op": "delay", "delay": example["dt"], "inputs": {"u": f"{loop}.out"}}
+        for loop in READ_EARLIER
+    ]
+    return example | {"lanes": lanes, "interventions": fault, "custom": example["custom"] + earlier}
 
 
 def columns() -> list[str]:
     """The 41 measurements and 11 valves, in the order of the files."""
     tags = sorted(load(scenario(0, 1)).instruments, key=lambda tag: int(tag.partition("-")[2]))
-    return [*tags, *(f"{valve}.out" for valve in VALVES)]
-
-
-VALVES = ("FIC-2", "FIC-3", "FIC-1", "FIC-4", "FIC-5", "FIC-10", "LIC-12", "LIC-15", "FIC-19", "TIC-21", "FIC-17")
+    return [*tags, *(f"{loop}_out" if loop in READ_EARLIER else f"{loop}.out" for loop in VALVES)]
 
 
 def compare(number: int, folder: Path, names: list[str], lanes: int, normal: np.ndarray) -> list[str]:
@@ -64,7 +69,7 @@ def compare(number: int, folder: Path, names: list[str], lanes: int, normal: np.
         names[most],
         f"{public[most].mean():.4g} ± {public[most].std():.3g}",
         f"{ours[:, most].mean():.4g} ± {ours[:, most].std(1).mean():.3g}",
-        f"{off.size - len(outside)}" + (f" (not {', '.join(outside[:4])})" if outside else ""),
+        f"{off.size - len(outside)}" + (f" (not {', '.join(outside)})" if outside else ""),
         shutdown if len(frozen) or trips else "",
     ]
 

@@ -271,12 +271,16 @@ models:
 
 x-loop: &loop {template: controller, sensor: ideal}
 x-inner: &inner {template: controller, sensor: ideal, Ti: 0}
-x-gas-loop: &gas_loop {template: controller, sensor: ideal, span: [0, 100], sensor_period: 6min, sensor_delay: 6min, scan: 6min}
-x-gas: &gas {sensor: ideal, span: [0, 100], period: 6min, delay: 6min}
-x-liquid: &liquid {sensor: ideal, span: [0, 100], period: 15min, delay: 15min}
+# An analyser's result comes one period and one step after its sample, and so just after its controller's scan.
+x-gas-loop: &gas_loop {template: controller, sensor: ideal, span: [0, 100], sensor_period: 6min, sensor_delay: 363s, scan: 6min}
+x-gas: &gas {sensor: ideal, span: [0, 100], period: 6min, delay: 363s}
+x-liquid: &liquid {sensor: ideal, span: [0, 100], period: 15min, delay: 903s}
 
 units:
   - {id: TE, template: eastman}
+  # The public controllers add an error to the integral at once, and ours a scan later. To match them, FIC-5 and the
+  # analysers' loops have the published Ti plus one scan, and a Kc that is larger in the same proportion.
+  #
   # Loops that move valves. A proportional loop needs a setpoint far from its reading to open or shut its valve, and an
   # outer loop sets it within the inner one's span, so some spans are wide.
   - {<<: *inner, id: FIC-1, measures: TE.A_feed, sensor_noise: 0.0012, span: [-0.5, 2], Kc: 98.328, bias: 24.644}
@@ -287,20 +291,22 @@ units:
   - {<<: *inner, id: FIC-19, measures: TE.steam, sensor_noise: 1.15, span: [-800, 1200], Kc: 0.08913, bias: 47.446}
   - {<<: *inner, id: LIC-12, measures: TE.separator_level, sensor_noise: 1, span: [-20, 150], sp: 50, Kc: 2.9429, bias: 38.1, action: direct}
   - {<<: *inner, id: LIC-15, measures: TE.stripper_level, sensor_noise: 1, span: [-40, 150], sp: 50, Kc: 2.3143, bias: 46.534, action: direct}
-  - {<<: *loop, id: FIC-5, measures: TE.recycle, sensor_noise: 0.2, span: [0, 53], sp: 26.902, Kc: 0.1566, Ti: 1s, bias: 22.21, action: direct}
+  - {<<: *loop, id: FIC-5, measures: TE.recycle, sensor_noise: 0.2, span: [0, 53], sp: 26.902, Kc: 0.6264, Ti: 4s, bias: 22.21, action: direct}
   - {<<: *loop, id: FIC-17, measures: TE.product, sensor_noise: 0.115, span: [0, 50], sp: 22.949, Kc: 2.3696, Ti: 2600s, bias: 18.114}
   - {<<: *loop, id: TIC-21, measures: TE.reactor_water_out, sensor_noise: 0.01, span: [0, 200], Kc: 1.04, Ti: 1452s, bias: 41.106, action: direct}
   # Loops that set other loops' setpoints.
   - {<<: *loop, id: LIC-8, cascade: FIC-4, measures: TE.reactor_level, sensor_noise: 0.5, span: [-10, 120], sp: 75, Kc: 1.3542, Ti: 3168s, bias: 37.3908}
   - {<<: *loop, id: TIC-9, cascade: TIC-21, measures: TE.reactor_temp, sensor_noise: 0.01, span: [0, 200], sp: 120.4, Kc: 14.15, Ti: 982s, bias: 47.2995,
-     sensor_delay: 3s}  # in the public simulator this loop reaches TIC-21 one scan late, which shows in its noise
+     # In the public simulator this loop reaches TIC-21 one scan late, and Euler's method makes it a little later
+     # still. The lag stands for that, and is fitted to the spread of TT-9 in the public run without a fault.
+     sensor_delay: 3s, sensor_lag: 1.9s}
   - {<<: *loop, id: TIC-18, cascade: FIC-19, measures: TE.stripper_temp, sensor_noise: 0.01, span: [0, 130], Kc: 0.0299, Ti: 236s, bias: 51.5155}
-  - {<<: *gas_loop, id: AIC-23, cascade: FIC-1, measures: "TE.feed_percent[1]", sensor_noise: 0.25, sp: 32.188, Kc: 7.3224, Ti: 3168s, bias: 30.0208}
-  - {<<: *gas_loop, id: AIC-26, cascade: FIC-2, measures: "TE.feed_percent[4]", sensor_noise: 0.1, sp: 6.882, Kc: 4.8231, Ti: 3168s, bias: 36.64}
-  - {<<: *gas_loop, id: AIC-27, cascade: FIC-3, measures: "TE.feed_percent[5]", sensor_noise: 0.25, sp: 18.776, Kc: 1.5839, Ti: 5069s, bias: 36.0744}
-  - {<<: *gas_loop, id: AIC-30, cascade: FIC-10, measures: "TE.purge_percent[2]", sensor_noise: 0.1, sp: 13.823, Kc: 10.667, Ti: 6336s, bias: 41.856, action: direct}
-  - {<<: *gas_loop, id: AIC-38, cascade: TIC-18, measures: "TE.product_percent[5]", sensor_noise: 0.01, sp: 0.8357, Kc: 203.75, Ti: 12408s, bias: 50.5623, action: direct,
-     sensor_period: 15min, sensor_delay: 15min, scan: 15min}
+  - {<<: *gas_loop, id: AIC-23, cascade: FIC-1, measures: "TE.feed_percent[1]", sensor_noise: 0.25, sp: 32.188, Kc: 8.1545, Ti: 3528s, bias: 30.0208}
+  - {<<: *gas_loop, id: AIC-26, cascade: FIC-2, measures: "TE.feed_percent[4]", sensor_noise: 0.1, sp: 6.882, Kc: 5.3712, Ti: 3528s, bias: 36.64}
+  - {<<: *gas_loop, id: AIC-27, cascade: FIC-3, measures: "TE.feed_percent[5]", sensor_noise: 0.25, sp: 18.776, Kc: 1.6964, Ti: 5429s, bias: 36.0744}
+  - {<<: *gas_loop, id: AIC-30, cascade: FIC-10, measures: "TE.purge_percent[2]", sensor_noise: 0.1, sp: 13.823, Kc: 11.273, Ti: 6696s, bias: 41.856, action: direct}
+  - {<<: *gas_loop, id: AIC-38, cascade: TIC-18, measures: "TE.product_percent[5]", sensor_noise: 0.01, sp: 0.8357, Kc: 218.53, Ti: 13308s, bias: 50.5623, action: direct,
+     sensor_period: 15min, sensor_delay: 903s, scan: 15min}
 
 instruments:
   - {tag: FT-6, measures: TE.reactor_feed, sensor: ideal, noise: 0.21, span: [0, 100]}

@@ -63,7 +63,7 @@ def compare(number: int, folder: Path, names: list[str], lanes: int, normal: np.
     most = int(np.argmax(np.sqrt(((public.T - normal.mean(1)) ** 2).mean(0)) / normal.std(1)))
     outside = [f"{('mean', 'sd')[kind]} of {names[i]}" for kind, i in np.argwhere(off > BAND)]
     shutdown = f"{frozen[0] / ROWS_AN_HOUR:.1f} h" if len(frozen) else "none"
-    shutdown += f"; {min(trips):.1f} to {max(trips):.1f} h in {len(trips)} lanes" if trips else "; none"
+    shutdown += f"; {min(trips):.1f} to {max(trips):.1f} h in {len(trips)} of {lanes} lanes" if trips else "; none"
     return [
         f"idv{number}" if number else "none",
         names[most],

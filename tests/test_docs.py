@@ -51,7 +51,7 @@ def test_the_readme_commands(tmp_path):
     assert (tmp_path / "plant.png").exists()
 
 
-@pytest.mark.parametrize("page", ["docs/scenarios.md", "docs/control.md"])
+@pytest.mark.parametrize("page", ["docs/scenarios.md", "docs/control.md", "docs/equations.md"])
 def test_scenarios_run_without_a_warning(page):
     runs = [simulate(Document.parse(text)) for text in blocks(page, "yaml")]
     assert runs

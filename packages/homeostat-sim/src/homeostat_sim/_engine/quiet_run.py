@@ -71,7 +71,7 @@ class QuietRun:
             solves = creeps if is_still else self.work() > solve_at or tired
             if solves and solve_at < np.inf:
                 solve_at = np.inf if is_still or tired else 4 * self.work()
-                if self.jump_to_rest():
+                if self.jump_to_steady():
                     stride, before, was_still = shortest, np.full(len(self.slots), np.inf), False
                     continue
             if is_still or (tired and (movement <= _NEARLY_STILL * size + _STILL).all()):
@@ -126,23 +126,23 @@ class QuietRun:
         size = np.maximum(np.abs(x), [*map(seen.__getitem__, vector.names), *[0] * len(vector.rings)])
         return vector, x, np.where(size > 1e-100, size, 1)
 
-    def jump_to_rest(self) -> bool:
+    def jump_to_steady(self) -> bool:
         """Returns whether it moved: only to a steady state that is stable, and not where the plant is already."""
         vector, x, size = self.vector()
         with np.errstate(all="ignore"):
-            rest = heading_for(vector.motion, x, size, self.step) if len(x) else None
-        if rest is None:
+            steady = heading_for(vector.motion, x, size, self.step) if len(x) else None
+        if steady is None:
             return False
-        size = np.maximum(size, np.abs(rest))
-        if (distance := np.abs((x - rest) / size).max()) < _NEARLY_STILL:
+        size = np.maximum(size, np.abs(steady))
+        if (distance := np.abs((x - steady) / size).max()) < _NEARLY_STILL:
             return False
         kicked = QuietRun(self.machine, self.kernel, self.memory.copy(), self.tick)
-        vector.write(rest + _KICK * (x - rest), kicked.memory)
+        vector.write(steady + _KICK * (x - steady), kicked.memory)
         kicked.advance(self.step, check=False)
-        left = np.abs((vector.read(kicked.memory) - rest) / size).max()
+        left = np.abs((vector.read(kicked.memory) - steady) / size).max()
         self.found_unstable = not left <= _GROWTH * _KICK * distance + _NEARLY_STILL
         if not self.found_unstable:
-            vector.write(rest, self.memory)
+            vector.write(steady, self.memory)
         return not self.found_unstable
 
     def jump_to_nearest(self) -> bool:
@@ -151,13 +151,13 @@ class QuietRun:
             return False
         vector, x, size = self.vector()
         with np.errstate(all="ignore"):
-            rest = nearest_to(vector.motion, x, size) if len(x) else x
-        if rest is None:
+            steady = nearest_to(vector.motion, x, size) if len(x) else x
+        if steady is None:
             return False
         # Transit times catch up while the models stand still. Nothing may drift away meanwhile, so it is set again.
-        vector.write(rest, self.memory)
+        vector.write(steady, self.memory)
         self.memory.slots[STOPPED_SLOT] = 1
         self.advance(self.machine.trace.horizon, check=False)
         self.memory.slots[STOPPED_SLOT] = 0
-        vector.write(rest, self.memory)
+        vector.write(steady, self.memory)
         return True

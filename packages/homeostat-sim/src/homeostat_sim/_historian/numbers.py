@@ -40,7 +40,7 @@ class Convention:
 
 @dataclass(frozen=True)
 class _Group:
-    """Cells that are spelt alike. `text` is the first of them, tidied, and `line` is its line."""
+    """Cells that are written alike. `text` is the first of them, tidied, and `line` is its line."""
 
     layout: Layout
     text: str

@@ -44,8 +44,8 @@ def _freeze(t: Scope, x: Value, level: Value) -> Value:
 
 
 def _spike(t: Scope, x: Value, level: Value) -> Value:
-    chance = t.noise(":spikes", "uniform")
-    return x + where(chance < 0.005, -level, where(chance >= 0.995, level, 0))
+    draw = t.noise(":spikes", "uniform")
+    return x + where(draw < 0.005, -level, where(draw >= 0.995, level, 0))
 
 
 def _drop(t: Scope, x: Value, level: Value) -> Value:

@@ -100,7 +100,12 @@ def test_a_twin_scores_by_the_logarithm_of_its_error(tasks):
     outputs, answer = read_truth(task)["outputs"], solution(task)
     for wire in (wire for wire in answer["exogenous"] if wire["target"] in outputs):
         half_way = (outputs[wire["target"]]["linear"] * outputs[wire["target"]]["best"]) ** 0.5
-        off = {"id": f"off_{wire['target'][3:]}", "op": "sum", "bias": half_way, "inputs": {"u": wire["from"]}}
+        off = {
+            "id": f"off_{wire['target'].replace('-', '')}",
+            "op": "formula",
+            "formula": f"x + {half_way}",
+            "inputs": {"x": wire["from"]},
+        }
         answer.setdefault("custom", []).append(off)
         wire["from"] = off["id"]
     assert score(task, answer).score == pytest.approx(0.5, abs=0.04)

@@ -16,6 +16,13 @@ from support.pages import ROOT, blocks
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *sorted(ROOT.glob("packages/*/README.md"))]
 
 
+def shell(script, folder):
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run(["sh", "-ec", script], cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
 def prose(page):
     return re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.M | re.S)
 
@@ -44,11 +51,28 @@ def test_the_readme_commands(tmp_path):
     (tests,) = [line.partition("#")[0].strip() for line in lines if line.startswith("pytest")]
     assert f"uv run {tests}\n" in (ROOT / ".ci" / "run").read_text()
     script = "\n".join(line for line in lines if not line.startswith("pytest"))
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert "9 of 9 tasks succeed" in done.stdout
+    assert "9 of 9 tasks succeed" in shell(script, tmp_path)
     assert (tmp_path / "plant.png").exists()
+
+
+def test_the_readme_shows_real_output(tmp_path):
+    (trial, *_) = blocks("docs/bench.md", "sh")
+    shell(trial, tmp_path)
+    for block in blocks("README.md", "console"):
+        lines = block.splitlines()
+        printed = shell("\n".join(line[2:] for line in lines if line.startswith("$ ")), tmp_path)
+        assert {line for line in lines if not line.startswith("$ ")} <= set(printed.splitlines())
+
+
+def test_the_walk_through_of_the_simulator(tmp_path):
+    (scenario,) = blocks("docs/simulate.md", "yaml")
+    (tmp_path / "plant.yaml").write_text(scenario)
+    (tmp_path / "use.py").write_text(blocks("docs/simulate.md", "python")[0])
+    printed = shell("".join(blocks("docs/simulate.md", "sh")) + "python use.py", tmp_path)
+    assert "at TIC-1.pid.Kc=8\n" in printed
+    assert "\n62\n" in printed
+    assert "[saturated]" not in printed
+    assert "[saturated]" in shell("sed 's/value: 65/value: 85/' plant.yaml | homeostat diagnose -", tmp_path)
 
 
 @pytest.mark.parametrize("page", ["docs/scenarios.md", "docs/control.md", "docs/equations.md"])

@@ -2,6 +2,9 @@
 
 import json
 import shlex
+import subprocess
+import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -13,6 +16,7 @@ from support.claude import claude_with_our_plugin
 from support.drafts import compared, homeostat, means
 from support.mock_api import bash, text_of, tool_results, turn
 from support.mock_chat import MockChat, call, say
+from support.pages import blocks
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +65,17 @@ def test_claude_code_has_the_tools_and_cannot_read_the_truth(made, machine, tmp_
     assert (report["primary"], before, after > 0.9) == ("score", 0, True)
     assert sum(means(report, "cost_usd")) * 2 == pytest.approx(float(machine.api.billed))
     assert not any("no sandbox" in warning for warning in report["warnings"])
+
+
+def test_the_walk_through(machine):
+    machine.api.load(lambda body: {"text": "I give up."})
+    script = "".join(blocks("docs/measure.md", "sh")).replace("--count 6", "--count 1")
+    environment = machine.env | {"PATH": f"{machine.env['PATH']}:{Path(sys.executable).parent}"}
+    done = subprocess.run(["sh", "-ec", script], cwd=machine.home, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "The mean score: 1 in `after` against 0 in `before`" in done.stdout
+    assert "had a shell and no sandbox" in done.stderr
+    assert "<svg" in (machine.home / "report.html").read_text()
 
 
 def attempt(made, tmp_path, *flags):

@@ -25,7 +25,7 @@ _OF_FIXED_TASKS = {
     **_SPENDING,
 }
 _OF_GENERATED_TASKS = {
-    "score": ("score", "The graded score: 0 for a lazy answer, 1 for the reference"),
+    "score": ("score", "The mean score"),
     "final_success": ("share", "Answers that reach their family's threshold"),
     **_SPENDING,
 }

@@ -18,10 +18,11 @@ _COARSE = 0.04
 
 def coarse_feedback(machine: Machine, kernel: Kernel, start: Memory) -> list[Problem]:
     """Judged by the fastest mode, at the start, of each such block and the states that it reads."""
-    if not machine.trace.continuous:
+    trace = machine.trace
+    if not trace.continuous or not (trace.continuous_forms or trace.integrators or machine.layout.rings):
         return []
     controllers = (name.removesuffix(":integral") for name in machine.layout.states if name.endswith(":integral"))
-    if not (circles := list(sampled_feedback(machine.trace, {*machine.readings, *controllers}))):
+    if not (circles := list(sampled_feedback(trace, {*machine.readings, *controllers}))):
         return []
     vector, x, size = QuietRun(machine, kernel, start.copy(), lambda: None).vector()
     with np.errstate(all="ignore"):

@@ -34,7 +34,8 @@ def advance(s: System) -> None:
     if not s.h > 0:
         s.h = s.span
     attempts, stalled, until_measured = 0.0, 0.0, 1.0 * _STRUGGLING
-    longest, fresh = inf, True  # sub-steps are kept short while a switch is being located
+    longest = inf  # sub-steps are kept short while a switch is being located
+    fresh = not s.stiff or s.switches > 0  # the implicit method has no use for the slope at the start
     while s.done < s.span:
         if fresh:
             restart(s)

@@ -17,6 +17,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import Path
 
 import yaml
@@ -172,6 +173,14 @@ def compare(sides: list[Side], folder: Path, repeats: int) -> None:
         )
 
 
+def eastman(ours: Side, folder: Path, repeats: int) -> None:
+    example, day = files("homeostat_sim") / "examples" / "tennessee_eastman.yaml", folder / "eastman.yaml"
+    day.write_text(example.read_text().replace("duration: 48h", "duration: 1d"))
+    (cost,) = medians(lambda side: side.command("run", day), [ours], repeats)
+    table("Work", "Homeostat", "Target")
+    row("A day of Tennessee Eastman, whole process", show(cost), "under 10 s and 500 MB")
+
+
 def floors(ours: Side, repeats: int) -> None:
     table("Workload", "Normal draws", "Drawing them alone, on one thread", "With NumPy's own normal draws")
     for name, days in {"one_loop_30d": 30, "three_loops_10d": 30, "lanes_64_1d": 64, "loops_48_1d": 48}.items():
@@ -232,6 +241,7 @@ def main() -> None:
             sides.append(Side(install_baseline(folder / "baseline") / "bin", "homeostat", folder / "cache"))
         print(f"Medians of {options.repeats} on {os.cpu_count()} cores, with Python {platform.python_version()}")
         compare(sides, folder, options.repeats)
+        eastman(sides[0], folder, options.repeats)
         floors(sides[0], options.repeats)
         scaling(sides[0], folder, options.repeats)
 

@@ -18,8 +18,6 @@ from homeostat_eval._generated.text import Floats, rounded
 OBSERVER = "observer"
 MOVE_WEIGHT = 0.03  # of the square of a valve's move in % in one minute, where a product at its tolerance weighs 1
 _VALVE_BAND, _LEVEL_BAND, _REACTOR_BAND = 45.0, 0.5, 10.0  # departures that weigh 1: in %, of the level, in K
-_TAP_MINUTES = 6  # an order's way to its target is seen at this spacing
-_ORDER_LASTS = 0.999  # from one minute to the next
 _MODEL_ERROR = 0.005  # a state's unexplained change in a minute, as a share of it and of the tolerance as built
 _SAMPLES = 48
 _NEWTON_STEPS = 8
@@ -49,18 +47,19 @@ class Design:
             _weighted(f"push_{x}", dict(zip(errors, row, strict=True)))
             for x, row in zip(model.states, pushes, strict=True)
         ]
-        taps, tap_gains, tap_usual = self._taps(feedback[:, self.size :], custom)
+        previews = self._previews(feedback[:, self.size :], custom)
         curves, curve_gains = self._curvature(feedback[:, : self.size], custom)
-        inputs = [*estimates, *held, *taps, *errors, *curves]
-        gains = np.hstack([-feedback[:, : self.size], -tap_gains, -feedback[:, :n] @ correction, curve_gains])
-        usual = np.concatenate([self.steady, tap_usual, np.zeros(len(errors) + len(curves))])
-        for valve, port, row in zip(self.process.valves, model.ports, gains, strict=True):
+        inputs = [*estimates, *held, *errors, *curves]
+        gains = np.hstack([-feedback[:, : self.size], -feedback[:, :n] @ correction, curve_gains])
+        usual = np.concatenate([self.steady, np.zeros(len(errors) + len(curves))])
+        for valve, port, row, ahead in zip(self.process.valves, model.ports, gains, previews, strict=True):
             move, limits = f"move_{port}", {"lo": 2, "hi": 100}
             terms, zero = list(zip(inputs, row, strict=True)), dict(zip(inputs, usual, strict=True))
+            parts = dict.fromkeys([f"feedback_{port}", *ahead], 1.0)
             custom += [
-                # In two parts, since a sum takes at most 100 terms.
+                # In parts, since a sum takes at most 100 terms.
                 _weighted(f"feedback_{port}", dict(terms[: self.size]), zero),
-                _weighted(move, {f"feedback_{port}": 1} | dict(terms[self.size :]), zero | {f"feedback_{port}": 0}),
+                _weighted(move, parts | dict(terms[self.size :]), zero | dict.fromkeys(parts, 0)),
                 {"id": f"held_{port}", "op": "integrator", "k": 1 / 60, "initial": 50, "inputs": {"u": move}} | limits,
                 _formula(f"next_{port}", "clip(held + move, 2, 100)", held=f"held_{port}", move=move),
                 scanned(valve, f"next_{port}"),
@@ -124,18 +123,20 @@ class Design:
         ahead.append(-inverse @ moved.T @ np.linalg.solve(np.eye(self.size) - closed, pull))
         return np.hstack([gain, *ahead])
 
-    def _taps(self, ahead: Floats, custom: list[dict[str, Any]]) -> tuple[list[str], Floats, Floats]:
-        """Adds delayed copies of the orders. Gives their names, gains and usual values."""
-        notice, names, gains, usual = self.process.level.notice, [], [], []
-        by_minute = ahead.reshape(len(ahead), notice + 1, len(self.products))
-        ages = np.round(np.maximum(notice - 1 - np.arange(notice + 1), 0) / _TAP_MINUTES).astype(int) * _TAP_MINUTES
+    def _previews(self, ahead: Floats, custom: list[dict[str, Any]]) -> list[list[str]]:
+        """Adds what each product's coming targets ask of each valve. Gives those signals' names, by valve."""
+        notice, ports = self.process.level.notice, self.model.ports
+        by_minute = ahead.reshape(len(ports), notice + 1, len(self.products))
+        # The target of k + 1 minutes ahead was ordered this long ago.
+        ages = np.maximum(notice - 1 - np.arange(notice + 1), 0)
         for i, product in enumerate(self.products):
-            for age in np.unique(ages).tolist():
-                names.append(f"{product.order}_{age}")
-                custom.append(delayed(names[-1], product.order, age))
-                gains.append(by_minute[:, ages == age, i].sum(axis=1))
-                usual.append(self.steady[self.model.states.index(product.point.state)])
-        return names, np.array(gains).T, np.array(usual)
+            taps = {f"{product.order}_{age}": age for age in np.unique(ages).tolist()}
+            custom += [delayed(name, product.order, age) for name, age in taps.items()]
+            usual = dict.fromkeys(taps, self.steady[self.model.states.index(product.point.state)])
+            for port, gains in zip(ports, by_minute[..., i], strict=True):
+                weights = {name: -gains[ages == age].sum() for name, age in taps.items()}
+                custom.append(_weighted(f"{product.order}_{port}", weights, usual))
+        return [[f"{product.order}_{port}" for product in self.products] for port in ports]
 
     def _curvature(self, feedback: Floats, custom: list[dict[str, Any]]) -> tuple[list[str], Floats]:
         """Adds products of the feed's conditions and the targets. Gives their names and gains."""

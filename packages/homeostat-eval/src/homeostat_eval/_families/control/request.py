@@ -49,7 +49,7 @@ ANSWER_AND_SCORE = """\
 Write a YAML file like `present.yaml`, which defines a signal under the tag of each valve. We add its `models`, `units`,
 `custom` and `exogenous` to the plant, and read no other section. It may use no signal of `plant.yaml` but the readings,
 orders and targets above, and its own names must differ from those in `plant.yaml`.
-The runs must take under 30 s in all.
+The plants run together as lanes of one simulation, which must take under 30 s of CPU time.
 
 ## The score
 

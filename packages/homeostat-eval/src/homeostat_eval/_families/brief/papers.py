@@ -24,7 +24,8 @@ _EVENTS = {
     "level_bias": "the transmitter of {loop} suddenly reads low by {size} of its range, for {length}",
     "bias": "the transmitter of {loop} suddenly reads {size} too high, for {length}",
     "fouling": "{name} begins to foul, and steadily loses {size} of its heating over {length}, for good",
-    "manual": "{loop} is put in manual for {length}, with its output 10 percentage points above the design opening",
+    "manual": "{loop} is put in manual for {length}, with its output 10 percentage points above the design opening, "
+    "and then goes back to AUTO",
 }
 
 _REQUEST = """\
@@ -48,7 +49,7 @@ The score is the share of these checks that hold, two for each of the {units} un
   {window}-minute mean of the loop's true value and of its valve's position is close to that of our own model: within
   {F:g} % of the design flow, {L:g} % of level, {T:g} degC, and {valve:g} % of the valve's travel.
 
-So a slip upstream can cost checks downstream. Keep at least four significant digits. The run must take under 30 s.
+So a slip upstream can cost checks downstream. Keep at least four significant digits. The run may take 30 s of CPU.
 """
 
 _BASIS = """\
@@ -56,7 +57,8 @@ _BASIS = """\
 
 The scenario works in m3/h, m, m3 and degC, with levels in % of a tank's height. A US gallon is 3.785411784 L, and a
 barrel (bbl) is 42 of them. A unit and its loop share a number, as V-101 and LIC-101 do, and either tag stands for both.
-The first digit is the area. Whatever the papers do not give keeps the default of its template.
+The first digit is the area. A unit that is renumbered keeps its figures and its steps of the shift.
+Whatever the papers do not give keeps the default of its template.
 
 ## Streams
 

@@ -23,7 +23,8 @@ A controller can read these instruments. They are scanned each minute, but an an
 
 {readings}
 
-It can also read the orders and targets below. Every {grade} hours a coin decides whether each order is high or low.
+It can also read the orders and targets below. At time 0 and every {grade} hours after, a coin decides whether each
+order is high or low.
 {notice}
 
 {products}
@@ -49,7 +50,7 @@ ANSWER_AND_SCORE = """\
 Write a YAML file like `present.yaml`, which defines a signal under the tag of each valve. We add its `models`, `units`,
 `custom` and `exogenous` to the plant, and read no other section. It may use no signal of `plant.yaml` but the readings,
 orders and targets above, and its own names must differ from those in `plant.yaml`.
-The plants run together as lanes of one simulation, which must take under 30 s of CPU time.
+The plants run together as lanes of one simulation, which may take 30 s of CPU. It may use a `clock`.
 
 ## The score
 

@@ -19,7 +19,7 @@ scenario, from the description below and {hours} hours of history.
 
 A liquid with the heat capacity of water (4180 kJ/m3/K, as has the coolant) passes through this equipment, in this
 order; the feed enters the first vessel. Each vessel is well mixed unless said otherwise. Figures with "about" are from
-the data sheets, and the plant as built may differ from them by a third or so.
+the data sheets, and the plant as built may differ from them by as much as a half.
 
 {equipment}
 
@@ -46,7 +46,7 @@ Write one scenario. `start.yaml` shows the form, and runs on the history with `h
 - It holds no controller, and reads no file but for those inputs. Put the equations under `models`.
 
 We replace the inputs' sources, `duration` and `output`, and keep the rest. Leave `dt` at 1min, which is the step of our
-own simulation of the plant, or make it a fraction of that. The run must take under 30 s.{operators}
+own simulation of the plant, or make it a fraction of that. The run may take 30 s of CPU.{operators}
 
 ## The score
 

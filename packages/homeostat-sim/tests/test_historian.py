@@ -192,6 +192,25 @@ def test_a_number_of_bad_quality_is_a_gap(read):
 
 
 @pytest.mark.parametrize(
+    ("name", "good", "bad"),
+    [("Quality", "192", "0"), ("StatusCode", "0", "2150694912"), ("Good", "True", "False"), ("Validity", "1", "0")],
+)
+@pytest.mark.parametrize("tag", ["", "FT-101,"])
+def test_qualities_that_are_not_understood_are_noted_with_a_fix_that_works(read, name, good, bad, tag):
+    header = f"Tag,time_s,Value,{name}" if tag else f"time_s,FT-101,{name}"
+    text = f"{header}\n{tag}0,5,{good}\n{tag}1,999,{bad}\n{tag}2,6,{good}\n"
+    (note,) = read(text).notes
+    assert f"`where: {{'{name}': '{good}'}}`" in note
+    picked = read(text, where=((name, (good,)),))
+    assert (series(picked), picked.notes) == (([0, 2], [5, 6]), ())
+
+
+def test_a_name_that_the_encoding_garbles_is_blamed_on_the_encoding(read):
+    with pytest.raises(HistoryError, match="garbled, save it as CSV, in UTF-8"):
+        read("time_s,Расход\n0,1\n1,2\n".encode("cp1251"), "Расход")
+
+
+@pytest.mark.parametrize(
     ("text", "note"),
     [
         (timed(0, 1), "read as seconds"),
@@ -200,6 +219,8 @@ def test_a_number_of_bad_quality_is_a_gap(read):
         (timed(*(f"2024-03-31 0{time}" for time in ("1:40", "1:50", "3:00", "3:10"))), "hour is missing before line 4"),
         (timed(0, 1, 2, 500, header="time_s"), "gap, 498 s before line 5"),
         (valued(1, -9999), "-9999 is read as a real value"),
+        (valued(1, "3.402823E+38"), "3.40282e+38 is read as a real value"),
+        ("time_s,FT-101,Quality\n0,5,Good\n1,0,Uncertain\n", "'Good', 'Uncertain' under 'Quality' are all replayed"),
         (LAYOUTS["a footer"], "rows without a time are left out: 2, from line 6"),
     ],
 )

@@ -164,3 +164,11 @@ def test_a_data_frame_is_copied_and_known_by_its_content(tmp_path):
     assert "<DataFrame " in json.dumps(json.loads((tmp_path / "run" / "meta.json").read_text())["reproduce"])
     with pytest.raises(RuntimeError, match="differs in `exogenous`"):
         write_dataset(plant(frame), tmp_path / "data", plants=3)
+
+
+def test_a_series_replays_as_a_frame_does_and_periods_are_times():
+    pd = pytest.importorskip("pandas")
+    flow = pd.Series([1, 2, 4], pd.period_range("2024-01-31", periods=3, freq="min"), name="FT-101")
+    source = {"kind": "file", "path": flow, "column": "FT-101"}
+    run = simulate({"duration": "150s", "dt": "30s", "exogenous": [{"target": "u", "source": source}]})
+    assert run["u"].tolist() == [1, 1.5, 2, 3, 4]

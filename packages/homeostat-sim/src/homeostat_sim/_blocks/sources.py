@@ -177,7 +177,8 @@ def _time_zone(name: str) -> str:
     if found := known.get(name.strip().lower()):
         return found
     near = next((zone for zone in sorted(known.values()) if zone.lower().endswith(f"/{name.lower()}")), None)
-    near = near or closest(name, known.values())
+    # Windows has names of its own, such as "W. Europe Standard Time", whose nearest spelling is no neighbour.
+    near = near or (None if name.lower().endswith(" time") else closest(name, known.values()))
     fix = f"Did you mean `{near}`?" if near else "Use a name such as Europe/Berlin, America/Chicago or UTC."
     raise Invalid("unknown_choice", f"there is no time zone {quote(name)}", fix)
 

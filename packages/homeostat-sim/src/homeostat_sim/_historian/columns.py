@@ -24,13 +24,6 @@ def only_column(table: Table, key: str, name: str) -> int:
     return found[0]
 
 
-def quality_column(table: Table, value: int) -> int | None:
-    """It follows its values, unless the file has only one column of values."""
-    is_long = names.like(table.names, names.TAG) and names.value_columns(table.names)
-    qualities = names.like(table.names, names.QUALITY)
-    return next((index for index in qualities if index == value + 1 or (is_long and index != value)), None)
-
-
 def time_columns(table: Table, value: int, query: Query) -> tuple[int, ...]:
     """One column, or a date's and a clock's."""
     times = _find_times(table, value, query.time)

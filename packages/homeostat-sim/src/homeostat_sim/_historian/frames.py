@@ -22,6 +22,7 @@ class Frame(Table):
     def from_pandas(cls, frame: Any) -> "Frame":
         """The index counts as a column if it has a name or holds times."""
         levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+        levels = [level.to_timestamp() if hasattr(level, "to_timestamp") else level for level in levels]  # periods
         named = [(level.name, level.to_series()) for level in levels if level.name or level.dtype.kind in "mM"]
         return cls([_from_series(name, series) for name, series in [*named, *frame.items()]], len(frame))
 

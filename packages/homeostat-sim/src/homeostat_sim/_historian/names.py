@@ -20,7 +20,7 @@ TAG = re.compile(r"_?(tag|point|item|signal|var|variable|sensor|entity|channel|m
 VALUE = re.compile(r"(v|var|_)?value|val|wert|valeur|valor")
 # These hold the values only where no column has one of the names above.
 STATE = re.compile(r"state|reading")
-QUALITY = re.compile(r".*(quality|status).*")
+QUALITY = re.compile(r".*(quality|status).*|good|valid(ity)?|questionable")
 
 _UNIT = re.compile(r"\s*[(\[][^()\[\]]*[)\]]$")
 _LISTED = 12

@@ -14,6 +14,7 @@ from homeostat_sim._historian.series import Series
 
 MAX_BYTES = 200 * 2**20
 _SAVE_AS_CSV = "save it as CSV, in UTF-8"
+_NOT_UNICODE = "the file is not Unicode, and is read as Windows-1252"
 
 
 class Record:
@@ -29,7 +30,13 @@ class Record:
     def read(self, query: Query) -> History:
         """Raises HistoryError instead of guessing."""
         if query not in self._histories:
-            self._histories[query] = self._series_for(query).read(query)
+            try:
+                self._histories[query] = self._series_for(query).read(query)
+            except HistoryError as error:
+                if _NOT_UNICODE not in self._notes or query.column.isascii():
+                    raise
+                fix = f"{error.fix}. If names look garbled, {_SAVE_AS_CSV}: {_NOT_UNICODE}"
+                raise HistoryError(error.reason, fix, error.line) from None
         return self._histories[query]
 
     def _series_for(self, query: Query) -> Series:
@@ -58,7 +65,7 @@ class Record:
         if self._source.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
             raise HistoryError("this is a workbook or an archive, not a CSV file", _SAVE_AS_CSV)
         decoded, is_unicode = decode(self._source)
-        self._notes += [] if is_unicode else ["the file is not Unicode, and is read as Windows-1252"]
+        self._notes += [] if is_unicode else [_NOT_UNICODE]
         is_ascii = decoded.isascii() and len(decoded) == len(self._source)  # then no copy is needed
         text = (self._source if is_ascii else decoded.encode()).rstrip(b"\0\x1a")
         del decoded

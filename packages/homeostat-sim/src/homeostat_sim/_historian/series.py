@@ -4,14 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from homeostat_sim._historian import columns, order, tags, times
+from homeostat_sim._historian import columns, order, quality, tags, times
 from homeostat_sim._historian.cells import Cells
 from homeostat_sim._historian.model import Floats, History, HistoryError, Ints, Query, quote
 from homeostat_sim._historian.numbers import Convention, find_gaps, read_numbers
 from homeostat_sim._historian.table import Table
 from homeostat_sim._historian.times import Times
-
-_PLACEHOLDERS = (-9999.0, -99999.0, -999.25)
 
 
 @dataclass(frozen=True)
@@ -107,10 +105,7 @@ class Series:
 
     def _values(self, value: int, rows: Ints, query: Query, notes: list[str]) -> Floats:
         """With NaN for a gap."""
-        table, bad = self.table, np.zeros(len(rows), bool)
-        if (quality := columns.quality_column(table, value)) is not None:
-            labels, positions = table.labels(quality)
-            bad = np.array([label.lower().startswith("bad") for label in labels])[positions[rows]]
+        table, bad = self.table, quality.bad_rows(self.table, value, rows)
         chosen: Ints | slice = rows[~bad] if bad.any() or len(rows) < len(table) else slice(None)
         convention, number_notes = Convention(query.decimal, lambda: table.marks, table.separator), list[str]()
         values = read_numbers(table.column(value, chosen), table.lines[chosen], convention, number_notes)
@@ -130,11 +125,5 @@ class Series:
             notes.append(
                 f"rows without a number are left out: {gaps.sum():,} of {len(rows):,} ({found}), from line {line}"
             )
-        notes += number_notes
-        suspects = values[values <= max(_PLACEHOLDERS)]
-        notes += [
-            f"{placeholder:g} is read as a real value; empty those cells if it stands for a missing one"
-            for placeholder in _PLACEHOLDERS
-            if placeholder in suspects
-        ]
+        notes += [*number_notes, *quality.mixed_qualities(table, value, rows[~gaps]), *quality.placeholders(values)]
         return values

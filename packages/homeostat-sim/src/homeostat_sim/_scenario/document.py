@@ -169,7 +169,13 @@ class _Copier:
         if hasattr(value, "tolist"):  # NumPy's arrays and scalars
             value = value.tolist()
         if isinstance(value, Mapping):
-            return {str(name): self.copy(item, depth + 1) for name, item in value.items()}
+            return {
+                # Anywhere else, a Series is a list of numbers.
+                str(name): self._name_of(item)
+                if name == "path" and hasattr(item, "to_frame")
+                else self.copy(item, depth + 1)
+                for name, item in value.items()
+            }
         if isinstance(value, list | tuple | range):
             return [self.copy(item, depth + 1) for item in value]
         return os.fspath(value) if isinstance(value, os.PathLike) else value
@@ -179,7 +185,7 @@ class _Copier:
         from homeostat_sim._historian import Frame
 
         if id(data_frame) not in self._names:
-            frame = Frame.from_pandas(data_frame)
+            frame = Frame.from_pandas(data_frame if data_frame.ndim == 2 else data_frame.to_frame())
             self._names[id(data_frame)] = name = f"<DataFrame {frame.digest[:16]}>"
             self.frames[name] = frame
         return self._names[id(data_frame)]

@@ -103,6 +103,5 @@ def test_python_examples_run(page, tmp_path):
 
 def test_the_historian_example(tmp_path):
     (tmp_path / "export.csv").write_text(blocks("docs/historian.md", "csv")[0])
-    (source,) = blocks("docs/historian.md", "text")
-    scenario = "duration: 3min\ndt: 1min\n" + source.replace("TIC-1.flow", "x")
-    assert simulate(Document.parse(scenario, tmp_path))["x"] == pytest.approx([51.2, 51.6, 52])
+    (scenario,) = blocks("docs/historian.md", "text")
+    assert simulate(Document.parse(scenario, tmp_path))["TIC-1.flow"] == pytest.approx([51.2, 51.6, 52])

@@ -125,3 +125,12 @@ def test_wrong_folders(args, code, said):
     done = homeostat("eval", "compare", *args)
     assert (done.exit_code, Path(f"out/after/{FLOW}.yaml").read_text()) == (code, "mine")
     assert said in done.stderr
+
+
+def test_the_terminal_gives_the_same_advice_as_the_page_when_one_side_did_not_finish(own):
+    record = json.dumps(json.loads(RECORD) | {"error": "timeout"})
+    write("PRIVATE-A", {f"attempts/{name}.json": record for name in OWN})
+    done = homeostat("eval", "compare", *own, "--html", "page.html")
+    for form in (done.stdout, Path("page.html").read_text()):
+        assert "Next: Find out why so many runs did not finish" in form
+    assert ("warning:" in done.stdout, "did not finish" in done.stderr) == (False, True)

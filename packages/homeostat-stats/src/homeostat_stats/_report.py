@@ -1,7 +1,7 @@
 """A comparison with its context, in the four forms that people read it in."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, asdict, dataclass, field
+from dataclasses import KW_ONLY, asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -58,9 +58,10 @@ class Report:
             "warnings": self._all_warnings(),
         }
 
-    def to_table(self, *, tasks_detail: bool = False) -> str:
-        """Aligned plain text."""
-        return _text.table(self._layout(tasks_detail))
+    def to_table(self, *, tasks_detail: bool = False, warnings: bool = True) -> str:
+        """Aligned plain text. Leave `warnings` out to show them elsewhere: the advice still heeds them."""
+        layout = self._layout(tasks_detail)
+        return _text.table(layout if warnings else replace(layout, warnings=()))
 
     def to_markdown(self, *, tasks_detail: bool = False) -> str:
         return _text.markdown(self._layout(tasks_detail))

@@ -6,7 +6,6 @@ Register a command that takes `JsonOption` with `cls=ReportCommand`.
 import json
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -125,12 +124,7 @@ def show(
     elif markdown:
         sys.stdout.write(result.to_markdown(tasks_detail=tasks_detail))
     else:
-        first, *others = (replace(one, warnings=()) for one in result.comparisons)
-        print(
-            replace(result, comparison=first, others=others, warnings=()).to_table(tasks_detail=tasks_detail),
-            end="",
-            flush=True,
-        )
+        print(result.to_table(tasks_detail=tasks_detail, warnings=False), end="", flush=True)
     for warning in result.to_dict()["warnings"]:
         warn(f"warning: {warning}")
     for path, _, _ in files:

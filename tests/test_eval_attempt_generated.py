@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -112,3 +113,51 @@ def test_a_command_runs_without_the_sandbox_only_on_request_and_the_report_says_
     report = compared(tmp_path / "out", "--tasks", made.folder)
     assert means(report, "cost_usd") == (None, None)
     assert any("no sandbox" in warning for warning in report["warnings"])
+
+
+def test_answers_are_not_scored_against_another_set_with_the_same_ids(made, tmp_path):
+    copy = f"cp {made.folder}/private/solutions/{made.ids[0]}.yaml ."
+    assert homeostat(*attempt(made, tmp_path, "--command", copy, "--no-sandbox")).exit_code == 0
+    generate(tmp_path / "other", families=["twin"], levels=[1], seed=2)
+    done = homeostat("eval", "run", tmp_path / "out", "--tasks", tmp_path / "other", "--json")
+    assert (done.exit_code, json.loads(done.stdout)["summary"]["final"]["score"]) == (1, None)
+    report = compared(tmp_path / "out", tmp_path / "out", "--tasks", tmp_path / "other")
+    assert any("attempted on another set" in warning for warning in report["warnings"])
+
+    # A file that was later left in the task's folder does not make it another task.
+    shutil.copytree(made.folder, tmp_path / "same")
+    (tmp_path / "same/public" / made.ids[0] / "notes.txt").write_text("mine")
+    assert (
+        homeostat("eval", "run", tmp_path / "out", "--tasks", tmp_path / "same", "--only", made.ids[0]).exit_code == 0
+    )
+
+
+@pytest.mark.parametrize("suffix", [".md", ".json"])
+def test_a_users_file_in_the_place_of_a_record_is_kept(made, tmp_path, suffix):
+    mine = tmp_path / "out/attempts" / f"{made.ids[0]}{suffix}"
+    mine.parent.mkdir(parents=True)
+    mine.write_text("mine")
+    done = homeostat(*attempt(made, tmp_path, "--command", "true", "--no-sandbox"))
+    assert (done.exit_code, mine.read_text(), str(mine) in done.stderr) == (1, "mine", True)
+
+
+def test_nothing_is_attempted_that_could_not_be_scored(made, tmp_path):
+    shutil.copytree(made.folder, tmp_path / "set")
+    (tmp_path / "set/private/truth" / f"{made.ids[1]}.json").unlink()
+    flags = ("--command", f"touch {tmp_path}/ran", "--no-sandbox", "--out", tmp_path / "out")
+    done = homeostat("eval", "attempt", "--tasks", tmp_path / "set", *flags)
+    assert (done.exit_code, (tmp_path / "ran").exists()) == (1, False)
+    assert f"{made.ids[1]} could not be scored" in done.stderr
+
+
+def test_a_command_that_fails_has_no_answer_and_its_transcript_is_named(made, tmp_path):
+    text = homeostat(*attempt(made, tmp_path, "--command", "false", "--no-sandbox")).stdout
+    assert f"see {tmp_path}/out/attempts/{made.ids[0]}.md" in text
+    assert "no answer" in text
+    assert "invalid" not in text
+
+
+def test_a_set_that_is_left_out_or_given_in_part_is_asked_for(made):
+    assert "--tasks DIR" in homeostat("eval", "show", made.ids[0]).stderr
+    for part in ("public", "private", f"public/{made.ids[0]}"):
+        assert f"the whole set, {made.folder}." in homeostat("eval", "list", "--tasks", made.folder / part).stderr

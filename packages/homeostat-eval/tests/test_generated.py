@@ -9,9 +9,9 @@ import pytest
 import yaml
 
 from homeostat_eval import TaskError, audit, load_tasks, score
-from homeostat_eval._generated.registry import BUILT_IN, find_family
+from homeostat_eval._generated.registry import BUILT_IN, _registered, find_family
 from homeostat_eval._generated.sets import read_truth
-from homeostat_eval.generated import generate, run_answer
+from homeostat_eval.generated import Family, Grade, Instance, generate, run_answer
 from homeostat_sim import RunError, load, simulate
 from homeostat_sim.reading import Document
 
@@ -177,3 +177,32 @@ def test_a_damaged_set_leaves_its_task_unscored(tasks, tmp_path):
     assert result.score is None
     assert "was changed" in result.unscored
     assert [trial.name for trial in audit(copies["brief"], tmp_path) if not trial.ok] == ["public files", "secret seed"]
+
+
+class Faulty(Family):
+    name = "faulty"
+    levels = (1,)
+
+    def __init__(self, file="a.txt"):
+        self.file = file
+
+    def draw(self, level, rng):
+        return Instance("title", "request", {self.file: "theirs"}, {}, {"right": 1})
+
+    def grade(self, truth, answer):
+        return Grade(1 if "right" in answer.data else np.nan, "reason")
+
+
+@pytest.mark.parametrize("file", ["../../../../mine.txt", "{}/mine.txt", "request.md"])
+def test_a_family_writes_only_in_its_tasks_folder(tmp_path, monkeypatch, file):
+    monkeypatch.setitem(_registered, "faulty", Faulty(file.format(tmp_path)))
+    (tmp_path / "mine.txt").write_text("mine")
+    with pytest.raises(TaskError, match="cannot have the file"):
+        generate(tmp_path / "set", families=["faulty"])
+    assert (tmp_path / "mine.txt").read_text() == "mine"
+
+
+def test_a_grade_that_is_no_number_leaves_the_task_unscored(tmp_path, monkeypatch):
+    monkeypatch.setitem(_registered, "faulty", Faulty())
+    (task,) = generate(tmp_path / "set", families=["faulty"])
+    assert score(task, {"wrong": 1}).score is None

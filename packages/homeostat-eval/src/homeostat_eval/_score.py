@@ -1,5 +1,6 @@
 """Scores candidates, which are untrusted: whatever one does costs only its own task."""
 
+import math
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ from homeostat_eval._arguments import require
 from homeostat_eval._expect import Scenario, validate
 from homeostat_eval._generated.family import Grade
 from homeostat_eval._generated.registry import find_family
-from homeostat_eval._generated.sets import GeneratedTask, read_truth
+from homeostat_eval._generated.sets import GeneratedTask, read_truth, was_attempted_on_another
 from homeostat_eval._judge import Verdict, judge
 from homeostat_eval._task import Task, TaskError
 from homeostat_eval._tasks import SUFFIXES
@@ -17,6 +18,7 @@ from homeostat_eval._untrusted import TooSlow, read_answer, run_answer
 from homeostat_sim import Plant, Problem, RunError, ScenarioError
 
 MAX_SECONDS = 120
+OTHER_SET = "it was attempted on another set, or on files that have changed since. Give that set with --tasks"
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,8 @@ def _score_generated(task: GeneratedTask, candidate: "Scenario | Plant") -> Scor
         family, truth = find_family(task.family, task.version), read_truth(task)
         with read_answer(candidate) as answer:
             grade = family.grade(truth, answer)
+        if not math.isfinite(grade.score):
+            raise TaskError(f"the grader of {task.family} gave the score {grade.score}")
     except ScenarioError as invalid:
         return replace(result, valid=False, errors=invalid.errors)
     except RunError as failure:
@@ -145,8 +149,11 @@ def score_folder(
     for task in tasks:
         require(task, Task, "load_tasks")
         first, final = find_file(folder, f"{task.id}.first"), find_file(folder, task.id)
-        draft = _score_in(task, first) if first else None
-        results.append(Result(task, draft, _score_in(task, final or folder / f"{task.id}.yaml")))
+        if final and isinstance(task, GeneratedTask) and was_attempted_on_another(task, folder):
+            results.append(Result(task, None, Score(task.id, 0, valid=True, unscored=OTHER_SET)))
+        else:
+            draft = _score_in(task, first) if first else None
+            results.append(Result(task, draft, _score_in(task, final or folder / f"{task.id}.yaml")))
         if progress:
             progress(len(results), len(tasks))
     return tuple(results)

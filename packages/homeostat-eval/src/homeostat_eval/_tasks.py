@@ -56,17 +56,19 @@ def load_tasks(
     if folder is None:
         sets = SETS if set == "all" or (set is None and wanted is not None) else (set or "core",)
         files = {path.stem: (path, name) for name in sets for path in (_BUILT_IN / name).glob("*.yaml")}
-        tasks = [_read(*files[name]) for name in _chosen(wanted, sorted(files), set)]
+        tasks = [_read(*files[name]) for name in _chosen(wanted, sorted(files), set, built_in=True)]
     else:
         own = read_set(Path(folder)) if is_set(Path(folder)) else _read_folder(Path(folder))
         tasks = [own[name] for name in _chosen(wanted, list(own), None)]
     return tuple(sorted(tasks, key=lambda task: (task.level, task.set, task.id)))
 
 
-def _chosen(wanted: list[str] | None, known: list[str], set: str | None) -> list[str]:
+def _chosen(wanted: list[str] | None, known: list[str], set: str | None, *, built_in: bool = False) -> list[str]:
     if wanted == []:
         raise TaskError("no task was named. Give at least one id.")
     for name in wanted or ():
+        if name not in known and built_in and re.fullmatch(r"\w+-\d+-\d{3}", name):
+            raise TaskError(f"there is no built-in task {name!r}. For a generated task, give its set with --tasks DIR.")
         if name not in known:
             raise TaskError(f"there is no task {name!r}{f' in the set {set}' if set else ''}. {suggest(name, known)}")
     return wanted or known
@@ -88,6 +90,8 @@ def _read_folder(folder: Path) -> Mapping[str, Task]:
         if clash := next((other for other in tasks.values() if other.id.lower() == task.id.lower()), None):
             problems.append(f"{path}: the id {task.id} is also in {clash.path.name}\n  fix: Rename one of them.")
         tasks[task.id] = task
+    if not tasks and (whole := next(filter(is_set, folder.absolute().parents[:2]), None)):
+        raise TaskError(f"{folder} is only a part of a generated set. Give the whole set, {whole}.")
     if problems or not tasks:
         raise TaskError("\n".join(problems) or f"{folder} holds no task. Add a YAML file for each.")
     return tasks

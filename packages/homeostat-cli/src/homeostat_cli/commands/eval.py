@@ -17,7 +17,7 @@ from homeostat_cli.text import table
 if TYPE_CHECKING:
     from homeostat_eval import Score, Task
 
-app = typer.Typer(help="Score scenarios that were written from plain requests.", no_args_is_help=True)
+app = typer.Typer(help="Measure an assistant on plant engineering tasks.", no_args_is_help=True)
 
 _PICTURES = (".png", ".svg", ".pdf")
 TaskArgument = Annotated[str, typer.Argument(metavar="TASK", help="A task's id; see `homeostat eval list`.")]
@@ -81,7 +81,7 @@ def show(
 @app.command()
 def score(
     name: TaskArgument,
-    file: Annotated[str, typer.Argument(metavar="FILE", help="The scenario; - is standard input.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="The answer; - is standard input.")],
     task_set: SetOption = None,
     folder: TasksOption = None,
     as_json: JsonFlag = False,
@@ -89,7 +89,10 @@ def score(
         Path | None, typer.Option(metavar="FILE", help="Draw a generated task's answer against the truth.")
     ] = None,
 ) -> None:
-    """Score one scenario on one task, with the evidence for each check. Exits with 3 unless it succeeds."""
+    """Score one answer, with the evidence.
+
+    Exits with 3 unless it succeeds.
+    """
     import homeostat_eval
 
     task = _one_task(name, task_set, folder)
@@ -138,7 +141,7 @@ def run(
     folder: TasksOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Score a folder of scenarios. Exits with 3 unless every final one succeeds."""
+    """Score a folder of answers. Exits with 3 unless every final one succeeds."""
     from homeostat_eval import TaskError, score_folder
 
     tasks = chosen_tasks(task_set, only, folder)

@@ -74,16 +74,18 @@ def _spent(progress: "Progress") -> float | None:
 
 
 def attempt_line(progress: "Progress") -> str:
+    from homeostat_eval.attempt.store import RECORDS
+
     (one, record), done = progress.made[-1], len(progress.made)
     cost = f"{sum(count for _, count in record.tokens):,} tokens" if record.tokens else "cost unknown"
     took = f"{record.duration_ms / 1000:.0f} s" if record.turns is None else counted(record.turns, "turn")
     if record.cost_usd is not None:
         budget = progress.budget
         cost = f"{dollars(record.cost_usd)}; {dollars(budget.spent_usd)} of {dollars(budget.limit_usd)} spent"
-    return (
-        f"[{done}/{done + progress.remaining}] {one.task.id}, {one.condition}, repeat {one.repeat}: "
-        f"{record.error or 'finished'} after {took} ({cost})"
-    )
+    asked = progress.plan.selection
+    which = one.id + f", {one.condition}" * (len(asked.conditions) > 1) + f", repeat {one.repeat}" * (asked.repeats > 1)
+    why = f"; see {one.folder / RECORDS / one.id}.md" if record.error else ""
+    return f"[{done}/{done + progress.remaining}] {which}: {record.error or 'finished'} after {took} ({cost}){why}"
 
 
 def warnings(end: "Progress") -> list[str]:

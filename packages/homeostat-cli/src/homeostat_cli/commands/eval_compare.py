@@ -64,7 +64,8 @@ def compare(
 
     if b is None:
         if not ((a / "before").is_dir() and (a / "after").is_dir()):
-            fail(f"{a} does not hold before/ and after/. Give two folders.", Exit.USAGE)
+            fix = "Give two folders, or one made by `homeostat eval attempt --condition both`."
+            fail(f"{a} {'does not hold before/ and after/' if a.is_dir() else 'is not a folder'}. {fix}", Exit.USAGE)
         a, b = a / "before", a / "after"
     tasks = chosen_tasks(task_set, only, folder)
     try:

@@ -13,6 +13,8 @@ from homeostat_cli.text import counted, printable, table
 if TYPE_CHECKING:
     from homeostat_eval import Result, Score, Task, Verdict
 
+_ABSENT = ("missing", "no answer")
+
 
 def answer_key(task: "Task") -> str:
     """A task's checks as its file has them, ready to paste into a scenario."""
@@ -42,6 +44,8 @@ def _state(score: "Score") -> str:
     if score.unscored:
         return "unscored"
     if not score.valid:
+        if score.reason == "no answer was given":
+            return "no answer"
         return "missing" if score.errors[0].code == "missing" else f"invalid ({counted(len(score.errors), 'error')})"
     return "not run" if score.not_run else "ok" if score.success else "fails"
 
@@ -152,5 +156,6 @@ def _graded_summary(results: "Sequence[Result]", totals: dict[str, Any]) -> list
     grid = table([["mean score", *(f"L{n}" for n in totals["by_level"])], *rows])
     lines = [line(label, totals[key]) for key, label in (("first", "first draft:"), ("final", "final:")) if totals[key]]
     # The evidence runs to dozens of lines a task; `eval score` prints it.
-    reasons = [printable(f"{r.task.id}: {r.final.reason}") for r in results if not r.final.success]
+    failed = [r.final for r in results if not r.final.success and _state(r.final) not in _ABSENT]
+    reasons = [printable(f"{final.task}: {final.reason}") for final in failed]
     return ["\n".join(block) for block in (grid, lines, reasons) if block]

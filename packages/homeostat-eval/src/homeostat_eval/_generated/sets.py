@@ -102,7 +102,21 @@ def read_truth(task: GeneratedTask) -> dict[str, Any]:
     return truth
 
 
+def was_attempted_on_another(task: GeneratedTask, folder: Path) -> bool:
+    """Whether `eval attempt` made the folder's answer for a task of another set. All sets use the same ids."""
+    file = folder / "attempts" / f"{task.id}.json"
+    try:
+        attempted = str(json.loads(file.read_bytes())["promptHash"]) if file.is_file() else ""
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return False
+    as_generated = _digest([task._record.public.encode(), task._record.truth.encode()])
+    return not (as_generated.startswith(attempted) or task.hash.startswith(attempted))
+
+
 def write_task(folder: Path, name: str, family: Family, level: int, instance: Instance) -> Record:
+    for file in map(Path, instance.files):
+        if file.is_absolute() or ".." in file.parts or file == Path(REQUEST):
+            raise TaskError(f"{name}: a task cannot have the file {file}. Give another name, within the task's folder.")
     public, truth = folder / "public" / name, json.dumps(instance.truth, allow_nan=False)
     texts = {public / file: text for file, text in {**instance.files, REQUEST: instance.request}.items()}
     texts[folder / "private" / "truth" / f"{name}.json"] = truth

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from homeostat_eval._generated.sets import GeneratedTask
-from homeostat_eval._score import Score
+from homeostat_eval._score import OTHER_SET, Score
 from homeostat_eval._task import Task
 from homeostat_eval.attempt import store
 from homeostat_eval.attempt.store import Record
@@ -116,7 +116,8 @@ def warnings_about(runs: Runs, unselected: int) -> Iterator[str]:
             )
         if 0 < (undrafted := sum(run.first is None for run in side)) < len(side):
             yield f"`{name}` has no first draft for {undrafted} of its runs. The first-draft measures leave those out."
-        if stale := sum(bool(run.record and run.record.prompt_hash != store.prompt_hash(run.task)) for run in side):
+        fixed = [run for run in side if not isinstance(run.task, GeneratedTask)]
+        if stale := sum(bool(run.record and run.record.prompt_hash != store.prompt_hash(run.task)) for run in fixed):
             yield f"In {stale} of the runs in `{name}` the task's request has changed since. Attempt those again."
         for field, label in (("model", "model"), ("cli_version", "CLI version"), ("plugin_version", "plugin version")):
             if len(mixed := _distinct(side, field)) > 1:
@@ -132,7 +133,9 @@ def warnings_about(runs: Runs, unselected: int) -> Iterator[str]:
 
 def _about_the_records(name: str, side: Sequence[Run]) -> Iterator[str]:
     records = [run.record for run in side if run.record]
-    if unscored := sum(bool(run.final.unscored) for run in side):
+    if strays := sum(run.final.unscored == OTHER_SET for run in side):
+        yield f"{strays} of the answers in `{name}` are left out. For each, {OTHER_SET}."
+    if unscored := sum(bool(run.final.unscored) for run in side) - strays:
         yield f"Homeostat failed to score {unscored} of the answers in `{name}`. Those are left out, not counted as 0."
     if guessed := sum(r.cost_usd is not None and (r.cost_is_estimate or r.error == "timeout") for r in records):
         yield f"{guessed} of the attempts in `{name}` timed out, and may count in cost_usd at an estimate."

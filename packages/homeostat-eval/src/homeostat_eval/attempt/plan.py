@@ -7,8 +7,9 @@ from pathlib import Path
 
 from homeostat_bench import BenchError, Budget, Call
 from homeostat_bench.runner import fixed_repeats, identity_changes
-from homeostat_eval._generated.sets import GeneratedTask
-from homeostat_eval._task import Task
+from homeostat_eval._generated.registry import find_family
+from homeostat_eval._generated.sets import GeneratedTask, read_truth
+from homeostat_eval._task import Task, TaskError
 from homeostat_eval.attempt import store
 from homeostat_eval.attempt.store import Record
 from homeostat_eval.attempt.task import Attempt
@@ -64,6 +65,8 @@ def plan(selection: Selection, identities: Identities | None = None) -> Plan:
     out, conditions = selection.out, list(selection.conditions)
     if out.exists() and not out.is_dir():
         raise BenchError(f"{out} is not a folder. Choose another with --out.")
+    for chosen in selection.tasks:
+        _check_gradable(chosen)
     split = len(conditions) > 1 or any(_is_used(out / condition) for condition in CONDITIONS)
     if split and any(map(store.read_records, store.repeat_folders(out))):
         raise BenchError(f"{out} holds the attempts of one condition. For both, choose another folder with --out.")
@@ -92,6 +95,8 @@ def plan(selection: Selection, identities: Identities | None = None) -> Plan:
         for task, n, arm in fixed_repeats(list(tasks), conditions, selection.repeats)
     )
     for one in selected:
+        if file := store.foreign_record(one.folder, one.task.id):
+            raise BenchError(f"No attempt wrote {file}. Move it away, or choose another folder with --out.")
         for folder in (one.folder, roots[one.condition]):
             if store.is_foreign(folder, one.task.id):
                 raise BenchError(
@@ -100,6 +105,16 @@ def plan(selection: Selection, identities: Identities | None = None) -> Plan:
                 )
     remaining = tuple(one for one in selected if one.task.id not in records.get(one.folder, ()))
     return Plan(selection, selected, remaining, tuple(one for found in records.values() for one in found.values()))
+
+
+def _check_gradable(task: Task) -> None:
+    """So that nothing is spent on an answer that would go unscored."""
+    if isinstance(task, GeneratedTask):
+        try:
+            find_family(task.family, task.version)
+            read_truth(task)
+        except TaskError as error:
+            raise BenchError(f"{task.id} could not be scored: {error}") from None
 
 
 def _is_used(root: Path) -> bool:
@@ -119,4 +134,7 @@ def _changes(record: Record, condition: Condition, selection: Selection, identit
     yield from identity_changes(record.identity or {}, {"sandbox": "on" if selection.sandbox else "off", **identity})
     for task in selection.tasks:
         if task.id == record.task and store.prompt_hash(task) != record.prompt_hash:
-            yield f"the request of {task.id} has changed (to attempt it again, delete its solutions)"
+            if isinstance(task, GeneratedTask):
+                yield f"{task.id} was attempted on another set, or a file in {task.path} has changed since"
+            else:
+                yield f"the request of {task.id} has changed (to attempt it again, delete its solutions)"

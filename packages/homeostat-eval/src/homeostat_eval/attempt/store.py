@@ -113,6 +113,18 @@ def is_foreign(folder: Path, task: str) -> bool:
     return (has_file(folder, task) or has_file(folder, f"{task}.first")) and not _record_file(folder, task).exists()
 
 
+def foreign_record(folder: Path, task: str) -> Path | None:
+    """A file that no attempt wrote, where the task's record or transcript would go."""
+    marks = {_record_file(folder, task): b'"promptHash"', folder / RECORDS / f"{task}.md": f"# {task}: ".encode()}
+    for file, mark in marks.items():
+        try:
+            if os.path.lexists(file) and not (file.is_file() and mark in file.read_bytes()):
+                return file
+        except OSError:
+            return file
+    return None
+
+
 def record_of(one: Attempt, row: Row) -> Record:
     assert row.at
     counts = (*(row.tools or {}).values(), *(row.mcp_tools or {}).values(), *(row.refused or {}).values())

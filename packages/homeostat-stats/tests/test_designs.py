@@ -77,8 +77,8 @@ def test_no_worse_needs_enough_tasks_to_rule_the_margin_out(tasks, no_worse):
 
 
 def test_a_cost_per_solved_task_divides_the_means_and_has_no_verdict():
-    solved = Measure("solved", [1, 0, 1, 0], [1, 1, 1, 1], unit="share")
-    result = compare([Measure("each", [1, 2, 3, 6], [2, 2, 4, 8], unit="usd", per=solved)])["each"]
+    solved = Measure("solved", [1, 0, 1, 0] * 2, [1, 1, 1, 1] * 2, unit="share")
+    result = compare([Measure("each", [1, 2, 3, 6] * 2, [2, 2, 4, 8] * 2, unit="usd", per=solved)])["each"]
     assert (result.before.mean, result.after.mean, result.delta, result.verdict) == (6, 4, -2, None)
     assert result.plausible[0] < -2 < 0 < result.plausible[1]
 

@@ -166,3 +166,38 @@ def test_in_a_browser_intervals_are_drawn_to_scale_and_text_stays_text(report, t
             pixels = card["dot"] / result.delta
             assert pixels > 20
             assert card["bar"] == pytest.approx([end * pixels for end in result.plausible], abs=1.5)
+
+
+@pytest.mark.parametrize("tasks", [2, 3, 4])
+def test_an_amount_has_no_interval_with_under_five_tasks(tasks):
+    before = [0.1, 0.8, 0.2, 3.0][:tasks]
+    cost = Measure("cost", before, [one / 2 for one in before], unit="usd", higher_is_better=False)
+    comparison = compare([cost], primary="cost", margin=0.01)
+    result = comparison["cost"]
+    assert (result.plausible, result.plausible_percent, result.no_worse) == (None, None, False)
+    assert "(-50%)." in " ".join(Report(comparison).to_table().split())
+    assert "(-)" not in Report(comparison).to_html()
+
+
+def test_no_interval_reads_as_saving_more_than_everything():
+    before, after = [0.1, 0.8, 0.2, 3.0, 0.4], [0.01, 0.03, 0.01, 0.2, 0.02]
+    result = compare([Measure("cost", before, after, unit="usd")])["cost"]
+    assert -result.plausible[0] > result.before.mean
+    assert words.interval(result) == words.percent_interval(result)
+
+
+def test_a_margin_that_the_interval_seems_to_rule_out_is_explained():
+    tied = Measure("solved", [1] * 27, [1] * 27, unit="share")
+    alone, one_of_three = (
+        Report(compare([tied], primary="solved", margin=0.1, alpha=alpha)).to_markdown() for alpha in (0.05, 0.05 / 3)
+    )
+    assert "is ruled out.\n" in alone
+    assert "is not ruled out. That test allows for the number of arms" in one_of_three
+
+
+def test_a_primary_measure_that_never_ran_passes_no_build():
+    measures = [Measure("solved", {"a": 1}, {"b": 0}, unit="share"), Measure("turns", [1], [2])]
+    comparison = compare(measures, primary="solved")
+    with pytest.raises(ValueError, match="No task has the primary measure"):
+        comparison.fails("worse")
+    assert "Run tasks that have the primary measure" in Report(comparison).to_table()

@@ -96,7 +96,8 @@ def _amounts(comparison: Comparison, result: Result) -> str:
     baseline, arm = names_in(comparison)
     before, after = (words.amount(summary.mean, result.unit) for summary in (result.before, result.after))
     if result.percent is not None:
-        change = f"{words.percent(result.percent)}, plausibly {words.percent_interval(result)}"
+        plausibly = f", plausibly {words.percent_interval(result)}" if result.plausible_percent else ""
+        change = words.percent(result.percent) + plausibly
     else:
         plausibly = f", plausibly {words.interval(result)}" if result.plausible else ""
         change = words.spelled_out(words.signed(result.delta, result.unit) + plausibly)
@@ -124,9 +125,12 @@ def _about_primary(comparison: Comparison, result: Result) -> list[str]:
         str(result.verdict), result.verdict
     )
     narrower = "not clear" if pairs.verdict == "no evidence" else pairs.verdict
+    tally = "Running until clear leaves only the first round to judge that by."
+    if not comparison.until_clear or result.verdict in _CLAIMS:
+        tally = _tally(result)
     reasons = [
         _amounts(comparison, result),
-        f"On tasks like these: {wider}. {_tally(result)}",
+        f"On tasks like these: {wider}. {tally}",
         f"On these very tasks: {narrower}. `{arm}` won {words.counted(pairs.won, 'pair')} of runs and lost "
         f"{pairs.lost} (p {words.p_value(pairs.p)}).",
     ]
@@ -135,7 +139,17 @@ def _about_primary(comparison: Comparison, result: Result) -> list[str]:
     if comparison.margin is not None:
         shown = "ruled out" if result.no_worse else "not ruled out"
         reasons.append(f"A loss of more than your margin, {_distance(comparison.margin, result)}, is {shown}.")
+        if not result.no_worse and not result.withheld and _looks_within(comparison.margin, result):
+            why = "uses only the first round" if comparison.until_clear else "allows for the number of arms"
+            reasons[-1] += f" That test {why}, and the interval above does not."
     return reasons
+
+
+def _looks_within(margin: float, result: Result) -> bool:
+    if result.plausible is None:
+        return False
+    low, high = result.plausible
+    return (-low if result.higher_is_better else high) < margin
 
 
 def _tally(result: Result) -> str:
@@ -164,6 +178,8 @@ def next_step(comparisons: Sequence[Comparison], more_runs: str) -> str:
     if compared[0].primary is None:
         return "Choose a primary measure for the next study. It needs fewer tasks, and more repeats then help too."
     primaries = [one[str(one.primary)] for one in compared]
+    if not all(result.paired_tasks for result in primaries):
+        return f"Run tasks that have the primary measure, {primaries[0].name}, on both sides."
     if not all(map(_settled, primaries)):
         how = f" {more_runs}" if more_runs else ""
         return f"More pairs of runs can settle it for these tasks, and more tasks for tasks like these.{how}"

@@ -62,14 +62,18 @@ def _as_ratio(result: Result, amounts: Runs, shares: Runs) -> Result:
 
 def _with_intervals(result: Result, found: Plausible, level: float) -> Result:
     delta = result.delta
-    if found.change is None or delta is None:
+    if delta is None:
+        return result
+    percent = 100 * delta / level if found.relative else None
+    result = replace(result, percent=percent)
+    if found.change is None:
         return result
     # The made-up tasks pull an interval towards zero, which must not leave the estimate outside it.
     result = replace(result, plausible=(min(found.change[0], delta), max(found.change[1], delta)))
-    if found.ratio is None:
+    if found.ratio is None or percent is None:
         return result
-    percent, (low, high) = 100 * delta / level, (100 * (end - 1) for end in found.ratio)
-    return replace(result, percent=percent, plausible_percent=(min(low, percent), max(high, percent)))
+    low, high = (100 * (end - 1) for end in found.ratio)
+    return replace(result, plausible_percent=(min(low, percent), max(high, percent)))
 
 
 def _in_both(runs: Runs, other: Runs) -> Runs:

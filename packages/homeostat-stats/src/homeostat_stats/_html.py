@@ -94,7 +94,8 @@ def _drawing(result: Result) -> str:
     start, dot, end = (f"{_MIDDLE + _REACH * value / extent:.1f}" for value in (low, result.delta, high))
     left, right = ("worse", "better") if result.higher_is_better else ("better", "worse")
     caption = words.signed(result.delta, result.unit) + (f" ({words.interval(result)})" if result.plausible else "")
-    relative = f"{words.percent(result.percent)} ({words.percent_interval(result)})" if result.percent else ""
+    plausibly = f" ({words.percent_interval(result)})" if result.plausible_percent else ""
+    relative = words.percent(result.percent) + plausibly if result.percent else ""
     return "".join(
         [
             f'<svg viewBox="0 0 {2 * _MIDDLE} 46" role="img">{tag("title", f"Change: {caption}")}',

@@ -11,7 +11,8 @@ from homeostat_stats._runs import Runs
 Interval = tuple[float, float]
 
 _BOUNDED_UNITS = ("share", "score")
-_LARGEST_LOG = 50.0  # keeps the ends finite with two or three tasks
+_LARGEST_LOG = 50.0  # keeps the ends finite
+_FEWEST_FOR_A_RATIO = 5  # with fewer tasks its coverage is unknown, and its ends can be a million times the mean
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Plausible:
     change: Interval | None = None
     ratio: Interval | None = None
     """After over before, for amounts that are above zero."""
+    relative: bool = False
+    """Whether the change also reads as a percentage."""
 
 
 def plausible(runs: Runs, unit: str, alpha: float) -> Plausible:
@@ -31,11 +34,13 @@ def plausible(runs: Runs, unit: str, alpha: float) -> Plausible:
     if unit in _BOUNDED_UNITS or min(before.min(), after.min()) <= 0:
         span = max(step, max(values) - min(values))
         return Plausible(_padded_mean(after - before, span, alpha))
+    if len(before) < _FEWEST_FOR_A_RATIO:
+        return Plausible(relative=True)
     ones = np.ones_like(before)
     found = _of_ratio(before, after, ones, ones, alpha)
     if step and found.change:  # whole numbers can all tie by chance
         low, high = _padded_mean(after - before, step, alpha)
-        return Plausible((min(low, found.change[0]), max(high, found.change[1])), found.ratio)
+        return Plausible((min(low, found.change[0]), max(high, found.change[1])), found.ratio, relative=True)
     return found
 
 
@@ -44,6 +49,8 @@ def plausible_per(amounts: Runs, shares: Runs, alpha: float) -> Plausible:
     (before, after), (share_before, share_after) = amounts.paired_means(), shares.paired_means()
     if len(before) < 2 or min(before.min(), after.min(), share_before.sum(), share_after.sum()) <= 0:
         return Plausible()
+    if len(before) < _FEWEST_FOR_A_RATIO:
+        return Plausible(relative=True)
     # As in `_padded_mean`: one made-up task of average cost is won by each side.
     before, after = (np.append(side, [side.mean()] * 2) for side in (before, after))
     return _of_ratio(before, after, np.append(share_before, [1, 0]), np.append(share_after, [0, 1]), alpha)
@@ -73,7 +80,7 @@ def _of_ratio(before: Floats, after: Floats, per_before: Floats, per_after: Floa
     level_reach = min(_LARGEST_LOG, _student(len(before) - 1, alpha) * level_error)
     ends = (_widened(ratio - 1, end - 1, side, level_reach) for end, side in ((low, -1), (high, 1)))
     lowest, highest = (math.exp(level) * end for end in ends)
-    return Plausible((lowest, highest), (low, high))
+    return Plausible((lowest, highest), (low, high), relative=True)
 
 
 def _widened(estimate: float, end: float, side: int, log_reach: float) -> float:

@@ -114,6 +114,9 @@ class Comparison:
         result = self[self.primary]
         verdicts = {result.verdict, result.on_these_tasks and result.on_these_tasks.verdict}
         match condition:
+            case "worse" if not result.paired_tasks:  # a build must not pass for want of results
+                sides = "both `{}` and `{}`".format(*self.names) if self.names else "both conditions"
+                raise ValueError(f"No task has the primary measure, {self.primary}, in {sides}. Run some that do.")
             case "worse":
                 return "worse" in verdicts
             case "not-better":

@@ -31,6 +31,9 @@ def signed(value: float | None, unit: str) -> str:
 def interval(result: Result) -> str:
     if result.plausible is None:
         return MISSING
+    # The baseline's own level is uncertain too, but a saving of more than all of it reads as nonsense.
+    if result.plausible_percent and -result.plausible[0] > (result.before.mean or 0):
+        return percent_interval(result)
     low, high = (signed(end, result.unit) for end in result.plausible)
     return f"{low.removesuffix(' pts').removesuffix(' s')} to {high}"
 

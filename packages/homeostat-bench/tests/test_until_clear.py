@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from homeostat_bench import BenchError, Reply, load_tasks, plan_runs, report, run
-from support.bench import Scripted
+from support.bench import Scripted, approve, shell_agent
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def test_it_stops_at_the_first_clear_score_and_spends_its_pairs_where_outcomes_d
 
 
 def test_it_gives_up_at_the_limit_and_a_rerun_carries_on(shop, study):
-    assert "not clear yet" in study(max_pairs=8, jobs=3).standing["after"]
+    assert "of 8 pairs, not clear yet. A higher --max-pairs" in study(max_pairs=8, jobs=3).standing["after"]
     assert len(shop.rows("before")) == len(shop.rows("after")) == 8
     assert report(shop.out).comparison["question_accuracy"].on_these_tasks.verdict == "no evidence"
     assert "which is clear" in study(jobs=3).standing["after"]
@@ -56,3 +56,28 @@ def test_it_needs_a_primary_measure(shop, study):
     del shop.data["primary"]
     with pytest.raises(BenchError, match="primary: coding_solved"):
         study()
+
+
+def test_the_standing_counts_only_finished_pairs_that_have_the_measure(shop):
+    shop.data["primary"] = "coding_solved"
+    plan = plan_runs(load_tasks(shop.save()), only=["prices-in-cents", "use-the-logger"], until_clear=True)
+    # Four runs of the first round fit, and one of the next pair.
+    end = shop.run(plan, shell_agent("echo >> cart.py", cost_usd=2), Scripted(approve), budget_usd=12)
+    assert (len(end.rows), end.stopped.cause) == (5, "budget")
+    assert end.standing == {"after": "won 0 and lost 0 of 1 pair, not clear yet"}
+
+
+def test_the_outlook_prices_further_pairs_as_the_tasks_that_will_get_them(shop):
+    shop.data["primary"] = "coding_first_try"
+    plan = plan_runs(load_tasks(shop.save()), only=["prices-in-cents", "reject-empty-cart"], until_clear=True)
+    outlook = plan.outlooks()[-1]
+    assert outlook.estimate_usd == pytest.approx(2 * 1.3 + (outlook.runs - 2) * 3)
+    assert list(plan.detectable_effects()) == ["question_accuracy", "coding_first_try", "coding_solved"]
+
+
+def test_the_outlook_promises_no_verdict_that_the_first_round_cannot_give(shop, study):
+    shop.data["questions"] = [{"id": f"tells-{n}", "prompt": "tells", "reference": "Whatever."} for n in range(8)]
+    plan = plan_runs(load_tasks(shop.save()), until_clear=True)
+    study()
+    assert report(shop.out).comparison["question_accuracy"].verdict == "too few tasks"
+    assert plan.detectable_effects() == {"question_accuracy": None}

@@ -10,7 +10,7 @@ from homeostat_bench._core.errors import BenchError
 from homeostat_bench._core.measures import MEASURES, Value, by_task, measure_named
 from homeostat_bench._core.rows import Design, Row, read_design, read_rows, transcript_file
 from homeostat_bench._report.facts import Runs, facts_of, metadata_of
-from homeostat_bench._report.warnings import warnings_about
+from homeostat_bench._report.warnings import LATE_MARGIN, warnings_about
 
 if TYPE_CHECKING:
     from homeostat_stats import Comparison, Report
@@ -35,7 +35,10 @@ def report_on(out: Path, margin: float | None) -> "Report":
         first,
         title=title if design.arms else "Claude Code with the plugin off (before) and on (after)",
         facts=facts_of(metadata, runs, named=bool(design.arms)),
-        warnings=tuple(warnings_about(runs, named=bool(design.arms))),
+        warnings=(
+            *warnings_about(runs, named=bool(design.arms)),
+            *[LATE_MARGIN] * (margin not in (None, design.margin)),
+        ),
         metadata=metadata,
         others=rest,
         more_runs=_more_runs(design),

@@ -11,12 +11,16 @@ from homeostat_bench._core.rows import Row
 from homeostat_bench._report.facts import Runs, distinct
 
 _FAR_APART = timedelta(days=2)
+LATE_MARGIN = "The margin is not the one that the runs were made under. One chosen to fit the results proves nothing."
 _LABELS = {"model": "model", "judge_model": "judge model", "cli_version": "CLI version"}
 
 
 def warnings_about(runs: Runs, *, named: bool) -> Iterator[str]:
     for arm, own in runs.items():
         yield from _about_one_arm(arm, own)
+    commands = [arm for arm, own in runs.items() if any((row.identity or {}).get("agent") == "command" for row in own)]
+    if commands:
+        yield f"The cost of {', '.join(f'`{arm}`' for arm in commands)} is unknown. It is not zero."
     yield from _of_the_runs(runs)
     for arm in (arm for arm, own in runs.items() if not own):
         if not named:
@@ -43,8 +47,6 @@ def _about_one_arm(arm: str, rows: Sequence[Row]) -> Iterator[str]:
     agents = (call for row in rows for call in row.calls if call.kind != "judge")
     if guessed := sum(call.reported_usd is not None for call in agents):
         yield f"{guessed} of the `{arm}` runs timed out and count in cost_usd at an estimate, not as measured."
-    if any((row.identity or {}).get("agent") == "command" for row in rows):
-        yield f"`{arm}` is a command, whose cost is unknown. It is not zero."
     if (told := [row.treatment_used for row in rows if row.treatment_used is not None]) and not any(told):
         yield f"`{arm}` never used a skill or a tool that it adds, so no difference comes from using one."
     if refused := sum(bool(row.refused) for row in rows):

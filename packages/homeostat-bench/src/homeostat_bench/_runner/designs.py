@@ -59,11 +59,7 @@ class UntilClear:
 
     def score(self, arm: str) -> tuple[int, int]:
         """The pairs that the arm has won and lost, on every task in the folder, as the report counts them."""
-        sign = 1 if self.measure.higher_is_better else -1
-        pairs = (
-            (self._values.get((t, n, self.arms[0])), value) for (t, n, a), value in self._values.items() if a == arm
-        )
-        gains = [sign * (new - old) for old, new in pairs if old is not None and new is not None]
+        gains = self._gains(arm)
         return sum(gain > 0 for gain in gains), sum(gain < 0 for gain in gains)
 
     def is_clear(self, arm: str) -> bool:
@@ -75,11 +71,23 @@ class UntilClear:
         return sum(a == arm and (task, n, self.arms[0]) in self._started for task, n, a in self._started)
 
     def standing(self) -> dict[str, str]:
-        return {
-            arm: "won {} and lost {} of {} pairs, ".format(*self.score(arm), self.pairs(arm))
-            + ("which is clear" if self.is_clear(arm) else "not clear yet")
-            for arm in self.arms[1:]
-        }
+        return {arm: self._standing_of(arm) for arm in self.arms[1:]}
+
+    def _standing_of(self, arm: str) -> str:
+        (won, lost), pairs = self.score(arm), len(self._gains(arm))
+        score = f"won {won} and lost {lost} of {pairs} pair{'s' * (pairs != 1)}"
+        if self.is_clear(arm):
+            return f"{score}, which is clear"
+        at_limit = self.pairs(arm) >= self.max_pairs and self._started <= self._values.keys()
+        return f"{score}, not clear yet" + ". A higher --max-pairs carries on" * at_limit
+
+    def _gains(self, arm: str) -> list[float]:
+        """One for each finished pair that has the measure on both sides."""
+        sign = 1 if self.measure.higher_is_better else -1
+        pairs = (
+            (self._values.get((t, n, self.arms[0])), value) for (t, n, a), value in self._values.items() if a == arm
+        )
+        return [sign * (new - old) for old, new in pairs if old is not None and new is not None]
 
     def _next_pairs(self) -> list[Slot]:
         baseline, *others = self.arms

@@ -11,6 +11,7 @@ from homeostat_bench._core.budget import Budget, total_usd
 from homeostat_bench._core.errors import BenchError
 from homeostat_bench._core.measures import measure_named
 from homeostat_bench._core.rows import CONDITIONS, Call, CallKind, Condition, Design, MeasureName, Row, read_design
+from homeostat_bench._report.warnings import LATE_MARGIN
 from homeostat_bench._runner.designs import UntilClear, fixed_repeats
 from homeostat_bench._study.advice import advice_on
 from homeostat_bench._study.arms import arm_names, arms_of
@@ -87,16 +88,20 @@ class Plan:
 
     def detectable_effects(self) -> dict[MeasureName, float | None]:
         """The change in each share that a report on these runs would find four times in five. None: not even 0 to 1."""
-        return detectable_effects(self._tasks, self.primary, self._repeats, self._design.alpha)
+        alpha, until_clear = self._design.alpha, self._design.until_clear
+        return detectable_effects(self._tasks, self.primary, self._repeats, alpha, until_clear=until_clear)
 
     def outlooks(self) -> list[Outlook]:
         """What each design could show of a gain of 20 points in the primary measure, and for what money."""
-        first_round = [run for run in self.selected if run.repeat == 1]
+        round_usd = {
+            task.id: self._estimate((Run(task, 1, arm), certain_calls(task)) for arm in self.arms)
+            for task in self._tasks
+        }
         return outlooks(
             self._tasks,
             self.primary,
             arms=len(self.arms),
-            round_usd=self._estimate((run, run.certain_calls) for run in first_round),
+            round_usd=round_usd,
             repeats=self._repeats,
             max_pairs=self.max_pairs,
             alpha=self._design.alpha,
@@ -237,6 +242,8 @@ def _about_the_folder(plan: Plan, recorded: Design, design: Design, rows: Sequen
             f"The primary measure of {out} stays {design.primary or 'unset'}: it has to be chosen before the first "
             "run. To change it, start a new folder with --out."
         )
+    if rows and design.margin not in (None, recorded.margin):
+        yield LATE_MARGIN
     if rows and recorded.arm_names[0] != design.arm_names[0]:
         yield f"The baseline of {out} was {recorded.arm_names[0]}, and is now {design.arm_names[0]}."
     if design.until_clear and not plan.until_clear:

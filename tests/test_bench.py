@@ -248,7 +248,7 @@ def test_a_dry_run_needs_no_claude_and_writes_nothing(claude, shop):
         (("--budget", 9, "--repo", "nowhere"), 1, "--repo"),
         (("--budget", 9, "--out", os.devnull), 1, os.devnull),
         (("--budget", 9, "--plugin", "absent@market"), 1, "not installed"),
-        (("--budget", 1, "--condition", "before"), 4, "$1.000 of the budget is left"),
+        (("--budget", 1, "--condition", "before"), 4, "$1.000 of the budget is left.\nNo run fitted"),
     ],
 )
 def test_what_stops_a_run_before_it_spends(claude, shop, args, code, words):

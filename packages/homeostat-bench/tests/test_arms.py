@@ -103,3 +103,32 @@ def test_an_agent_is_added_by_defining_it(shop, request):
     plan = plan_runs(load_tasks(shop.save()), only=[PRICES], repeats=1)
     (row,) = run(plan, budget_usd=9, assistants={"judge": Scripted(approve)}).rows
     assert (row.agent_cost_usd, row.identity["agent"], row.model) == (0.25, "parrot", "grey")
+
+
+@pytest.mark.parametrize("command", ["./agent.sh", "sh agent.sh --fast"])
+def test_a_script_beside_the_task_file_is_pointed_out_and_works_once_laid_over(shop, command):
+    script = shop.folder / "agent.sh"
+    script.write_text(f"#!/bin/sh\n{FIX}")
+    script.chmod(0o755)
+    (warning,) = shop.with_commands(CART, mine=command).warnings
+    assert "files: {agent.sh: agent.sh}" in warning
+    shop.data["arms"]["mine"]["files"] = {"agent.sh": "agent.sh"}
+    plan = plan_runs(load_tasks(shop.save()), only=[CART], repeats=1)
+    assert plan.warnings == ()
+    assert run(plan).rows[0].solved
+
+
+@pytest.mark.parametrize("primary", ["tests_passed", "cost_usd"])
+def test_a_primary_measure_that_cannot_be_taken_is_warned_of(shop, primary):
+    shop.data["primary"] = primary
+    (warning,) = shop.with_commands(CART, idle="true").warnings
+    assert primary in warning
+
+
+def test_a_margin_that_was_changed_after_the_runs_is_warned_of(shop):
+    shop.data["margin"] = "10 points"
+    run(shop.with_commands(CART, idle="true", busy=FIX))
+    assert report(shop.out, tasks=shop.file).warnings == ("The cost of `idle`, `busy` is unknown. It is not zero.",)
+    shop.data["margin"] = "50 points"
+    assert "margin" in shop.with_commands(CART, idle="true", busy=FIX).warnings[0]
+    assert "margin" in report(shop.out, tasks=shop.file).warnings[-1]

@@ -110,3 +110,9 @@ def test_check_says_how_to_upgrade_a_task_with_only_a_command(shop):
     assert "add `junit` and `must_pass`" in " ".join(
         one.message for one in check(load_tasks(shop.file), only=[CART], claude=False)
     )
+
+
+def test_a_misspelt_test_is_one_fault_and_not_a_broken_environment(listed):
+    listed.tests["must_keep_passing"] = ["test_typo"]
+    findings = check(load_tasks(listed.save()), only=[CART], claude=False)
+    assert [one.code for one in findings if one.task == CART] == ["unknown-test"]

@@ -1,12 +1,15 @@
 """Things about a task file and its repository that would quietly skew a result."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from homeostat_bench._assistants.claude.plugin import DEFAULT_NAME
+from homeostat_bench._core.agent import AGENTS
 from homeostat_bench._core.rows import CONDITIONS
+from homeostat_bench._study.outlook import tasks_with
 from homeostat_bench._system.git import git, names, resolve_commit
 from homeostat_bench._tasks.file import TaskFile
 from homeostat_bench._tasks.models import CodingTask, Task, is_judged
@@ -35,6 +38,8 @@ def advice_on(tasks: TaskFile, selected: Sequence[Task], plugin: str | None, san
     if tasks.judge_model in ([spec.model for spec in tasks.arms] or [tasks.model]) and any(map(is_judged, selected)):
         favour = f"The judge is the model that it grades ({tasks.judge_model}), and may favour it."
         yield Advice(f"{favour} Set another `judge_model`.", favour)
+    yield from _about_the_primary(tasks)
+    yield from _scripts_out_of_reach(tasks)
     bases = sorted({task.base for task in selected if isinstance(task, CodingTask)})
     if not sandbox:
         yield from _without_a_sandbox(tasks, bool(bases))
@@ -56,6 +61,28 @@ def advice_on(tasks: TaskFile, selected: Sequence[Task], plugin: str | None, san
             f"The repository holds rules from {name} ({', '.join(exported)}). {understated}",
             f"The repository holds rules from the plugin. {understated}",
         )
+
+
+def _about_the_primary(tasks: TaskFile) -> Iterator[Advice]:
+    fix = "Choose another now: a results folder keeps that of its first run."
+    unpriced = [f"`{spec.name}`" for spec in tasks.arms if not AGENTS[spec.agent].reports_cost]
+    if tasks.primary and not tasks_with(tasks.primary, tasks.tasks):
+        yield Advice(f"No task in {tasks.path} has the primary measure, {tasks.primary}. {fix}")
+    elif tasks.primary == "cost_usd" and unpriced:
+        yield Advice(f"The primary measure is cost_usd, which is unknown for {', '.join(unpriced)}. {fix}")
+
+
+def _scripts_out_of_reach(tasks: TaskFile) -> Iterator[Advice]:
+    """Every other path in a task file starts from its folder, but a command runs in the checkout."""
+    for spec in tasks.arms:
+        for word in dict.fromkeys(re.findall(r"(?<![^\s'\"=])[\w.][\w./+-]*", spec.command or "")):
+            path = PurePosixPath(word)
+            beside, in_repo = (os.path.isfile(folder / path) for folder in (tasks.path.parent, tasks.repo))  # noqa: PTH113 (never raises)
+            if beside and not in_repo and not any(map(path.is_relative_to, spec.files)):
+                yield Advice(
+                    f"The command of `{spec.name}` runs in the checkout, which has no {word}. Lay the file over "
+                    f"it with `files: {{{path.name}: {path}}}`, and call it as ./{path.name}."
+                )
 
 
 def _without_a_sandbox(tasks: TaskFile, codes: bool) -> Iterator[Advice]:

@@ -10,6 +10,7 @@ from homeostat_bench._study.arms import arm_names
 from homeostat_bench._tasks.file import TaskFile
 from homeostat_bench._tasks.models import Question, Task, is_judged, prompt_hash, task_hash
 
+_SANDBOX = "Give --sandbox either for all of a folder's runs, dry runs too, or for none."
 _REGRADE = "Where only the grading has changed, `homeostat bench regrade` grades the saved work again."
 
 
@@ -31,6 +32,7 @@ def require_the_same_study(
     changes = dict.fromkeys(change for row in rows for change in _changes(row, grading, identities, plugin))
     if changes:
         advice = ["Undo that, delete those rows to redo them, or start a new folder with --out."]
+        advice += [_SANDBOX] * any("the sandbox was" in change for change in changes)
         advice += [_REGRADE] * any(grading.is_stale(row) and grading.saw_the_same_prompt(row) for row in rows)
         listed = (f"  {change}" for change in changes)
         raise BenchError("\n".join([f"The rows in {out} cannot be mixed with new ones:", *listed, *advice]))

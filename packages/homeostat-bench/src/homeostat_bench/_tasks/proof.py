@@ -116,13 +116,18 @@ def verdicts(tests: HiddenTests, on_base: Sequence[TestRun], on_fix: Sequence[Te
             yield _failed(
                 "flaky", f"The tests are flaky: on the {place} they passed {passes} of {len(runs)} times.", runs
             )
+    misnamed = False
     if all(run.passed for run in on_base):
         message = "The tests pass on the base, so doing nothing solves the task. Is `base` the commit before the fix?"
         yield _failed("passes-on-base", message, on_base)
     elif tests.junit:
-        yield from _lists(tests, on_base, on_fix)
+        findings = list(_lists(tests, on_base, on_fix))
+        misnamed = any(finding.code == "unknown-test" for finding in findings)
+        yield from findings
     if on_fix and not any(run.passed for run in on_fix):
         dropped = [path for path in on_fix[0].left_out if path not in tests.files]
+        if misnamed and on_fix[0].code == 0 and not dropped:
+            return  # the name is all that is wrong
         hint = f" Grading leaves out its change to {some(dropped)}; list that under `files`." if dropped else ""
         message = "The tests fail on the fix, so either their environment is broken or the task cannot be solved."
         yield _failed("fails-on-fix", " ".join([message, *on_fix[0].faults[:3]]) + hint, on_fix)

@@ -135,5 +135,7 @@ def _print_end(end: "Progress", plan: "Plan", budget: float | None) -> None:
         print(f"Against {plan.arms[0]}, {arm} has {standing}.", flush=True)
     if end.stopped:
         advice = "Run the command again to carry on; finished runs are kept."
+        if end.stopped.cause == "budget" and not end.rows:
+            advice = "No run fitted in this budget. Give a larger --budget; finished runs are kept."
         fail(f"Stopped: {end.stopped}\n{advice}", exit_code(end.stopped))
     print(f"Next: homeostat bench report --out {shlex.quote(str(plan.out))}")

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from homeostat_sim import RunError, simulate, write_dataset
+from homeostat_sim import Options, RunError, simulate, write_dataset
 from support.plants import errors
 
 
@@ -141,3 +141,25 @@ def test_a_clogged_outlet_is_labelled_and_absent_from_the_twin(tmp_path):
     assert labels.faulty.tolist() == (labels.time_s >= 86_400).tolist()
     late = labels.time_s > 100_000
     assert truth["T.q"][late].mean() == pytest.approx(0.6 * twin["T.q"][late].mean(), rel=1e-3)
+
+
+def one_state(rate, state=1, **keys):
+    models = {"m": {"states": {"x": state}, "rates": {"x": rate}}}
+    return {"duration": 60, "models": models, "units": [{"id": "U", "template": "m"}], **keys}
+
+
+@pytest.mark.parametrize("growth", [1e-3, 1])
+def test_growth_fails_to_settle_at_once_and_the_advice_works(growth):
+    ticks = iter(range(5000))  # running on after the overflow would use these up
+    with pytest.raises(RunError, match=r"(?s)U.x became infinite while.*`init: none`.*`init: nearest`"):
+        simulate(one_state(f"{growth} * x"), options=Options(progress=lambda *_: next(ticks)))
+    run = simulate(one_state(f"{growth} * x", init="none"))
+    assert run["U.x"] == pytest.approx(np.exp(growth * run.seconds), 1e-5)
+    assert simulate(one_state(f"{growth} * (x - 2)", init="nearest"))["U.x"][0] == pytest.approx(2)
+
+
+def test_a_tank_that_runs_dry_is_told_of_its_minimum():
+    with pytest.raises(RunError, match="`min: 0`"):
+        simulate(one_state("-0.1 * sqrt(x)", 4, init="none"))
+    run = simulate(one_state("-0.1 * sqrt(x)", {"initial": 4, "min": 0}, init="none"))
+    assert run["U.x"] == pytest.approx(np.maximum(2 - 0.05 * run.seconds, 0) ** 2, abs=1e-6)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 from homeostat_sim import _limits
 from homeostat_sim._engine.machine import Machine
@@ -46,8 +47,22 @@ def raise_if_failed(machine: Machine, memory: Floats, when: str) -> None:
         raise machine.error(bad, machine.places[state.signal])
 
 
+def raise_if_failed_settling(machine: Machine, memory: Floats) -> None:
+    """Equations that are right may still fail here, since settling runs them for longer than was asked."""
+    try:
+        raise_if_failed(machine, memory, "while the plant was settling")
+    except RunError as error:
+        if error.problem.code not in {"not_finite", "no_root"} or not machine.trace.continuous:
+            raise
+        fix = "A plant that grows or runs out has nowhere to settle: write `init: none`"
+        fix += "." if machine.init == "nearest" else ", or `init: nearest` for an unstable steady state."
+        raise RunError(replace(error.problem, fix=f"{error.problem.fix} {fix}")) from None
+
+
 def _not_finite(machine: Machine, values: Mapping[str, float], name: str, value: float, when: str) -> Invalid:
     fix = _CAUSES
+    if math.isnan(value) and machine.trace.continuous:
+        fix += " If a state cannot be negative, give it `min: 0`."
     if missing := [tag for tag in machine.readings if math.isnan(values[tag])]:
         fix += f" If it uses {missing[0]}, which has no reading then, guard that: `x if x == x else 0`."
     return Invalid("not_finite", f"{name} became {'NaN' if math.isnan(value) else 'infinite'} {when}", fix)

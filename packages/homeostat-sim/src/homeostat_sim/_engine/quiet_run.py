@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from homeostat_sim._engine.failure import does_not_settle, raise_if_failed
+from homeostat_sim._engine.failure import does_not_settle, raise_if_failed_settling
 from homeostat_sim._engine.machine import Machine
 from homeostat_sim._engine.noise import feed_buffer
 from homeostat_sim._engine.state_vector import NO_ROWS, StateVector
 from homeostat_sim._kernel.kernel import Floats, Kernel, Memory, Recorder
+from homeostat_sim._problems import RunError
 from homeostat_sim._program.program import INTERRUPT_SLOT, SETTLING_SLOT, STOPPED_SLOT
 from homeostat_sim._solver.steady import heading_for, nearest_to
 
@@ -99,7 +100,7 @@ class QuietRun:
             until = min(stop, self.step + self.feeds.shape[2])
             self.step = self.kernel(self.memory, self.feeds, self.step, self.step, until, recorder)
             if check and self.memory.slots[INTERRUPT_SLOT, 0]:
-                raise_if_failed(self.machine, self.memory.slots[:, 0], "while the plant was settling")
+                raise_if_failed_settling(self.machine, self.memory.slots[:, 0])
 
     def work(self) -> float:
         calls = self.machine.lowered.calls
@@ -138,8 +139,11 @@ class QuietRun:
             return False
         kicked = QuietRun(self.machine, self.kernel, self.memory.copy(), self.tick)
         vector.write(steady + _KICK * (x - steady), kicked.memory)
-        kicked.advance(self.step, check=False)
-        left = np.abs((vector.read(kicked.memory) - steady) / size).max()
+        try:
+            kicked.advance(self.step)
+            left = np.abs((vector.read(kicked.memory) - steady) / size).max()
+        except RunError:  # running on after a failure would cost thousands of sub-steps a step
+            left = np.inf
         self.found_unstable = not left <= _GROWTH * _KICK * distance + _NEARLY_STILL
         if not self.found_unstable:
             vector.write(steady, self.memory)

@@ -118,3 +118,25 @@ def test_dates_are_placed_by_the_scenarios_start_and_without_parameters_it_compa
 def test_a_fit_that_cannot_be_right_is_refused(arguments, error, words):
     with pytest.raises(error, match=words):
         fit(STEP_TEST, **{"record": record(TIMES), "match": {"y": "TT"}, **arguments})
+
+
+def fit_batch(**keys):
+    """A -> B -> C, sampled at odd times."""
+    seconds = np.array([0, 1.5, 3, 4.2, 7, 10, 14, 20, 30, 45])
+    values = 0.3 / (0.07 - 0.3) * (np.exp(-0.3 * seconds) - np.exp(-0.07 * seconds))
+    model = {"parameters": {"k": 0.1}, "states": {"A": 1, "B": 0}, "rates": {"A": "-k * A", "B": "k * A - 0.07 * B"}}
+    scenario = {"duration": 50, "models": {"m": model}, "units": [{"id": "U", "template": "m"}], **keys}
+    return fit(scenario, record(values, seconds), parameters={"U.k": (0.05, 2)}, match={"U.B": "TT"})
+
+
+def test_rows_between_long_steps_are_warned_of_and_the_advice_works():
+    (warning,) = fit_batch(init="none", dt=5).warnings
+    assert warning.code == "step_too_coarse"
+    assert "dt: 0.5s" in warning.fix
+    advised = fit_batch(init="none", dt=0.5)
+    assert advised.values["U.k"] == pytest.approx(0.3, 2e-3)
+    assert not advised.warnings
+
+
+def test_a_batch_that_ended_while_settling_is_told_how_to_start():
+    assert any("`init: none`" in warning.fix for warning in fit_batch().warnings)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,10 +13,10 @@ from homeostat_sim._engine.engine import Options
 from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._plant.load import Scenario, reload
 from homeostat_sim._plant.overrides import Overridden
-from homeostat_sim._plant.plant import Plant
+from homeostat_sim._plant.plant import Plant, machine_of
 from homeostat_sim._problems import Invalid, Problem, RunError, quote, wrong_argument
 from homeostat_sim._scenario.document import Document, Findings
-from homeostat_sim._scenario.scalars import parse_signed_duration
+from homeostat_sim._scenario.scalars import format_duration, parse_signed_duration
 from homeostat_sim._studies.points import Variants
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _INVISIBLE = 1e-4  # a mix of parameters with less of their own effects than this is lost in the slopes' error
 _TANGLED = 0.02  # and with less than this, their errors are fifty times what each would have alone
+_OF_MISFIT, _OF_SPREAD = 0.25, 1e-3  # the error of reading between steps matters once it is above both
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +114,13 @@ def fit(
         fix = "Narrow the ranges, or start again from these values."
         doubts.append(Problem("not_converged", "parameters", None, "the search was still moving when it stopped", fix))
     plant = reload(variants.scenario, values)
+    doubts += _between_steps(misfit, shares, plant)
+    if machine_of(plant).init == "steady" and all(
+        _is_flat(simulated[part], misfit.measured[part]) for part in misfit.parts
+    ):
+        reason = "the plant starts settled and the matched signals never move, but the record does"
+        fix = "For a batch or a start-up, write `init: none`. Otherwise, drive the plant with the record's inputs."
+        doubts.insert(0, Problem("not_identifiable", "match", None, reason, fix))
     return Fit(
         values=values,
         standard_errors=errors,
@@ -186,6 +194,35 @@ def _errors(misfit: "Misfit", shares: Floats) -> tuple[dict[str, float], list[Pr
     doubts = [Problem("not_identifiable", "parameters", None, reason, fix) for reason in dict.fromkeys(reasons)]
     spans = zip(misfit.ranges.items(), shares, errors, strict=True)
     return {address: float(error * span.slope(share)) for (address, span), share, error in spans}, doubts
+
+
+def _is_flat(simulated: Floats, measured: Floats) -> bool:
+    return bool(np.ptp(simulated) < 1e-6 * np.ptp(measured))
+
+
+def _between_steps(misfit: "Misfit", shares: Floats, plant: Plant) -> Iterator[Problem]:
+    """A row between two steps is compared with a straight line, which is off by as much as the signal bends there."""
+    from homeostat_sim._studies.least_squares import Misfit
+
+    for target, part in zip(misfit.targets, misfit.parts, strict=True):
+        steps = np.round(target.seconds / plant.dt, 6)
+        if not (share := steps % 1).any():
+            continue
+        middle = np.maximum(np.minimum(np.round(steps), round(plant.duration / plant.dt) - 2), 1)
+        around = [replace(target, seconds=(middle + side) * plant.dt) for side in (-1, 0, 1)]
+        before, at, after = Misfit(misfit.variants, misfit.ranges, around, misfit.tick).at(shares).reshape(3, -1)
+        error = _rms(np.nan_to_num(share * (1 - share) / 2 * (before - 2 * at + after)))
+        if error > max(_OF_MISFIT * _rms(misfit.at(shares)[part] - target.values), _OF_SPREAD * np.std(target.values)):
+            reason = (
+                f"{target.column} has rows between the steps of {format_duration(plant.dt)}, where {target.signal} is "
+                f"known only to about {error:.2g}, so the result may be wrong"
+            )
+            fix = f"Use dt: {format_duration(plant.dt / 10)}, or a `dt` that the record's times are multiples of."
+            yield Problem("step_too_coarse", f"match[{target.signal}]", None, reason, fix)
+
+
+def _rms(values: Floats) -> float:
+    return float(np.sqrt(np.mean(np.square(values))))
 
 
 def _at_bounds(ranges: "Mapping[str, Range]", shares: Floats) -> Iterator[Problem]:

@@ -163,3 +163,19 @@ def test_a_tank_that_runs_dry_is_told_of_its_minimum():
         simulate(one_state("-0.1 * sqrt(x)", 4, init="none"))
     run = simulate(one_state("-0.1 * sqrt(x)", {"initial": 4, "min": 0}, init="none"))
     assert run["U.x"] == pytest.approx(np.maximum(2 - 0.05 * run.seconds, 0) ** 2, abs=1e-6)
+
+
+@pytest.mark.parametrize(("lanes", "threads"), [(1, 2), (17, 1), (17, 2)])
+def test_costly_equations_report_progress_within_a_chunk(lanes, threads):
+    spring = {"states": {"x": 1, "v": 0}, "rates": {"x": "v", "v": "-1e6 * x"}}
+    scenario = one_state("0", init="none", lanes=lanes, duration=1000) | {"models": {"m": spring}}
+    seen = []
+
+    def progress(done, total):
+        seen.append(done / total)
+        if done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        simulate(scenario, options=Options(progress=progress, threads=threads))
+    assert 0 < seen[-1] < 0.5

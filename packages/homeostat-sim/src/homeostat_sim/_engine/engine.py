@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
+from threading import Event as Flag
 
 import numpy as np
 
@@ -140,25 +141,37 @@ class Engine:
             feeds = drawn.pop().result() if drawn else group.noise.fill(buffers[0], start, stop)
             buffers.reverse()
             drawn.append(pool.submit(group.noise.fill, buffers[0], stop, min(2 * stop - start, self.clock.steps)))
-            group.advance(feeds, start, stop, recorder)
+            group.advance(feeds, start, stop, recorder, self.report)
 
         return run
 
     def side_by_side(self, pool: ThreadPoolExecutor, threads: int) -> Callable[[int, int, Recorder], None]:
         """Each thread takes its share of the groups, and draws their noise itself."""
-        buffers = [self.new_buffer() for _ in range(threads)]
+        buffers, abandoned = [self.new_buffer() for _ in range(threads)], Flag()
 
         def run_share(share: int, start: int, stop: int, recorder: Recorder) -> None:
-            for i in range(share, len(self.groups), threads):
+            mine = range(share, len(self.groups), threads)
+
+            def reached(finished: int, step: int) -> None:
+                if abandoned.is_set():
+                    raise CancelledError
+                if share == 0:  # the calling thread's share stands for all
+                    self.report(start + (finished * (stop - start) + step - start) // len(mine))
+
+            for finished, i in enumerate(mine):
                 feeds = self.groups[i].noise.fill(buffers[share], start, stop)
                 rows = recorder.out[i * self.width : (i + 1) * self.width]
-                self.groups[i].advance(feeds, start, stop, replace(recorder, out=rows))
+                self.groups[i].advance(feeds, start, stop, replace(recorder, out=rows), partial(reached, finished))
 
         def run(start: int, stop: int, recorder: Recorder) -> None:
             others = [pool.submit(run_share, share, start, stop, recorder) for share in range(1, threads)]
-            run_share(0, start, stop, recorder)
-            for other in others:
-                other.result()
+            try:
+                run_share(0, start, stop, recorder)
+                for other in others:
+                    other.result()
+            except BaseException:  # Ctrl-C too must not wait for the other threads' shares
+                abandoned.set()
+                raise
 
         return run
 

@@ -81,9 +81,18 @@ class Group:
         self._edge_counters = machines[0].alarm_memory[0] if machines[0].alarms else None
         self._edges_seen = b""
 
-    def advance(self, feeds: Floats, start: int, stop: int, recorder: Recorder) -> None:
-        """What is recorded of a lane after its ending means nothing."""
-        self.drive(lambda first, last: self.kernel(self.memory, feeds, start, first, last, recorder), start, stop)
+    def advance(self, feeds: Floats, start: int, stop: int, recorder: Recorder, reached: Callable[[int], None]) -> None:
+        """What is recorded of a lane after its ending means nothing.
+
+        `reached(step)` is called whenever the kernel pauses, as it does when equations have kept it busy for long.
+        """
+
+        def run(first: int, last: int) -> int:
+            if (step := self.kernel(self.memory, feeds, start, first, last, recorder)) < last:
+                reached(step)
+            return step
+
+        self.drive(run, start, stop)
 
     def drive(self, run: Callable[[int, int], int], step: int, stop: int) -> None:
         """`run(start, stop)` calls the kernel."""

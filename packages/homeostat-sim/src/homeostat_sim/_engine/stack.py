@@ -103,7 +103,13 @@ class Stack:
             self.tick()
             stop, first = min(start + length, clock.steps), max(start, 0)
             piece = np.empty((group.size, len(signals), max(stop - first, 0)))
-            group.advance(group.noise.fill(feeds, start, stop), start, stop, Recorder(slots, piece, 1, first))
+            group.advance(
+                group.noise.fill(feeds, start, stop),
+                start,
+                stop,
+                Recorder(slots, piece, 1, first),
+                lambda _: self.tick(),
+            )
             for rows, progress in zip(piece, self.progress, strict=True):
                 if ending := progress.ending:
                     rows[:, max(ending.step + (not ending.failed) - first, 0) :] = np.nan

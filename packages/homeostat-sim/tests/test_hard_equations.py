@@ -179,3 +179,36 @@ def test_costly_equations_report_progress_within_a_chunk(lanes, threads):
     with pytest.raises(KeyboardInterrupt):
         simulate(scenario, options=Options(progress=progress, threads=threads))
     assert 0 < seen[-1] < 0.5
+
+
+@pytest.mark.parametrize("function", ["log10", "log2", "log1p", "expm1", "tan", "sinh", "cosh", "sign"])
+def test_the_advice_for_a_missing_function_gives_its_value(function):
+    (error,) = errors(one_state(f"{function}(x)"))
+    scenario = one_state("0", 0.7, init="none", duration=1)
+    scenario["models"]["m"]["signals"] = {"y": error.fix.removeprefix("Write ").removesuffix(".")}
+    assert simulate(scenario)["U.y"][0] == pytest.approx(getattr(np, function)(0.7))
+
+
+@pytest.mark.parametrize(
+    ("rate", "advice"),
+    [
+        ("atan(x)", "`solves`"),
+        ("sin(t)", "a state whose rate is 1"),
+        ("pi * x", "3.14159"),
+        ("np.exp(x)", "Write `exp` alone"),
+        ("if x > 1 then 1 else 0", "Write a choice"),
+        ("x > 1 && x != 2", "Write `and`"),
+        ("dx = -x", "right-hand side"),
+        ("2x >= 1", "Write each product"),
+    ],
+)
+def test_other_languages_habits_get_their_own_advice(rate, advice):
+    (error,) = errors(one_state(rate))
+    assert advice in error.fix
+
+
+def test_a_derived_parameter_and_a_first_value_on_a_unit_are_told_where_to_go():
+    scenario = one_state("-x", units=[{"id": "U", "template": "m", "x": 5}])
+    assert "`initial`" in errors(scenario)[0].fix
+    scenario["models"]["m"]["parameters"] = {"a": 2, "b": "2 * a"}
+    assert "`signals`" in errors(scenario)[0].fix

@@ -100,6 +100,8 @@ def unit_parameters(model: Model, given: Mapping[str, Any], place: Place, findin
         with findings.at((*place, name)):
             if not (elements := model.matching(name)):
                 fix = Template.hints.get(name.lower()) or suggest(name, values if "[" in name else _stems(values))
+                if name in model.states or name in _stems(model.states):
+                    fix = "To set a state's first value, make its `initial` a parameter, and give that here."
                 raise Invalid("unknown_key", f"{quote(name)} is not a parameter of this model", fix)
             numbers = parse_number(value) if elements == [name] else parse_numbers(value)
             values |= zip(elements, _one_each(numbers, len(elements)), strict=True)

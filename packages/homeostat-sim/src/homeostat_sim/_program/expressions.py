@@ -2,6 +2,7 @@
 
 import ast
 import operator
+import re
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -53,6 +54,42 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
 _ALLOWED = f"Use numbers, names, + - * / **, comparisons, `x if c else y` and {', '.join(FUNCTIONS)}."
 _SHORTEN = "Give parts of it names of their own, or write it as a `sum` over a range."
 _SUM = "Write sum(x), sum(x[2..N]) or sum(k[i] * x[i] for i in 1..N)."
+
+# What other languages have. The nearest spelling would be a different function: `log` for `log10`, `tanh` for `tan`.
+_OTHER_FUNCTIONS = {
+    "ln": "The natural logarithm is `log`.",
+    "log10": "Write log(x) / log(10).",
+    "log2": "Write log(x) / log(2).",
+    "log1p": "Write log(1 + x).",
+    "expm1": "Write exp(x) - 1.",
+    "tan": "Write sin(x) / cos(x).",
+    "sinh": "Write (exp(x) - exp(-x)) / 2.",
+    "cosh": "Write (exp(x) + exp(-x)) / 2.",
+    "pow": "Write x ** y.",
+    "sqr": "Write x ** 2 for a square, or sqrt(x) for a root.",
+    **dict.fromkeys(("sign", "sgn"), "Write (x > 0) - (x < 0)."),
+    **{
+        f"{prefix}{name}": f"Under a model's `solves`, make it the y for which this is zero: {zero}."
+        for prefix in ("a", "arc")
+        for name, zero in {
+            "sin": "sin(y) - x",
+            "cos": "cos(y) - x",
+            "tan": "sin(y) - x * cos(y)",
+            "tanh": "tanh(y) - x",
+        }.items()
+    },
+}
+_OTHER_NAMES = {
+    "pi": "Write 3.141592653589793, or give that number a name.",
+    "e": "Write exp(x) for e ** x.",
+    **dict.fromkeys(("t", "time"), "For the time, use a state whose rate is 1, or the `clock` operator."),
+}
+_OTHER_SYNTAX = {
+    r"^\s*if\b|\bthen\b|\?": "Write a choice as `x if c else y`.",
+    r"&&|\|\||!(?!=)": "Write `and`, `or` and `not`.",
+    r"(?<![<>=!])=(?!=)": "Give only the right-hand side, and compare with `==`.",
+    r"\blambda\b": "`lambda` cannot be a name, so rename it.",
+}
 
 
 @dataclass(frozen=True)
@@ -111,7 +148,8 @@ def parse_tree(text: str) -> ast.expr:
         raise Invalid("limit", "the expression has too many terms in a row to be read", _SHORTEN) from None
     except (SyntaxError, ValueError) as error:
         reason = f"{quote(text)} is not an expression: {getattr(error, 'msg', error)}"
-        raise Invalid("bad_expression", reason, f"Write each product with `*`. {_ALLOWED}") from None
+        fixes = (fix for pattern, fix in _OTHER_SYNTAX.items() if re.search(pattern, text))
+        raise Invalid("bad_expression", reason, next(fixes, f"Write each product with `*`. {_ALLOWED}")) from None
 
 
 def index_names(tree: ast.expr) -> Iterator[str]:
@@ -238,7 +276,7 @@ class _Reader:
                 return v.total(self.summed(args, vocabulary, depth + 1))
             case ast.Call(ast.Name(id=name), args, []):
                 if name not in FUNCTIONS:
-                    fix = "The natural logarithm is `log`." if name == "ln" else suggest(name, [*FUNCTIONS, "sum"])
+                    fix = _OTHER_FUNCTIONS.get(name.lower()) or suggest(name, [*FUNCTIONS, "sum"])
                     raise Invalid("bad_expression", f"{quote(name)} is not a function", fix)
                 function, fewest, most = FUNCTIONS[name]
                 if not fewest <= len(args) <= most:
@@ -247,6 +285,10 @@ class _Reader:
                 return function(*each(*args))
             case ast.BinOp(op=ast.BitXor()):
                 raise Invalid("bad_expression", "`^` is not a power", "Write `**`.")
+            case ast.BinOp(op=ast.Mod() | ast.FloorDiv()):
+                raise Invalid("bad_expression", "`%` and `//` are not allowed in an expression", _ALLOWED)
+            case ast.Call(ast.Attribute(attr=name)):
+                raise Invalid("bad_expression", "a function's name cannot have a dot", f"Write {quote(name)} alone.")
             case ast.Tuple():
                 fix = "Write decimals with a point."
                 raise Invalid("ambiguous", "there is a comma outside a function call", fix)
@@ -292,4 +334,6 @@ class _Reader:
         else:
             stems = dict.fromkeys(each.partition("[")[0] for each in vocabulary.known)
             fix = f"`{array}` is no array." if array in stems else suggest(array, stems, vocabulary.if_unknown)
+            if array in _OTHER_NAMES and array not in stems:
+                fix = f"{_OTHER_NAMES[array]} If you meant something else: {fix}"
         raise Invalid("unknown_name", f"{quote(name)} is not defined for this expression{where}", fix)

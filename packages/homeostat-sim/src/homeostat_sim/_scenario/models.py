@@ -1,5 +1,6 @@
 """The keys of a model: a template that a user gives by its equations."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, ClassVar, Literal
 
@@ -20,6 +21,15 @@ def parse_numbers(value: object) -> float | list[float]:
     return list(map(parse_number, _flat(value))) if isinstance(value, list) else parse_number(value)
 
 
+def _parameter(value: object) -> float | list[float]:
+    try:
+        return parse_numbers(value)
+    except Invalid as bad:
+        if isinstance(value, str) and re.search(r"[*/]|\w\s*[-+(]", value):
+            bad.fix += " What is worked out from other parameters belongs under `signals`."
+        raise
+
+
 def _texts(value: object) -> str | list[str]:
     return list(map(parse_text, _flat(value))) if isinstance(value, list) else parse_text(value)
 
@@ -38,6 +48,7 @@ def _range(value: object) -> list[str]:
 
 _ONE_OR_LIST = WithJsonSchema({"type": ["number", "string", "array"]})
 _Numbers = Annotated[float | list[float], PlainValidator(parse_numbers), _ONE_OR_LIST]
+_Parameter = Annotated[float | list[float], PlainValidator(_parameter), _ONE_OR_LIST]
 _Texts = Annotated[str | list[str], PlainValidator(_texts), _ONE_OR_LIST]
 Acts = Literal["factor", "offset"]
 Repairs = Annotated[
@@ -83,7 +94,7 @@ class ModelEntry(Noted):
 
     hints: ClassVar[Mapping[str, str]] = {"inputs": "Did you mean `ports`?", "solve": "Did you mean `solves`?"}
     time: Literal["s", "min", "h"] = key("s", "The unit of time in `rates`.")
-    parameters: dict[str, _Numbers] = key({}, "Each parameter with its default. A list makes an array.")
+    parameters: dict[str, _Parameter] = key({}, "Each parameter with its default. A list makes an array.")
     ports: dict[str, _Numbers] = key({}, "Each input with its value while nothing drives it.")
     states: dict[str, _State] = key({}, "Each state, as {initial, min, max, start} or just its first value.")
     signals: dict[str, Text] = key({}, "Named expressions of states, ports, parameters and each other.")

@@ -70,3 +70,24 @@ def test_users_text_is_no_formula():
     picture = io.BytesIO()
     save_plot(scenario, picture, format="svg")
     assert f"to {broken}" in picture.getvalue().decode()
+
+
+def test_a_models_fault_is_marked_wherever_the_model_is_measured():
+    faults = {"clog": {"parameter": "k", "acts": "factor", "magnitude": 0.5}}
+    scenario = {
+        "duration": "2h",
+        "models": {"m": {"parameters": {"k": 1}, "states": {"h": 1}, "rates": {"h": "1 - k * h"}, "faults": faults}},
+        "units": [
+            {"id": "A", "template": "m"},
+            {"id": "B", "template": "m"},
+            {"id": "LIC-1", "template": "controller", "measures": "A.h", "span": [0, 5], "sp": 1, "mode": "MAN"},
+        ],
+        "instruments": [
+            {"tag": f"PT-{unit}", "measures": f"{unit}.h", "sensor": "ideal", "span": [0, 5]} for unit in "AB"
+        ],
+        "interventions": [{"at": "1h", "target": "A", "fault": "clog"}],
+    }
+    marked = {
+        axes.get_title("left"): any(line.get_linestyle() == ":" for line in axes.lines) for axes in plot(scenario).axes
+    }
+    assert (marked["LIC-1"], marked["PT-A"], marked["PT-B"]) == (True, True, False)

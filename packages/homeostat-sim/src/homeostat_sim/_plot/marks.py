@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from homeostat_sim._library import TEMPLATES
 from homeostat_sim._parts import Event
 from homeostat_sim._plant.plant import Plant
 from homeostat_sim._scenario.scalars import MODES
@@ -23,12 +24,18 @@ _LETTER, _ROW = 0.065, 0.14  # inches
 
 
 def events_of(plant: Plant, events: Iterable[Event], owner: str) -> list[Event]:
-    """The events of one unit, and those of the whole plant."""
+    """The events of one unit, the faults of the models that it measures, and the events of the whole plant."""
     owners = {tag: device.owner for tag, device in plant.instruments.items()}
     owners |= {loop.valve: loop.id for loop in plant.loops.values() if loop.valve}
+    origins = {wire.target: wire.origin for wire in plant.wires}
+    measured = {device.measures for device in plant.instruments.values() if device.owner == owner}
+    units = {origins.get(name, name).partition(".")[0] for name in measured}
+    models = {name for name in units if name in plant.units and plant.units[name].template not in TEMPLATES}
 
     def belongs(event: Event) -> bool:
         if event.kind in {"transition", "alarm", "shutdown"}:
+            return True
+        if event.kind in {"fault", "fault_end", "maintenance"} and event.target in models:
             return True
         if event.kind == "change" and event.detail in {"transition", "maintenance"}:
             return False  # its cause has a mark

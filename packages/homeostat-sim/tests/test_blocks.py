@@ -169,3 +169,10 @@ def test_a_file_is_replayed_with_straight_lines_across_gaps(tmp_path):
     run = simulate(scenario)
     assert run["x"].tolist() == [1.5, 2, 2.5, 3, 3.5, 3.5, 3.5]
     assert any("last value holds" in warning.reason for warning in run.warnings)
+
+
+@pytest.mark.parametrize(("capacity", "steps"), [(0.3, 1), (2, 2), (2.1, 3)])
+def test_a_variable_delay_is_rounded_up_to_whole_steps(capacity, steps):
+    pipe = {"id": "y", "op": "variable_delay", "capacity": capacity, "inputs": {"u": "u"}}
+    run = simulate({"duration": 10, "init": "none", "custom": [{"id": "u", "op": "clock"}, pipe]})
+    assert (run["u"] - run["y"])[4:] == pytest.approx(steps)

@@ -45,7 +45,10 @@ def plug_flow(t: Scope, u: Value, rate: Value, volume: float, longest: float, in
 
 @register("variable_delay", OPERATORS)
 class VariableDelay(Block):
-    """Plug flow: the output is the u that entered when `rate` had integrated to one `capacity` less."""
+    """Plug flow: the output is the u that entered when `rate` had integrated to one `capacity` less.
+
+    It does not interpolate: the transit time is rounded up to whole steps.
+    """
 
     ports: ClassVar[Mapping[str, Port]] = {**ONE_INPUT, "rate": Port(1.0, "The throughput.", "1/s")}
     capacity: Number = key(1.0, "The volume, in the unit of rate times seconds.", ge=0)

@@ -132,9 +132,9 @@ def fit_batch(**keys):
 def test_rows_between_long_steps_are_warned_of_and_the_advice_works():
     (warning,) = fit_batch(init="none", dt=5).warnings
     assert warning.code == "step_too_coarse"
-    assert "dt: 0.5s" in warning.fix
-    advised = fit_batch(init="none", dt=0.5)
-    assert advised.values["U.k"] == pytest.approx(0.3, 2e-3)
+    assert "dt: 0.05s" in warning.fix
+    advised = fit_batch(init="none", dt=0.05)
+    assert advised.values["U.k"] == pytest.approx(0.3, 1e-5)
     assert not advised.warnings
 
 

@@ -212,12 +212,14 @@ def _between_steps(misfit: "Misfit", shares: Floats, plant: Plant) -> Iterator[P
         around = [replace(target, seconds=(middle + side) * plant.dt) for side in (-1, 0, 1)]
         before, at, after = Misfit(misfit.variants, misfit.ranges, around, misfit.tick).at(shares).reshape(3, -1)
         error = _rms(np.nan_to_num(share * (1 - share) / 2 * (before - 2 * at + after)))
-        if error > max(_OF_MISFIT * _rms(misfit.at(shares)[part] - target.values), _OF_SPREAD * np.std(target.values)):
+        negligible = _OF_SPREAD * np.std(target.values)
+        if negligible and error > max(negligible, _OF_MISFIT * _rms(misfit.at(shares)[part] - target.values)):
+            finer = plant.dt / 10 ** np.ceil(np.log10(2 * np.sqrt(error / negligible)))  # the error goes as dt squared
             reason = (
                 f"{target.column} has rows between the steps of {format_duration(plant.dt)}, where {target.signal} is "
                 f"known only to about {error:.2g}, so the result may be wrong"
             )
-            fix = f"Use dt: {format_duration(plant.dt / 10)}, or a `dt` that the record's times are multiples of."
+            fix = f"Use dt: {format_duration(finer)}, or a `dt` that the record's times are multiples of."
             yield Problem("step_too_coarse", f"match[{target.signal}]", None, reason, fix)
 
 

@@ -80,6 +80,18 @@ def test_a_changed_command_stops_a_rerun_and_a_new_arm_does_not(shop):
         shop.with_commands(CART, first="true", second=FIX)
 
 
+def test_an_edited_script_stops_a_rerun_and_a_growing_log_does_not(shop, tmp_path):
+    script, log = tmp_path / "agent.sh", tmp_path / "agent.log"
+    script.write_text("echo ran")
+    command = f"sh {script} >> {log}"
+    for repeats in (1, 2):
+        assert len(run(shop.with_commands(CART, repeats=repeats, mine=command)).rows) == 1
+    assert "ran" in log.read_text()
+    script.write_text(FIX)
+    with pytest.raises(BenchError, match="a script that its `command` names has changed"):
+        run(shop.with_commands(CART, repeats=3, mine=command))
+
+
 def test_the_arms_of_a_task_run_together_in_an_order_that_is_seeded_and_varies(shop):
     def orders():
         runs = shop.with_commands(CART, repeats=30, a="true", b="true", c="true").selected

@@ -6,9 +6,12 @@ from uuid import uuid4
 from homeostat_bench._core.agent import Agent, AgentOptions
 from homeostat_bench._core.assistant import Reply, Request, Stopped
 from homeostat_bench._core.workspace import Workspace
+from homeostat_bench._system.files import digest_of
 from homeostat_bench._system.process import CANNOT_RUN, execute, paths_in, require_program
 
 _LONGEST_ANSWER_BYTES = 2_000_000
+# Other files that a command names may be its logs, or a program whose upgrade is no change of treatment.
+_SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".ts", ".rb")
 
 
 class CommandAgent(Agent):
@@ -28,6 +31,9 @@ class CommandAgent(Agent):
     def prepare(self, workspace: Workspace) -> Reply:
         require_program(self._command, workspace, "The agent's command needs")
         return Reply()
+
+    def identity(self) -> dict[str, str]:
+        return {"scripts": digest_of(path for path in paths_in(self._command) if path.suffix in _SCRIPTS)}
 
     def ask(self, request: Request, workspace: Workspace) -> Reply:
         # It keeps no conversation, so a correction comes with the task's prompt again.

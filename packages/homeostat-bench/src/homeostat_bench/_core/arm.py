@@ -13,6 +13,7 @@ from homeostat_bench._core.assistant import ToolCall
 _DIGESTS = {
     "files": "its `files` have changed",
     "command": "its `command` has changed",
+    "scripts": "a script that its `command` names has changed",
     "pluginContent": "the content of its plugin has changed",
     "userFiles": "your own instructions or skills, which the agent loads, have changed",
     "otherPlugins": "the other plugins that the agent loads have changed",

@@ -212,3 +212,10 @@ def test_a_derived_parameter_and_a_first_value_on_a_unit_are_told_where_to_go():
     assert "`initial`" in errors(scenario)[0].fix
     scenario["models"]["m"]["parameters"] = {"a": 2, "b": "2 * a"}
     assert "`signals`" in errors(scenario)[0].fix
+
+
+def test_a_division_by_a_state_that_runs_out_is_not_blamed_on_dt_alone():
+    with pytest.raises(RunError, match=r"(?s)division by.*`init: none`"):
+        simulate(one_state("-0.001 / x"))
+    run = simulate(one_state("-0.001 / x", init="none"))
+    assert run["U.x"] == pytest.approx(np.sqrt(1 - 0.002 * run.seconds))

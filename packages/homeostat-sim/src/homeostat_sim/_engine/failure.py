@@ -39,7 +39,9 @@ def raise_if_failed(machine: Machine, memory: Floats, when: str) -> None:
             reason = f"{state.signal} changes so fast that {_limits.SUB_STEPS:,} sub-steps did not cross a step, {when}"
             crossed = max(float(workspace[fields["done"]]), 1e-300)
             finer = 10.0 ** math.floor(math.log10(crossed / 4))
-            fix = f"Check the model's `time` and its constants. If they are right, use {{}}: {finer:g}s."
+            reason += f", where it was {value:.6g}"
+            fix = "Check the model's `time` and its constants, and look for a division by a value near zero. "
+            fix += f"If all is right, use {{}}: {finer:g}s."
             bad = Invalid("step_too_coarse", reason, fix.format("dt" if state.dt == machine.clock.dt else "period"))
         else:
             reason = f"the rate of {state.signal} became infinite {when}, where {state.signal} was {value:.6g}"
@@ -52,7 +54,7 @@ def raise_if_failed_settling(machine: Machine, memory: Floats) -> None:
     try:
         raise_if_failed(machine, memory, "while the plant was settling")
     except RunError as error:
-        if error.problem.code not in {"not_finite", "no_root"} or not machine.trace.continuous:
+        if error.problem.code not in {"not_finite", "no_root", "step_too_coarse"} or not machine.trace.continuous:
             raise
         fix = "A plant that grows or runs out has nowhere to settle: write `init: none`"
         fix += "." if machine.init == "nearest" else ", or `init: nearest` for an unstable steady state."

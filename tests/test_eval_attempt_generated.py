@@ -161,3 +161,15 @@ def test_a_set_that_is_left_out_or_given_in_part_is_asked_for(made):
     assert "--tasks DIR" in homeostat("eval", "show", made.ids[0]).stderr
     for part in ("public", "private", f"public/{made.ids[0]}"):
         assert f"the whole set, {made.folder}." in homeostat("eval", "list", "--tasks", made.folder / part).stderr
+
+
+@pytest.mark.parametrize("other", ["rival", "rival/after/repeat-2"])
+def test_the_sandbox_hides_the_attempts_beside_these(made, tmp_path, monkeypatch, other):
+    monkeypatch.syspath_prepend(tmp_path)  # which makes it readable, as a folder outside the temporary one is
+    (tmp_path / other / "attempts").mkdir(parents=True)
+    (tmp_path / other / "twin-1-001.yaml").write_text("their answer")
+    (tmp_path / "notes.txt").write_text("my notes")
+    look = f"cd {tmp_path}; cat notes.txt {other}/*.yaml; true"
+    assert homeostat(*attempt(made, tmp_path, "--command", look, "--sandbox")).exit_code == 0
+    transcript = (tmp_path / "out/attempts" / f"{made.ids[0]}.md").read_text()
+    assert ("my notes" in transcript, "their answer" in transcript) == (True, False)

@@ -85,6 +85,6 @@ def _prepare(selection: Selection, arms: Mapping[Condition, Arm], progress: Prog
 def _sandbox(selection: Selection, needed: Iterable[Path]) -> Bubblewrap:
     """Hides the attempts, the tasks with their solutions, and the code that makes and solves the generated ones."""
     homes = {task.private.parent if isinstance(task, GeneratedTask) else task.path.parent for task in selection.tasks}
-    hidden = [selection.out, *homes, _PACKAGE / "tasks", _PACKAGE / "_families"]
+    hidden = [selection.out, *store.attempts_beside(selection.out), *homes, _PACKAGE / "tasks", _PACKAGE / "_families"]
     importable = (Path(entry) for entry in sys.path if entry and Path(entry).resolve() != Path.cwd())
     return Bubblewrap(hidden, needed=[*needed, *importable])

@@ -8,6 +8,8 @@ repeat-<n>/                         the same again, for each repeat
 import hashlib
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -19,7 +21,7 @@ from homeostat_bench.runner import Submission, Trial, write_atomically
 from homeostat_eval._generated.sets import GeneratedTask
 from homeostat_eval._task import Task
 from homeostat_eval.attempt.task import Attempt
-from homeostat_eval.attempt.writer import Condition
+from homeostat_eval.attempt.writer import CONDITIONS, Condition
 
 RECORDS = "attempts"
 
@@ -79,6 +81,15 @@ def repeat_folders(root: Path) -> list[Path]:
     """The folders that `root` keeps its repeats in, itself among them. There may be no solution in them."""
     numbered = [path for path in root.glob("repeat-*") if re.fullmatch(r"repeat-\d+", path.name) and path.is_dir()]
     return [root, *sorted(numbered, key=lambda path: int(path.name.removeprefix("repeat-")))]
+
+
+def attempts_beside(out: Path) -> Iterator[Path]:
+    """The folders next to `out` that hold attempts, such as those of the assistant that it will be compared with."""
+    for folder in out.resolve().parent.glob("*"):
+        with suppress(OSError):
+            roots = (folder, *(folder / name for name in CONDITIONS))
+            if any(is_attempted(one) for root in roots for one in repeat_folders(root)):
+                yield folder
 
 
 def folder_of_repeat(root: Path, repeat: int, repeats: int) -> Path:

@@ -65,7 +65,7 @@ CONSTANTS = "".join(f"  - {{id: s{i}, op: constant}}\n" for i in range(30))
         (os.mkfifo, False, "not an ordinary file"),
         (_link_out, False, "leads out of its folder"),
         (lambda path: path.symlink_to(path.name), False, "not an ordinary file"),
-        ("", False, "empty"),
+        ("", False, "no answer was given"),
         ("units: [", False, ""),
         ("duration: !!python/object/apply:os.getcwd []", False, ""),
         ("# " + "x" * 2_000_000, False, "larger than the limit"),

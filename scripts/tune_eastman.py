@@ -22,6 +22,8 @@ from homeostat_sim import Options, simulate
 
 TUNING = Path(eastman.__file__).with_name("tuning.json")
 CANDIDATES, PLANTS, SPREAD = 20, 2, 0.5
+# kPa. A search by ranks ignores rare shutdowns, and would go on towards the trip at 3,000.
+HIGHEST_PRESSURE = 2900.0
 # The size of a step for each number that may have either sign. The others are searched by their logarithms.
 STEPS = {
     "pressure": 40,
@@ -53,7 +55,8 @@ def changed(start: dict[str, float], x: np.ndarray) -> dict[str, float]:
         step = 0.3 if name.endswith(("_early", "_soon")) else STEPS.get(name)
         return float(f"{value + step * by if step else value * np.exp(0.5 * by):.4g}")
 
-    return {name: one(name, value, by) for (name, value), by in zip(start.items(), x, strict=True)}
+    tuning = {name: one(name, value, by) for (name, value), by in zip(start.items(), x, strict=True)}
+    return tuning | {"pressure": min(tuning["pressure"], HIGHEST_PRESSURE)}
 
 
 def costs(tunings: list[dict[str, float]], rng: np.random.Generator) -> np.ndarray:

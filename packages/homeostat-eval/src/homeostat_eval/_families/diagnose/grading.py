@@ -36,7 +36,8 @@ def from_json(values: Sequence[Any]) -> Fault:
 def overlap(a: Floats, b: Floats) -> float:
     """The area under both curves, over the area under either."""
     both = np.where(np.sign(a) == np.sign(b), np.minimum(abs(a), abs(b)), 0).sum()
-    return float(both / (abs(a).sum() + abs(b).sum() - both))
+    with np.errstate(over="ignore"):  # an absurd claim has no overlap
+        return float(both / (abs(a).sum() + abs(b).sum() - both))
 
 
 def grade_diagnosis(truth: Mapping[str, Any], answer: Document) -> Grade:
@@ -66,7 +67,7 @@ def grade_diagnosis(truth: Mapping[str, Any], answer: Document) -> Grade:
     evidence += [Verdict(str(name), "false_alarm", "FAIL", "no such fault") for name in (*false, *unheard_of)]
     panels += [_panel(f"{site}: a false alarm", 0 * _TIMES, claims[site]) for site in false]
     credit, claimed_faults = float(sum(credits[pair] for pair in matched.items())), len(claims) + len(unheard_of)
-    reason = f"{len(matched)} of {len(faults)} faults found, for a credit of {credit:.1f}, in {claimed_faults} claimed"
+    reason = f"it finds {len(matched)} of {len(faults)} faults, and earns {credit:.1f} of the {claimed_faults} that it claims"
     return Grade(2 * credit / (len(faults) + claimed_faults), reason, tuple(evidence), tuple(panels))
 
 

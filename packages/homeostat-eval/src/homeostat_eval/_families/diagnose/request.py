@@ -46,6 +46,7 @@ offset.
 ## Your answer
 
 Write a YAML file with the faults as `interventions`, as they would stand in `plant.yaml`. We read no other section.
+It must be valid there: a tag or parameter that the plant lacks makes the whole answer score 0.
 Give sizes as changes from the design values, whatever the plant was as built. For example:
 
 ```yaml

@@ -109,7 +109,7 @@ def _laws(sheet: Sheet, level: Level) -> str:
             known.append(f"- {which}: {topic.subject[0].lower()}{topic.subject[1:]} {topic.laws[law].words}.")
     reacts = any(topic == "kinetics" for _, topic in sheet.laws)
     parts = [
-        "The flow of coolant, dose or recycle through a valve is proportional to the valve's opening."
+        "Where a valve passes coolant, a dose or a recycle, the flow is proportional to its opening."
         + " The reaction makes one B of each A, and gives off heat in proportion. The feed holds no B." * reacts
     ]
     if known:

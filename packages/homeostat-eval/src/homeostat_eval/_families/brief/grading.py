@@ -48,12 +48,12 @@ def grade_brief(truth: Mapping[str, Any], answer: Document) -> Grade:
             if gaps.max() > expected["tolerance"]:
                 worst = f"{gaps.max():.3g} at {hours[gaps.argmax()]:.1f} h"
                 wrong.append(f"{name} is off by {worst}, where {expected['tolerance']:g} is allowed")
-            title = f"{name}: {'off' if gaps.max() > expected['tolerance'] else 'close'}"
+            title = f"{name}: {'off' if gaps.max() > expected['tolerance'] else 'within tolerance'}"
             panels.append(Panel(title, hours, {"truth": expected["means"], "answer": means.tolist()}))
         evidence.append(_verdict(loop, "behaviour", wrong))
     settings, behaviour = (sum(verdict.holds for verdict in evidence[i::2]) for i in (0, 1))
     reason = f"of {len(truth['units'])} units, {settings} have the right settings and {behaviour} behave as they should"
-    panels.sort(key=lambda panel: panel.title.endswith("close"))
+    panels.sort(key=lambda panel: panel.title.endswith("tolerance"))
     return Grade((settings + behaviour) / len(evidence), reason, tuple(evidence), tuple(panels))
 
 

@@ -67,7 +67,7 @@ def grade_diagnosis(truth: Mapping[str, Any], answer: Document) -> Grade:
     evidence += [Verdict(str(name), "false_alarm", "FAIL", "no such fault") for name in (*false, *unheard_of)]
     panels += [_panel(f"{site}: a false alarm", 0 * _TIMES, claims[site]) for site in false]
     credit, claimed_faults = float(sum(credits[pair] for pair in matched.items())), len(claims) + len(unheard_of)
-    reason = f"it finds {len(matched)} of {len(faults)} faults, and earns {credit:.1f} of the {claimed_faults} that it claims"
+    reason = f"it finds {len(matched)} of {len(faults)} faults; it claims {claimed_faults}, which earn {credit:.1f}"
     return Grade(2 * credit / (len(faults) + claimed_faults), reason, tuple(evidence), tuple(panels))
 
 

@@ -63,7 +63,8 @@ _UNDRAWN = (
 )
 _PIPES = (
     "\n\nOur pipes are `variable_delay` operators, which do not interpolate: the liquid moves in slices of one step, "
-    "so a delay is always a whole number of minutes. Backlash is the operator `backlash`."
+    "so a delay is always a whole number of minutes. A warning `step_too_coarse` about them can be ignored. "
+    "Backlash is the operator `backlash`."
 )
 
 

@@ -120,9 +120,9 @@ def test_a_kill_before_any_change_to_the_folder_loses_and_doubles_nothing(tmp_pa
     with monkeypatch.context() as patch:
         patch.setattr(Path, "replace", snapshot_first)
         write_dataset(scenario, out, plants=1, workers=1)
-    assert len(snapshots) == 1 + 2 * 4 + 8 + 1  # the manifest, two members, the small tables, the manifest
+    assert len(snapshots) == 1 + 2 * 5 + 8 + 1  # the manifest, two members, the small tables, the manifest
     resumed = [write_dataset(scenario, folder, plants=1, workers=1).resumed for folder in snapshots]
-    assert resumed == [0] * 5 + [1] * 4 + [2] * 9
+    assert resumed == [0] * 6 + [1] * 5 + [2] * 9
     assert all(contents(folder) == contents(out) for folder in snapshots)
 
 

@@ -24,7 +24,9 @@ def _numbered(prefix: str, count: int, doc: str, default: float = 0.0) -> dict[s
 class Sum(Block):
     """bias + weights[0]·in0 + weights[1]·in1 + ..."""
 
-    weights: list[Number] = key([1.0, 1.0], "One weight per input.", min_length=1, max_length=_MOST_INPUTS)
+    weights: list[Number] = key(
+        [1.0, 1.0], f"One weight per input, up to {_MOST_INPUTS}.", min_length=1, max_length=_MOST_INPUTS
+    )
     bias: Number = key(0.0, "A constant term.")
 
     def input_ports(self) -> Mapping[str, Port]:
@@ -72,7 +74,9 @@ class WeightedMean(Block):
 class LogLinear(Block):
     """exp(bias + weights[0]·f0(in0) + ...), where each f is x, log x or 1/x: power laws and Arrhenius terms."""
 
-    weights: list[Number] = key([1.0], "One weight per input.", min_length=1, max_length=_MOST_INPUTS)
+    weights: list[Number] = key(
+        [1.0], f"One weight per input, up to {_MOST_INPUTS}.", min_length=1, max_length=_MOST_INPUTS
+    )
     transforms: list[Literal["lin", "log", "inv"]] | None = key(None, "One per input; by default all lin.")
     bias: Number = key(0.0, "The constant term of the exponent.")
 

@@ -19,7 +19,7 @@ scenario, from the description below and {hours} hours of history.
 
 A liquid with the heat capacity of water (4180 kJ/m3/K, as has the coolant) passes through this equipment, in this
 order; the feed enters the first vessel. Each vessel is well mixed unless said otherwise. Figures with "about" are from
-the data sheets, and the plant as built may differ from them by as much as a half.
+the data sheets. The plant as built is mostly within a third of them, but can be off by a factor of two or more.
 
 {equipment}
 
@@ -111,7 +111,9 @@ def _laws(sheet: Sheet, level: Level) -> str:
     reacts = any(topic == "kinetics" for _, topic in sheet.laws)
     parts = [
         "Where a valve passes coolant, a dose or a recycle, the flow is proportional to its opening."
-        + " The reaction makes one B of each A, and gives off heat in proportion. The feed holds no B." * reacts
+        + " The reaction makes one B of each A, and gives off heat in proportion, by a figure of each reactor's own."
+        * reacts
+        + " The feed holds no B." * reacts
     ]
     if known:
         parts += ["We know this much:", "\n".join(known)]

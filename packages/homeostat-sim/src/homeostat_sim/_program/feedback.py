@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import cache, partial
+from itertools import chain, filterfalse
 
 from homeostat_sim._program.trace import Continuous, State, Trace, Unknown
 from homeostat_sim._program.values import Value
@@ -9,11 +11,12 @@ from homeostat_sim._program.values import Value
 
 def hold_totals(trace: Trace) -> None:
     """A state that only adds up its input has no steady value, so it keeps its first one while the plant settles."""
+    causes = partial(_causes, trace)
     for state, rate in (trace.integrators | {state: state.rate for state in trace.continuous}).items():
-        if not any(value is state for value in _upstream(trace, [rate])):
+        if not any(value is state for value in _upstream([rate], causes)):
             trace.knobs[state.hold] = replace(trace.knobs[state.hold], value=1.0)
             if isinstance(state, Continuous):
-                trace.totals[state] = {value for value in _upstream(trace, [rate]) if isinstance(value, Continuous)}
+                trace.totals[state] = {value for value in _upstream([rate], causes) if isinstance(value, Continuous)}
 
 
 def sampled_feedback(trace: Trace, controls: Collection[str]) -> Iterator[tuple[list[Continuous], Value]]:
@@ -22,27 +25,35 @@ def sampled_feedback(trace: Trace, controls: Collection[str]) -> Iterator[tuple[
     Paths through the signals in `controls` do not count, since a real control system samples as well.
     """
 
-    def is_control(value: Value) -> bool:
-        return value.op == "wire" and value.info in controls
+    # Cached, since a controller with many dead times has the same graph walked for each.
+    @cache
+    def causes(value: Value) -> Iterable[Value]:
+        return () if value.op == "wire" and value.info in controls else _causes(trace, value)
 
-    for block in _upstream(trace, trace.continuous, is_control):
+    @cache
+    def causes_up_to_models(value: Value) -> Iterable[Value]:
+        return () if isinstance(value, Continuous) else causes(value)
+
+    @cache
+    def acting_on(states: frozenset[Continuous]) -> set[Value]:
+        return set(_upstream(states, causes))
+
+    for block in _upstream(trace.continuous, causes):
         is_lag = isinstance(block, State) and (block in trace.continuous_forms or block in trace.integrators)
         if is_lag or block.op == "read":
-            inputs = _upstream(trace, [block], lambda value: is_control(value) or isinstance(value, Continuous))
-            read = [value for value in inputs if isinstance(value, Continuous)]
-            if any(value is block for value in _upstream(trace, read, is_control)):
+            read = [value for value in _upstream([block], causes_up_to_models) if isinstance(value, Continuous)]
+            if block in acting_on(frozenset(read)):
                 yield read, block
 
 
-def _upstream(trace: Trace, start: Iterable[Value], ends: Callable[[Value], bool] = lambda _: False) -> Iterator[Value]:
+def _upstream(start: Iterable[Value], causes: Callable[[Value], Iterable[Value]]) -> Iterator[Value]:
     """These values and all that acts on them, nearest first."""
-    queue = list(start)
-    seen = set(queue)
-    for value in queue:
-        yield value
-        new = [] if ends(value) else [cause for cause in dict.fromkeys(_causes(trace, value)) if cause not in seen]
-        seen.update(new)
-        queue += new
+    nearest = list(start)
+    seen = set(nearest)
+    while nearest:
+        yield from nearest
+        nearest = list(filterfalse(seen.__contains__, dict.fromkeys(chain.from_iterable(map(causes, nearest)))))
+        seen.update(nearest)
 
 
 def _causes(trace: Trace, value: Value) -> Iterable[Value]:

@@ -1,6 +1,7 @@
 """The entry point: assembles the commands and ends cleanly on a closed pipe or a full disk."""
 
 import errno
+import gc
 import io
 import os
 import sys
@@ -61,6 +62,7 @@ def _options(
 
 
 def main() -> None:
+    gc.set_threshold(10_000)  # a short command is mostly imports, and would spend a tenth of its time collecting
     if "HOMEOSTAT_ATTEMPT" in os.environ:
         from homeostat_cli.workflows.drafts import before_command
 

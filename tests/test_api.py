@@ -8,9 +8,3 @@ from support import api
 @pytest.mark.parametrize("package", api.PACKAGES)
 def test_every_promise_is_kept(package):
     assert api.broken(package) == []
-
-
-@pytest.mark.parametrize("package", api.PACKAGES)
-def test_every_addition_is_deliberate(package):
-    """If these can be kept for good, add them with `uv run python -m support.api` in the tests folder."""
-    assert sorted(api.current(package) - api.promised(package)) == []

@@ -19,6 +19,7 @@ CONDITIONS = ("before", "after")
 NAME = r"[a-z0-9._-]{1,200}"
 """Of a task or an arm. Both name files."""
 CallKind = Literal["question", "coding", "correction", "judge"]
+Isolation = Literal["none", "bubblewrap", "container", "harbor"]
 Outcome = Literal["solved", "unsolved", "repeated-mistake", "ok", "incomplete"]
 MeasureName = Literal[
     "question_accuracy",
@@ -103,6 +104,20 @@ class Row(_Record):
     """Whether the agent used a skill or tool that the arm adds."""
     warnings: tuple[str, ...] = ()
     regraded_at: datetime | None = None
+    isolation: Isolation | None = None
+    """What confined the run. The first two releases recorded only `identity["sandbox"]`."""
+    refused_hosts: dict[str, Count] | None = None
+    """How often the sandbox refused the agent each host."""
+    tags: tuple[str, ...] = ()
+    failed_tests: tuple[str, ...] = ()
+    """The listed tests that did not pass at the first try."""
+    checks: dict[str, bool] | None = None
+    """Whether each named check held at the first try."""
+    rules: dict[str, Literal["kept", "broken"]] | None = None
+    """The rules that applied to the first try."""
+    rules_given: Literal["file", "plugin"] | None = None
+    rules_served: tuple[str, ...] | None = None
+    """The rules that the plugin showed to the agent. None in an arm without the plugin."""
 
     @property
     def summary(self) -> str:

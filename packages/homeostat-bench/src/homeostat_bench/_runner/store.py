@@ -15,7 +15,10 @@ _ONLY_FOR = {
     "question": {"score"},
     "coding": {"grade", "outcome", "solved", "repeated_mistake", "corrections"},
 }
-_ONLY_IF_SET = ("tests_passed", "treatment_used", "warnings", "regraded_at")
+_ONLY_IF_SET = (
+    *("tests_passed", "treatment_used", "warnings", "regraded_at", "isolation", "refused_hosts", "tags"),
+    *("failed_tests", "checks", "rules", "rules_given", "rules_served"),
+)
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,7 @@ class ResultsFolder:
 
 def _line(row: Row) -> bytes:
     other_kind = _ONLY_FOR["coding" if row.kind == "question" else "question"]
-    unset = {name for name in _ONLY_IF_SET if getattr(row, name) in (None, ())}
+    unset = {name for name in _ONLY_IF_SET if getattr(row, name) == Row.model_fields[name].default}
     fields = row.model_dump(mode="json", by_alias=True, exclude=other_kind | unset)
     fields["calls"] = [call.model_dump(by_alias=True, exclude_none=True) for call in row.calls]
     return json.dumps(fields, separators=(",", ":")).encode() + b"\n"

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
-from homeostat_cli.workflows import assistant_tools
-from homeostat_cli.workflows.mcp_server import server
+from homeostat_cli.mcp import tools
+from homeostat_cli.mcp.server import server
 from support.drafts import FLOW, good, homeostat, invalid
 from support.pages import ROOT
 
@@ -56,7 +56,7 @@ def test_the_command_serves_its_tools_on_standard_streams(tmp_path):
 
 
 def test_it_starts_without_the_simulator():
-    code = "import sys, homeostat_cli.main, homeostat_cli.workflows.mcp_server; print(*sys.modules)"
+    code = "import sys, homeostat_cli.main, homeostat_cli.mcp.server; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"homeostat_sim", "homeostat_eval", "numpy", "llvmlite"} & {*loaded}
 
@@ -84,7 +84,7 @@ def test_describe_knows_the_format_and_no_task():
         ("validate", {}, "as `path` or as `text`", True),
         ("validate", {"path": "good.yaml", "text": "a: b"}, "as `path` or as `text`", True),
         ("validate", {"file": "good.yaml"}, "no argument `file`", True),
-        ("validate", {"text": {"duration": "1h"}}, "must be a string", True),
+        ("validate", {"text": {"duration": "1h"}}, "should be a valid string", True),
         ("validate", {"path": "-"}, "cannot read", False),
         ("explain", {"path": "pipe.yaml"}, "not an ordinary file", True),
     ],
@@ -107,4 +107,4 @@ def test_an_unknown_tool_is_a_protocol_error_and_the_server_carries_on():
 
 def test_a_cancelled_diagnosis_stops(tmp_path):
     with pytest.raises(TimeoutError, match="stopped"):
-        assistant_tools.call("diagnose", {"path": "good.yaml"}, tmp_path, files=True, cancelled=lambda: True)
+        tools.call("diagnose", {"path": "good.yaml"}, tmp_path, files=True, cancelled=lambda: True)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from homeostat_cli.workflows.plugin_files import skill_text
+from homeostat_cli.plugin.install import skill_text
 from support.bench import Shop
 from support.claude import PLUGIN, claude_with_our_plugin
 from support.drafts import FLOW, good, homeostat, invalid

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from homeostat_cli.workflows import tools
-from homeostat_cli.workflows.plugin_files import write_launcher
-from homeostat_cli.workflows.recognise import TOP_LEVEL_KEYS, is_scenario
+from homeostat_cli.plugin.install import write_launcher
+from homeostat_cli.plugin.recognise import TOP_LEVEL_KEYS, is_scenario
+from homeostat_cli.render import scenario
 from support.drafts import FLOW, SOLUTIONS, good, homeostat, invalid
 
 OTHER_YAML = [
@@ -58,9 +58,9 @@ def test_it_reports_a_broken_scenario(tmp_path, text):
 
 
 def test_it_knows_every_example_and_solution_and_every_key():
-    texts = [page.text for page in tools.reference().examples()] + [file.read_text() for file in SOLUTIONS.iterdir()]
+    texts = [page.text for page in scenario.reference().examples()] + [file.read_text() for file in SOLUTIONS.iterdir()]
     assert all(is_scenario(text.encode()) for text in texts)
-    assert set(tools.reference().schema()["properties"]) == TOP_LEVEL_KEYS
+    assert set(scenario.reference().schema()["properties"]) == TOP_LEVEL_KEYS
 
 
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
@@ -82,6 +82,27 @@ def test_noise_is_no_scenario(noise, start):
 def test_it_sees_what_a_shell_command_wrote(tmp_path, command, speaks):
     (tmp_path / "my plant.yaml").write_text(good(FLOW))
     assert ("my plant.yaml: valid" in hook(tmp_path, command=command)) == speaks
+
+
+@pytest.mark.parametrize(
+    ("command", "ends_in", "speaks"),
+    [
+        ("(cd sub && cat > p.yaml)", ".", False),
+        ("cd sub && cat > p.yaml && cd ..", ".", False),
+        ("pushd sub; cat > p.yaml; popd", ".", False),
+        ("env -C sub sh -c 'cat > p.yaml'", ".", False),
+        ("cd sub && cat > p.yaml", ".", False),
+        ("cd sub && cat > p.yaml", "sub", True),
+        ("cd {root}/sub && cat > p.yaml", ".", True),
+        ("(cd / && cat > {root}/sub/p.yaml)", ".", True),
+    ],
+)
+def test_it_never_validates_another_file_of_the_same_name(tmp_path, command, ends_in, speaks):
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "p.yaml").write_text(good(FLOW))
+    (tmp_path / "sub/p.yaml").write_text(invalid(FLOW))
+    said = hook(tmp_path / ends_in, command=command.format(root=tmp_path))
+    assert "sub/p.yaml: invalid" in said if speaks else said == ""
 
 
 def test_a_long_report_is_cut(tmp_path):

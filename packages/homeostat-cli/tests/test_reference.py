@@ -10,17 +10,17 @@ import jsonschema
 import pytest
 import yaml
 
-from homeostat_cli.workflows import tools
+from homeostat_cli.render import scenario
 from homeostat_eval import CHECKS, load_tasks, score
 from homeostat_sim.authoring import convert
 from homeostat_sim.reading import Document
 from support.command import as_json, homeostat
 from support.pages import ROOT
 
-EXAMPLES = {page.name: page.text for page in tools.reference().examples()}
+EXAMPLES = {page.name: page.text for page in scenario.reference().examples()}
 SNIPPETS = {
     page.name: snippet
-    for page in tools.reference().topics()
+    for page in scenario.reference().topics()
     for snippet in re.findall(r"```yaml\n(.*?)```", page.text, re.DOTALL)
     if snippet not in EXAMPLES.values()
 }
@@ -38,7 +38,7 @@ def test_every_definition_and_parameter_has_a_doc():
     assert {each["name"] for each in definitions if each["category"] == "check"} == set(CHECKS)
     for each in definitions:
         assert each["doc"], each["name"]
-        assert f"{each['name']} ({each['category']})" in tools.describe(each["name"]).text
+        assert f"{each['name']} ({each['category']})" in scenario.describe(each["name"]).text
         for member in each["keys"] + each["ports"] + each["signals"]:
             assert member["doc"], (each["name"], member["name"])
 

@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from homeostat_cli.workflows import tools
+from homeostat_cli.render import scenario
 from homeostat_sim.reading import Document
 from support.command import INPUTS, as_json, homeostat
 
@@ -69,7 +69,7 @@ def test_convert_refuses_what_it_would_have_to_guess():
     assert (result.stdout, "appears twice" in result.stderr) == ("", True)
 
 
-@pytest.mark.parametrize("tool", [tools.validate, tools.explain, tools.diagnose])
+@pytest.mark.parametrize("tool", [scenario.validate, scenario.explain, scenario.diagnose])
 def test_tools_take_documents_confine_them_and_never_raise(tool, tmp_path, capsys):
     (tmp_path / "outside.csv").write_text("time_s,p\n0,0\n60,1\n")
     (tmp_path / "work").mkdir()

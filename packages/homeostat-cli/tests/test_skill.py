@@ -8,10 +8,10 @@ import pytest
 import yaml
 
 import homeostat_eval
-from homeostat_cli.workflows import plugin_files
+from homeostat_cli.plugin import install
 from support.drafts import homeostat
 
-SKILL = plugin_files.skill_text()
+SKILL = install.skill_text()
 FILE = Path(".claude/skills/homeostat/SKILL.md")
 BLOCKS = re.findall(r"^```(\w*)\n(.*?)^```", SKILL, re.M | re.S)
 (SCENARIO, *TRAPS), COMMANDS = ([text for kind, text in BLOCKS if kind == wanted] for wanted in ("yaml", "sh"))
@@ -88,7 +88,7 @@ def test_install_keeps_edits_unless_forced():
 
 def test_install_replaces_an_unedited_copy_from_an_older_release(monkeypatch):
     with monkeypatch.context() as older:
-        older.setattr(plugin_files, "skill_text", lambda: "An older skill.\n")
+        older.setattr(install, "skill_text", lambda: "An older skill.\n")
         homeostat("skill", "--install")
     FILE.write_bytes(b"An older skill.\r\n")  # as git checks it out on Windows
     assert homeostat("skill", "--install").exit_code == 0

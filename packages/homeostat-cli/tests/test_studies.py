@@ -11,8 +11,8 @@ import yaml
 from mcp import Client
 
 import homeostat_sim as sim
-from homeostat_cli.workflows import study_tools
-from homeostat_cli.workflows.mcp_server import server
+from homeostat_cli.mcp import tools
+from homeostat_cli.mcp.server import server
 from homeostat_sim.plotting import plot
 from support.command import as_json, homeostat
 
@@ -152,11 +152,11 @@ def test_each_tool_says_what_its_command_says():
 @pytest.mark.parametrize(
     ("tool", "arguments", "words"),
     [
-        ("sweep", {"vary": {"C.Kc": [1]}}, "'measures' is a required"),
+        ("sweep", {"vary": {"C.Kc": [1]}}, "`measures` is required"),
         ("sweep", {"vary": {"C.Kc": 1}, "measures": ["C.iae"]}, "Each address with its values"),
         ("sweep", {"vary": {"C.Kp": [1]}, "measures": ["C.iae"]}, "no parameter `Kp`"),
         ("fit", {"record": ".", "match": {"G": "TT"}}, "not an ordinary file"),
-        ("margins", {"loop": "C"}, "'loop' was unexpected"),
+        ("margins", {"loop": "C"}, "no argument `loop`"),
         ("margins", {"text": LOOP}, "once"),
     ],
 )
@@ -168,4 +168,6 @@ def test_a_wrong_call_gets_an_answer(tool, arguments, words):
 def test_a_cancelled_sweep_stops_within_a_point():
     text = yaml.safe_dump(yaml.safe_load(LOOP) | {"duration": 900_000_000})
     with pytest.raises(TimeoutError, match="stopped"):
-        study_tools.call("sweep", {"text": text, "vary": {"C.Kc": [1]}, "measures": ["C.iae"]}, Path(), lambda: True)
+        tools.call(
+            "sweep", {"text": text, "vary": {"C.Kc": [1]}, "measures": ["C.iae"]}, Path(), cancelled=lambda: True
+        )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from homeostat_eval import diagnose
-from homeostat_eval._diagnose_cycles import find_cycle
+from homeostat_eval._symptoms.cycles import find_cycle
 from homeostat_sim import load
 
 

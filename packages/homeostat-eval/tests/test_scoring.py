@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from homeostat_eval import TaskError, _score, audit, judge, load_tasks, score, score_folder
+from homeostat_eval import TaskError, audit, judge, load_tasks, score, score_folder
+from homeostat_eval._scoring import score as scoring
 from homeostat_sim import simulate
 from homeostat_sim.reading import Document
 
@@ -94,7 +95,7 @@ def test_a_bad_candidate_costs_only_its_own_task(tmp_path, content, valid, why):
 
 
 def test_a_run_that_takes_too_long_is_stopped(monkeypatch):
-    monkeypatch.setattr(_score, "MAX_SECONDS", -1)
+    monkeypatch.setattr(scoring, "MAX_SECONDS", -1)
     assert "still running" in scored(RIGHT).not_run
 
 
@@ -103,7 +104,7 @@ def test_a_crash_of_our_own_is_reported_for_that_task(monkeypatch, stage, valid)
     def crash(*arguments, **options):
         raise MemoryError("no room")
 
-    monkeypatch.setattr(_score, stage, crash)
+    monkeypatch.setattr(scoring, stage, crash)
     result = scored(RIGHT)
     assert (result.valid, result.success) == (valid, False)
     assert "MemoryError: no room" in (result.not_run or result.errors[0].reason)

@@ -1,4 +1,4 @@
-"""Small pieces of plain text that commands and workflows share."""
+"""Small pieces of plain text that commands and tools share."""
 
 from collections.abc import Sequence
 

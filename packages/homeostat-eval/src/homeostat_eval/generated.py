@@ -5,7 +5,7 @@ from homeostat_eval._generated.generate import generate
 from homeostat_eval._generated.plot import save_plot
 from homeostat_eval._generated.registry import register
 from homeostat_eval._generated.sets import GeneratedTask
-from homeostat_eval._untrusted import run_answer
+from homeostat_eval._scoring.untrusted import run_answer
 
 __all__ = [
     "Family",

@@ -3,5 +3,6 @@
 from homeostat_sim._authoring.convert import convert
 from homeostat_sim._authoring.diff import Difference, diff
 from homeostat_sim._authoring.explain import explain
+from homeostat_sim._authoring.signal_changes import SignalChange, signal_changes
 
-__all__ = ["Difference", "convert", "diff", "explain"]
+__all__ = ["Difference", "SignalChange", "convert", "diff", "explain", "signal_changes"]

@@ -78,7 +78,7 @@ def dataset(
 def _refuse(
     file: str, errors: "Sequence[Problem]", as_json: bool, warnings: "Sequence[Problem]" = (), code: Exit = Exit.INVALID
 ) -> NoReturn:
-    from homeostat_cli.workflows.wording import problem_data, problem_lines
+    from homeostat_cli.render.problems import problem_data, problem_lines
 
     if as_json:
         print_json(problem_data(file, errors, warnings))
@@ -87,14 +87,14 @@ def _refuse(
 
 
 def _print_json(file: str, result: "Dataset") -> None:
-    from homeostat_cli.workflows.wording import problem_data
+    from homeostat_cli.render.problems import problem_data
 
     paths = {"folder": str(result.folder), "tables": {name: str(path) for name, path in result.tables.items()}}
     print_json(problem_data(file, ()) | {"ok": not result.failures} | asdict(result) | paths)
 
 
 def _print_text(file: str, result: "Dataset") -> None:
-    from homeostat_cli.workflows.wording import problem_lines
+    from homeostat_cli.render.problems import problem_lines
 
     earlier = f", {result.resumed:,} of them from an earlier run" if result.resumed else ""
     histories = "1 history" if result.histories == 1 else f"{result.histories:,} histories"

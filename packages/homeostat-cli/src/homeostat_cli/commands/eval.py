@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -29,15 +29,6 @@ def _refuse_during_an_attempt() -> None:
         fail("`homeostat eval` is not available during an attempt. Use validate, explain and diagnose.", Exit.USAGE)
 
 
-def _about(task: "Task") -> dict[str, Any]:
-    from homeostat_eval.generated import GeneratedTask
-
-    about = {"id": task.id, "title": task.title, "level": task.level, "set": task.set}
-    if isinstance(task, GeneratedTask):
-        about |= {"family": task.family, "threshold": task.threshold, "hash": task.hash, "folder": str(task.path)}
-    return about
-
-
 @app.command("list")
 def list_tasks(
     task_set: SetOption = None, only: OnlyOption = None, folder: TasksOption = None, as_json: JsonFlag = False
@@ -45,7 +36,7 @@ def list_tasks(
     """List the tasks, easiest first."""
     tasks = chosen_tasks(task_set, only, folder)
     if as_json:
-        print_json([_about(task) for task in tasks])
+        print_json([task.to_dict() for task in tasks])
     else:
         rows = [[task.id, str(task.level), task.set, " ".join(task.title.split())] for task in tasks]
         print(*table([["task", "L", "set", "title"], *rows]), sep="\n")
@@ -67,14 +58,14 @@ def show(
 ) -> None:
     """Print a task's request, to give to an assistant."""
     task = _one_task(name, task_set, folder)
-    if checks and task.set == "generated":
+    if checks and not task.checks:
         fail("A generated task has no list of checks. Its reference answer is in private/solutions.", Exit.USAGE)
     if as_json:
         key = [check.model_dump(mode="json", by_alias=True, exclude_unset=True) for check in task.checks]
-        print_json(_about(task) | {"prompt": task.prompt} | ({"checks": key} if checks else {}))
+        print_json(task.to_dict() | {"prompt": task.prompt} | ({"checks": key} if checks else {}))
     else:
         print(f"{task.prompt}\n\n{eval_output.answer_key(task)}" if checks else task.prompt)
-        if task.set == "generated":
+        if task.files():
             warn(f"\nIts files are in {task.path}")
 
 
@@ -96,7 +87,7 @@ def score(
     import homeostat_eval
 
     task = _one_task(name, task_set, folder)
-    if plot and task.set != "generated":
+    if plot and not task.family_name:
         fail("--plot needs a generated task. To see a scenario, use `homeostat run FILE --plot`.", Exit.USAGE)
     if plot and plot.suffix.lower() not in _PICTURES:
         fail(f"--plot: {plot} names no picture format. End it in {' or '.join(_PICTURES)}.", Exit.USAGE)

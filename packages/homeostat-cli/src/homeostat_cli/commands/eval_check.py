@@ -62,7 +62,7 @@ def check(
         each = [{"task": task, "ok": sound[task], "trials": list(map(asdict, trials[task]))} for task in trials]
         print_json({"version": 1, "ok": all(sound.values()), "tasks": each})
     else:
-        report = _report(trials, generated=tasks[0].set == "generated")
+        report = _report(trials, generated=bool(tasks[0].family_name))
         print(printable(f"{report}\n\n{sum(sound.values())} of {len(sound)} tasks are sound"))
     raise typer.Exit(0 if all(sound.values()) else Exit.CHECK_FAILED)
 

@@ -91,12 +91,10 @@ def _totals(scores: "Sequence[Score]") -> dict[str, Any]:
 
 def _by_family(results: "Sequence[Result]") -> dict[str, dict[str, Any]]:
     """The totals of each level of each family, for a generated set."""
-    from homeostat_eval.generated import GeneratedTask
-
     groups: dict[str, dict[str, list[Score]]] = {}
     for result in results:
-        if isinstance(result.task, GeneratedTask):
-            groups.setdefault(result.task.family, {}).setdefault(str(result.task.level), []).append(result.final)
+        if family := result.task.family_name:
+            groups.setdefault(family, {}).setdefault(str(result.task.level), []).append(result.final)
     return {family: {level: _totals(scores) for level, scores in levels.items()} for family, levels in groups.items()}
 
 

@@ -8,6 +8,6 @@ def mcp() -> None:
     """
     import asyncio
 
-    from homeostat_cli.workflows.mcp_server import serve
+    from homeostat_cli.mcp.server import serve
 
     asyncio.run(serve())

@@ -14,7 +14,7 @@ app = typer.Typer(help="Add the skill, tools and a hook to Claude Code.", no_arg
 @app.command()
 def install() -> None:
     """Install the plugin homeostat@homeostat for this user."""
-    from homeostat_cli.workflows.plugin_files import PLUGIN_ID, InstallError, install_plugin
+    from homeostat_cli.plugin.install import PLUGIN_ID, InstallError, install_plugin
 
     try:
         folder = install_plugin()
@@ -28,7 +28,7 @@ def hook() -> None:
     """Answer the Claude Code event on standard input."""
     if os.environ.get("HOMEOSTAT_AGENT") == "1":
         return
-    from homeostat_cli.workflows.hook import respond
+    from homeostat_cli.plugin.hook import respond
 
     try:
         event = json.loads(sys.stdin.buffer.read())

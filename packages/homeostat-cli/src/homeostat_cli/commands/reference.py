@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def _completing(names: Callable[..., list[str]]) -> Callable[[str], list[str]]:
     def complete(incomplete: str) -> list[str]:
-        from homeostat_cli.workflows.tools import reference
+        from homeostat_cli.render.scenario import reference
 
         return [name for name in dict.fromkeys(names(reference())) if name.startswith(incomplete)]
 
@@ -34,9 +34,9 @@ def describe(
     as_json: JsonFlag = False,
 ) -> None:
     """Look up a template, fault, check or other name."""
-    from homeostat_cli.workflows import tools
+    from homeostat_cli.render import scenario
 
-    show(tools.describe(name), as_json)
+    show(scenario.describe(name), as_json)
 
 
 def examples(
@@ -46,7 +46,7 @@ def examples(
     as_json: JsonFlag = False,
 ) -> None:
     """List the example scenarios, or print one."""
-    from homeostat_cli.workflows.tools import reference
+    from homeostat_cli.render.scenario import reference
 
     hint = "Run one: homeostat examples first_loop | homeostat run -"
     _pages("examples", reference().examples, reference().example, name, as_json, hint)
@@ -59,14 +59,14 @@ def guide(
     as_json: JsonFlag = False,
 ) -> None:
     """List the topics on writing scenarios, or print one."""
-    from homeostat_cli.workflows.tools import reference
+    from homeostat_cli.render.scenario import reference
 
     _pages("topics", reference().topics, reference().topic, topic, as_json, "Begin with: homeostat guide start")
 
 
 def schema(as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True) -> None:
     """Print the JSON Schema of scenarios, for editors."""
-    from homeostat_cli.workflows.tools import reference
+    from homeostat_cli.render.scenario import reference
 
     print_json(reference().schema())
 
@@ -79,7 +79,7 @@ def _pages(
     as_json: bool,
     hint: str,
 ) -> None:
-    from homeostat_cli.workflows.tools import Result, not_found
+    from homeostat_cli.render.scenario import Result, not_found
     from homeostat_sim.reading import Invalid
 
     if name is None:

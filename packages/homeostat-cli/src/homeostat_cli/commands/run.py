@@ -15,7 +15,7 @@ from homeostat_cli.console import Exit, JsonFlag, print_json, progress_bar, warn
 from homeostat_cli.text import printable
 
 if TYPE_CHECKING:
-    from homeostat_cli.workflows.outcomes import Outcome
+    from homeostat_cli.render.outcome import Outcome
     from homeostat_sim import Options
 
 ScenarioFile = Annotated[
@@ -79,18 +79,18 @@ def run(
     set_: SetOption = None,
 ) -> None:
     """Simulate a scenario and summarise its signals."""
-    from homeostat_cli.workflows import running
-    from homeostat_cli.workflows.settings import overrides
+    from homeostat_cli.addresses import overrides
+    from homeostat_cli.render.run import run_scenario
 
     def work(options: "Options") -> "Outcome":
-        return running.run(file, overrides(set_), options, out, table_format and table_format.value, plot, as_json)
+        return run_scenario(file, overrides(set_), options, out, table_format and table_format.value, plot, as_json)
 
     carry_out("Simulating", file, work, as_json, keep_going=keep_going, **limits(max_steps, max_memory))
 
 
 def carry_out(label: str, file: Path, work: "Callable[[Options], Outcome]", as_json: bool, **options: Any) -> None:
     """Show the work's progress, print its outcome, and exit with its code."""
-    from homeostat_cli.workflows.outcomes import failed
+    from homeostat_cli.render.outcome import failed
     from homeostat_sim import Options, RunError, ScenarioError
 
     try:

@@ -12,7 +12,7 @@ from homeostat_cli.console import Exit, JsonFlag, fail, print_json, progress_bar
 from homeostat_cli.text import printable
 
 if TYPE_CHECKING:
-    from homeostat_cli.workflows.tools import Result
+    from homeostat_cli.render.scenario import Result
 
 
 class Syntax(StrEnum):
@@ -22,16 +22,16 @@ class Syntax(StrEnum):
 
 def validate(file: ScenarioFile, as_json: JsonFlag = False) -> None:
     """Report every problem in a scenario, with its fix."""
-    from homeostat_cli.workflows import tools
+    from homeostat_cli.render import scenario
 
-    show(tools.validate(file), as_json, errors_are_the_answer=True)
+    show(scenario.validate(file), as_json, errors_are_the_answer=True)
 
 
 def explain(file: ScenarioFile, as_json: JsonFlag = False) -> None:
     """Put a scenario's plant in words, without running it."""
-    from homeostat_cli.workflows import tools
+    from homeostat_cli.render import scenario
 
-    show(tools.explain(file), as_json)
+    show(scenario.explain(file), as_json)
 
 
 def diagnose(
@@ -41,11 +41,11 @@ def diagnose(
 
     Exits with 3 if a check under `expect` does not hold.
     """
-    from homeostat_cli.workflows import tools
+    from homeostat_cli.render import scenario
     from homeostat_sim import Options
 
     with progress_bar("Simulating") as progress:
-        result = tools.diagnose(file, options=Options(progress=progress, **limits(max_steps, max_memory)))
+        result = scenario.diagnose(file, options=Options(progress=progress, **limits(max_steps, max_memory)))
     show(result, as_json)
 
 
@@ -58,7 +58,7 @@ def diff(
 
     It compares the built plants, so spelling makes no difference, and then their signals in a run of each.
     """
-    from homeostat_cli.workflows.differences import compare_scenarios
+    from homeostat_cli.render.diff import compare_scenarios
 
     with progress_bar("Simulating") as progress:
         result = compare_scenarios(a, b, progress)
@@ -72,14 +72,14 @@ def convert(
 
     The plant and its checks stay the same. Anchors are expanded and comments are dropped.
     """
-    from homeostat_cli.workflows import tools
+    from homeostat_cli.render import scenario
     from homeostat_eval import CHECKS
     from homeostat_sim import ScenarioError, authoring
 
     try:
         text = authoring.convert(file, "json" if to is Syntax.json else "yaml", checks=CHECKS)
     except ScenarioError as error:
-        fail(tools.invalid(file, error).text)
+        fail(scenario.invalid(file, error).text)
     print_file(text)
 
 

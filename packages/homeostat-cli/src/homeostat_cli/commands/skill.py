@@ -15,7 +15,7 @@ def skill(
     force: Annotated[bool, typer.Option("--force", help="With --install, replace a copy that was edited.")] = False,
 ) -> None:
     """Print the skill that teaches an assistant scenarios."""
-    from homeostat_cli.workflows.plugin_files import SKILL_FILE, install_skill, skill_text, skill_was_edited
+    from homeostat_cli.plugin.install import SKILL_FILE, install_skill, skill_text, skill_was_edited
 
     if not install:
         if force:

@@ -9,7 +9,7 @@ from homeostat_cli.commands.run import MaxMemory, MaxSteps, ScenarioFile, SetOpt
 from homeostat_cli.console import JsonFlag
 
 if TYPE_CHECKING:
-    from homeostat_cli.workflows.outcomes import Outcome
+    from homeostat_cli.render.outcome import Outcome
     from homeostat_sim import Options
 
 _VALUES = "A,B,C or LOW:HIGH:COUNT, with :log for equal ratios. Repeat it for a grid."
@@ -34,8 +34,8 @@ def sweep(
 
     For example: homeostat sweep plant.yaml --vary TIC-1.pid.Kc=0.5:4:8 --measure TIC-1.iae
     """
-    from homeostat_cli.workflows.settings import overrides, pairs
-    from homeostat_cli.workflows.sweeping import run_sweep
+    from homeostat_cli.addresses import overrides, pairs
+    from homeostat_cli.render.sweep import run_sweep
 
     def work(options: "Options") -> "Outcome":
         return run_sweep(file, pairs("--vary", vary, "ADDRESS=VALUES"), measure, overrides(set_), options, out, plot)
@@ -70,8 +70,8 @@ def fit(
 
     For example: homeostat fit model.yaml export.csv --match G=TT-101 --vary G.K=0.1:10 --vary G.theta=0s:3min
     """
-    from homeostat_cli.workflows.fitting import run_fit
-    from homeostat_cli.workflows.settings import overrides, pairs
+    from homeostat_cli.addresses import overrides, pairs
+    from homeostat_cli.render.fit import run_fit
 
     def work(options: "Options") -> "Outcome":
         columns, ranges = pairs("--match", match, "SIGNAL=COLUMN"), pairs("--vary", vary, "ADDRESS=LOW:HIGH")
@@ -87,7 +87,7 @@ def margins(
     as_json: JsonFlag = False,
 ) -> None:
     """Give each loop's gain margin, phase margin and Ms."""
-    from homeostat_cli.workflows.settings import overrides
-    from homeostat_cli.workflows.stability import run_margins
+    from homeostat_cli.addresses import overrides
+    from homeostat_cli.render.margins import run_margins
 
     carry_out("Linearising", file, lambda options: run_margins(file, loops or (), overrides(set_), options), as_json)

@@ -1,1 +1,1 @@
-"""Work that joins several packages."""
+"""The assistants of `eval attempt`, and the capture of their drafts."""

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from homeostat_bench import BenchError, Prices, Request, Tokens, find_plugin, scratch_folder
 from homeostat_bench.runner import AGENTS, AgentOptions, Arm, Fixture
+from homeostat_cli.plugin.install import PLUGIN_ID, claude_folder, skill_text
 from homeostat_cli.workflows.desk import Desk
 from homeostat_cli.workflows.drafts import ANSWER, VARIABLE, Drafts
-from homeostat_cli.workflows.plugin_files import PLUGIN_ID, claude_folder, skill_text
 from homeostat_eval import Task
 from homeostat_eval.attempt import writer
 from homeostat_eval.attempt.writer import Condition

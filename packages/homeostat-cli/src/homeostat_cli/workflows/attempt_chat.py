@@ -7,7 +7,7 @@ from typing import Any
 
 from homeostat_bench import ChatAssistant, Reply, Request, Tool
 from homeostat_bench.runner import Agent, AgentOptions, Arm, Workspace, execute
-from homeostat_cli.workflows import assistant_tools
+from homeostat_cli.mcp import tools as assistant_tools
 from homeostat_cli.workflows.attempt_assistants import CLOSING, OPENING, TYPICAL_USE, ShellWriter, skill_as_instructions
 from homeostat_cli.workflows.drafts import Drafts
 from homeostat_eval import Task

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from homeostat_bench import Stopped
-from homeostat_cli.workflows import tools
+from homeostat_cli.plugin.install import write_launcher
+from homeostat_cli.plugin.recognise import is_scenario, sections
+from homeostat_cli.render import scenario as tools
 from homeostat_cli.workflows.drafts import VARIABLE, Drafts
-from homeostat_cli.workflows.plugin_files import write_launcher
-from homeostat_cli.workflows.recognise import is_scenario, sections
 from homeostat_eval.attempt.writer import Answers
 
 _CODE_BLOCK = re.compile(r"^( *)(`{3,}|~{3,})[^\n`]*\n(.*?)^ *\2", re.M | re.S)

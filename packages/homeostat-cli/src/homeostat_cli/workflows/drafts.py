@@ -17,7 +17,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from homeostat_cli.workflows.recognise import MOST_BYTES, SUFFIXES, is_scenario, read_file
+from homeostat_cli.plugin.recognise import MOST_BYTES, SUFFIXES, is_scenario, read_file
 
 VARIABLE = "HOMEOSTAT_DRAFTS"
 ANSWER = "scenario.yaml"

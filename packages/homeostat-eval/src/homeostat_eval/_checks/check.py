@@ -29,10 +29,6 @@ class Check(Entry):
 
     def evaluate(self, case: Case) -> Outcome:
         """Whether it holds, and the evidence. May raise CannotEvaluate, or Invalid for a name that the plant lacks."""
-        return self._judge(case)
-
-    def _judge(self, case: Case) -> Outcome:
-        """Subclasses written for release 0.1 override this in place of `evaluate`."""
         raise NotImplementedError
 
     def _references(self) -> Iterator[Reference]:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from homeostat_eval._judge import Verdict
+from homeostat_eval._checks.judge import Verdict
 from homeostat_sim.reading import Document
 
 FAIR = 0.9  # the least that a reference answer scores

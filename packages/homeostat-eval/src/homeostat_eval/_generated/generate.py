@@ -13,7 +13,7 @@ from homeostat_eval._generated.family import FAIR, Family, Instance, Rejected
 from homeostat_eval._generated.registry import BUILT_IN, find_family
 from homeostat_eval._generated.sets import GeneratedTask, read_set, write_index, write_task
 from homeostat_eval._generated.text import yaml_text
-from homeostat_eval._task import TaskError
+from homeostat_eval._tasks.task import TaskError
 from homeostat_sim.reading import Document
 
 _MOST_DRAWS = 50

@@ -4,7 +4,7 @@ import re
 from importlib.metadata import EntryPoint, entry_points
 
 from homeostat_eval._generated.family import Family
-from homeostat_eval._task import TaskError
+from homeostat_eval._tasks.task import TaskError
 from homeostat_sim.reading import suggest
 
 ENTRY_POINTS = "homeostat_eval.families"

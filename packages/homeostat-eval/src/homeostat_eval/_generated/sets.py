@@ -9,16 +9,23 @@ private/lazy/       ID.json, answers that must score about 0
 
 import hashlib
 import json
+import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, StringConstraints, ValidationError
 
+from homeostat_eval._checks.expect import Scenario
 from homeostat_eval._generated.family import Family, Instance
+from homeostat_eval._generated.registry import find_family
 from homeostat_eval._generated.text import yaml_text
-from homeostat_eval._task import Task, TaskError
+from homeostat_eval._scoring.score import Score, describe_crash
+from homeostat_eval._scoring.untrusted import read_answer
+from homeostat_eval._tasks import prompts
+from homeostat_eval._tasks.task import Task, TaskError
+from homeostat_sim import Plant, RunError, ScenarioError
 
 REQUEST = "request.md"
 _INDEX = Path("private", "set.json")
@@ -52,6 +59,8 @@ class GeneratedTask(Task):
     threshold: float
     _record: Record = field(repr=False)
 
+    needs_shell: ClassVar[bool] = True
+
     @property
     def private(self) -> Path:
         """The set's folder that must be hidden from an assistant."""
@@ -61,6 +70,60 @@ class GeneratedTask(Task):
     def hash(self) -> str:
         """Changes with the public files as they are now, and with the truth."""
         return _digest([folder_digest(self.path).encode(), self._record.truth.encode()])
+
+    @property
+    def family_name(self) -> str:
+        return self.family
+
+    @property
+    def home(self) -> Path:
+        return self.private.parent
+
+    @property
+    def answer_file(self) -> str:
+        return f"{self.id}.yaml"
+
+    def files(self) -> dict[Path, bytes]:
+        return {file.relative_to(self.path): file.read_bytes() for file in self.path.rglob("*") if file.is_file()}
+
+    def instructions(self, minutes: float) -> str:
+        return prompts.work_in_shell(self.prompt, self.answer_file, minutes)
+
+    def to_dict(self) -> dict[str, Any]:
+        own = {"family": self.family, "threshold": self.threshold, "hash": self.hash, "folder": str(self.path)}
+        return super().to_dict() | own
+
+    def check_gradable(self) -> None:
+        find_family(self.family, self.version)
+        read_truth(self)
+
+    def was_attempted_on_another(self, folder: Path) -> bool:
+        """Whether `eval attempt` made the folder's answer for a task of another set. All sets use the same ids."""
+        file = folder / "attempts" / f"{self.id}.json"
+        try:
+            attempted = str(json.loads(file.read_bytes())["promptHash"]) if file.is_file() else ""
+        except (OSError, ValueError, LookupError, TypeError, RecursionError):
+            return False
+        as_generated = _digest([self._record.public.encode(), self._record.truth.encode()])
+        return not (as_generated.startswith(attempted) or self.hash.startswith(attempted))
+
+    def score(self, candidate: "Scenario | Plant") -> Score:
+        result = Score(self.id, 0, valid=True, threshold=self.threshold)
+        try:
+            family, truth = find_family(self.family, self.version), read_truth(self)
+            with read_answer(candidate) as answer:
+                grade = family.grade(truth, answer)
+            if not math.isfinite(grade.score):
+                raise TaskError(f"the grader of {self.family} gave the score {grade.score}")
+        except ScenarioError as invalid:
+            return replace(result, valid=False, errors=invalid.errors)
+        except RunError as failure:
+            return replace(result, not_run=failure.problem.reason)
+        except TaskError as ours:
+            return replace(result, unscored=str(ours))
+        except Exception as crash:  # a fault in a grader must not stop the other tasks, nor count against the answer
+            return replace(result, unscored=describe_crash(crash))
+        return replace(result, total=len(grade.evidence), checks=grade.evidence, grade=grade)
 
 
 def is_set(folder: Path) -> bool:
@@ -100,17 +163,6 @@ def read_truth(task: GeneratedTask) -> dict[str, Any]:
         raise TaskError(f"{path} is missing or was changed. Restore it, or generate the set again from its seed.")
     truth: dict[str, Any] = json.loads(content)
     return truth
-
-
-def was_attempted_on_another(task: GeneratedTask, folder: Path) -> bool:
-    """Whether `eval attempt` made the folder's answer for a task of another set. All sets use the same ids."""
-    file = folder / "attempts" / f"{task.id}.json"
-    try:
-        attempted = str(json.loads(file.read_bytes())["promptHash"]) if file.is_file() else ""
-    except (OSError, ValueError, LookupError, TypeError, RecursionError):
-        return False
-    as_generated = _digest([task._record.public.encode(), task._record.truth.encode()])
-    return not (as_generated.startswith(attempted) or task.hash.startswith(attempted))
 
 
 def write_task(folder: Path, name: str, family: Family, level: int, instance: Instance) -> Record:

@@ -6,8 +6,8 @@ from typing import Any
 
 from homeostat_bench import BenchError
 from homeostat_eval._generated.sets import GeneratedTask
-from homeostat_eval._score import score_folder
-from homeostat_eval._task import Task
+from homeostat_eval._tasks.answers import score_folder
+from homeostat_eval._tasks.task import Task
 from homeostat_eval.attempt import store
 from homeostat_eval.attempt.facts import Run, Runs, facts_of, metadata_of, warnings_about
 from homeostat_eval.attempt.store import Record

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from homeostat_eval._generated.sets import GeneratedTask
-from homeostat_eval._score import OTHER_SET, Score
-from homeostat_eval._task import Task
+from homeostat_eval._scoring.score import OTHER_SET, Score
+from homeostat_eval._tasks.task import Task
 from homeostat_eval.attempt import store
 from homeostat_eval.attempt.store import Record
 from homeostat_eval.attempt.writer import Condition

@@ -9,7 +9,7 @@ from homeostat_bench import BenchError, Budget, Call
 from homeostat_bench.runner import fixed_repeats, identity_changes
 from homeostat_eval._generated.registry import find_family
 from homeostat_eval._generated.sets import GeneratedTask, read_truth
-from homeostat_eval._task import Task, TaskError
+from homeostat_eval._tasks.task import Task, TaskError
 from homeostat_eval.attempt import store
 from homeostat_eval.attempt.store import Record
 from homeostat_eval.attempt.task import Attempt

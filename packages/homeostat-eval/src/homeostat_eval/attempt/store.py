@@ -19,7 +19,7 @@ from pydantic.alias_generators import to_camel
 from homeostat_bench import BenchError, Row, Tokens
 from homeostat_bench.runner import Submission, Trial, write_atomically
 from homeostat_eval._generated.sets import GeneratedTask
-from homeostat_eval._task import Task
+from homeostat_eval._tasks.task import Task
 from homeostat_eval.attempt.task import Attempt
 from homeostat_eval.attempt.writer import CONDITIONS, Condition
 

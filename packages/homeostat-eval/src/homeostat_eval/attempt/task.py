@@ -9,7 +9,7 @@ from typing import Literal
 from homeostat_bench import scratch_folder
 from homeostat_bench.runner import Grade, Session, Submission, Workspace
 from homeostat_eval._generated.sets import GeneratedTask
-from homeostat_eval._task import Task
+from homeostat_eval._tasks.task import Task
 from homeostat_eval.attempt.writer import Condition, Desk, Writer
 
 

@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 from homeostat_bench import Request
 from homeostat_bench.runner import Arm
-from homeostat_eval._task import Task
+from homeostat_eval._tasks.task import Task
 
 Condition = Literal["before", "after"]
 CONDITIONS: tuple[Condition, ...] = ("before", "after")

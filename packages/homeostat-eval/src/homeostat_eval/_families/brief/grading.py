@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from homeostat_eval._checks.judge import Verdict
 from homeostat_eval._families.sections import lowered
 from homeostat_eval._generated.family import Grade, Panel
 from homeostat_eval._generated.text import Floats
-from homeostat_eval._judge import Verdict
-from homeostat_eval._untrusted import run_answer
+from homeostat_eval._scoring.untrusted import run_answer
 from homeostat_sim import Plant, Run, RunError, load
 from homeostat_sim.reading import Document
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from homeostat_eval._checks.judge import Verdict
 from homeostat_eval._families.control.cost import NAMES, costed
 from homeostat_eval._families.sections import entries, lowered, refusal
 from homeostat_eval._generated.family import Grade, Panel
-from homeostat_eval._judge import Verdict
-from homeostat_eval._untrusted import run_answer
+from homeostat_eval._scoring.untrusted import run_answer
 from homeostat_sim import Run, load
 from homeostat_sim.reading import Document
 

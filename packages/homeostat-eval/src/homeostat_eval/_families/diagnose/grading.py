@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from homeostat_eval._checks.judge import Status, Verdict
 from homeostat_eval._families.diagnose.sites import HOURS, Fault, Site
 from homeostat_eval._families.flowsheet.sheet import PLANT
 from homeostat_eval._families.sections import entries, refusal
 from homeostat_eval._generated.family import Grade, Panel
 from homeostat_eval._generated.text import Floats
-from homeostat_eval._judge import Status, Verdict
-from homeostat_eval._untrusted import run_answer
+from homeostat_eval._scoring.untrusted import run_answer
 from homeostat_sim import load
 from homeostat_sim.reading import Document
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from homeostat_eval._checks.judge import Verdict
 from homeostat_eval._families.flowsheet.operation import driven
 from homeostat_eval._families.sections import entries, lowered, name_of, refusal
 from homeostat_eval._families.twin.experiments import TRIAL_EVERY, TRIAL_HOURS
 from homeostat_eval._generated.family import Grade, Panel
 from homeostat_eval._generated.text import Floats
-from homeostat_eval._judge import Verdict
-from homeostat_eval._untrusted import run_answer
+from homeostat_eval._scoring.untrusted import run_answer
 from homeostat_sim import load
 from homeostat_sim.reading import Document
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,8 @@ from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from homeostat_cli.workflows import assistant_tools, study_tools
+from homeostat_cli.mcp import tools
 
-_TOOLS = assistant_tools.DESCRIPTIONS | study_tools.DESCRIPTIONS
 _INSTRUCTIONS = (
     "Homeostat simulates process plants from YAML scenarios. Look names up with describe. "
     "After writing a scenario, validate it, hold explain against the request, and diagnose it. "
@@ -23,33 +21,23 @@ _INSTRUCTIONS = (
 
 async def _list_tools(context: Any, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
     hints = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
-    tools = [
-        types.Tool(name=name, description=text, input_schema=_parameters(name), annotations=hints)
-        for name, text in _TOOLS.items()
+    listed = [
+        types.Tool(
+            name=name, description=tools.description(name), input_schema=tools.parameters(name), annotations=hints
+        )
+        for name in tools.TOOLS
     ]
-    return types.ListToolsResult(tools=tools)
-
-
-def _parameters(tool: str) -> dict[str, Any]:
-    is_study = tool in study_tools.DESCRIPTIONS
-    return study_tools.parameters(tool) if is_study else assistant_tools.parameters(tool, files=True)
-
-
-def _answer(tool: str, arguments: Mapping[str, Any], cancelled: Callable[[], bool]) -> tuple[str, bool]:
-    """The text, and whether the tool could not do its job. Finding errors is the job of validate."""
-    if tool in study_tools.DESCRIPTIONS:
-        outcome = study_tools.call(tool, arguments, Path.cwd(), cancelled)
-        return "\n".join(filter(None, (outcome.problems, outcome.text))), not outcome.data["ok"]
-    result = assistant_tools.call(tool, arguments, Path.cwd(), files=True, cancelled=cancelled)
-    return result.text, tool != "validate" and bool(result.data["errors"])
+    return types.ListToolsResult(tools=listed)
 
 
 async def _call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-    if params.name not in _TOOLS:  # the protocol makes this an error, not a tool's result
-        raise MCPError(types.INVALID_PARAMS, assistant_tools.no_such_tool(params.name, _TOOLS))
+    if params.name not in tools.TOOLS:  # the protocol makes this an error, not a tool's result
+        raise MCPError(types.INVALID_PARAMS, tools.no_such_tool(params.name))
     finished = threading.Event()
     try:
-        text, failed = await asyncio.to_thread(_answer, params.name, params.arguments or {}, finished.is_set)
+        text, failed = await asyncio.to_thread(
+            tools.call, params.name, params.arguments or {}, Path.cwd(), cancelled=finished.is_set
+        )
     except (ValueError, OSError) as error:
         text, failed = f"Error: {error}", True
     finally:

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from homeostat_eval._audit.mutants import NUMBER
 from homeostat_eval._checks.values import MODES, number_in
-from homeostat_eval._mutants import NUMBER
-from homeostat_eval._task import Task
+from homeostat_eval._tasks.task import Task
 
 _TAG = re.compile(r"\b[A-Za-z]+-\d\w*")
 _TIME = re.compile(r"(?<![\w.])(?:\d+(?:\.\d+)? ?[A-Za-z]+)+")

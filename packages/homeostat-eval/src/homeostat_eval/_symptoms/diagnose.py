@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from homeostat_eval._diagnose_symptoms import Symptom, symptoms
-from homeostat_eval._expect import Scenario, validate
-from homeostat_eval._judge import Verdict, judge
+from homeostat_eval._checks.expect import Scenario, validate
+from homeostat_eval._checks.judge import Verdict, judge
+from homeostat_eval._symptoms.find import Symptom, symptoms
 from homeostat_sim import Options, Plant, Problem, Run, RunError, simulate
 
 # These keep the search for symptoms cheap next to the run itself. A twin is the run again without one fault.

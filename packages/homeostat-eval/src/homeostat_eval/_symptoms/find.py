@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from homeostat_eval._diagnose_cycles import find_cycle, find_hunting
+from homeostat_eval._symptoms.cycles import find_cycle, find_hunting
 from homeostat_sim import Run, feasibility, settling, visibility
 from homeostat_sim.parts import Fault, Instrument, Loop
 from homeostat_sim.reading import format_duration

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from homeostat_eval._expect import Scenario
+from homeostat_eval._checks.expect import Scenario
 from homeostat_sim import Options, Plant, Problem, Run, RunError, simulate
 from homeostat_sim.reading import Document
 

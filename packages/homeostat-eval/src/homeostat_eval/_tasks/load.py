@@ -8,15 +8,15 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
-from homeostat_eval._expect import read_checks
+from homeostat_eval._checks.expect import read_checks
 from homeostat_eval._generated.sets import is_set, read_set
-from homeostat_eval._task import Task, TaskError
+from homeostat_eval._tasks.task import Task, TaskError
 from homeostat_sim import ScenarioError
 from homeostat_sim.reading import Document, Entry, Findings, Integer, Invalid, Text, key, suggest
 
 SETS = ("core", "extended")
 SUFFIXES = (".yaml", ".yml", ".json")
-_BUILT_IN = Path(__file__).with_name("tasks")
+_BUILT_IN = Path(__file__).parents[1] / "tasks"
 
 
 def _file_name(text: str) -> str:

@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from homeostat_eval._arguments import require
+from homeostat_eval._checks.arguments import require
 from homeostat_eval._checks.case import CannotEvaluate, Case
 from homeostat_eval._checks.check import Check
-from homeostat_eval._expect import read_checks
+from homeostat_eval._checks.expect import read_checks
 from homeostat_sim import Run, RunError
 from homeostat_sim.reading import Findings, Invalid
 

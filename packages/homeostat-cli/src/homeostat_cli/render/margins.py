@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from homeostat_cli.render.outcome import Outcome, succeeded
+from homeostat_cli.render.scenario import Source, label
 from homeostat_cli.text import table
-from homeostat_cli.workflows.outcomes import Outcome, succeeded
-from homeostat_cli.workflows.tools import Source, label
 from homeostat_sim import Margins, Options, Problem, RunError, load, margins
 
 _GUIDE = "A robust loop is stable, with a gain margin above 2, a phase margin above 45° and Ms below 2."

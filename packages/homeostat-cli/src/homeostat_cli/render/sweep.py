@@ -9,11 +9,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from homeostat_cli import addresses
 from homeostat_cli.files import PLOT_SIGNATURE, save_output
+from homeostat_cli.render.outcome import Outcome, check_file, check_plot, draw, misuse, succeeded, writing
+from homeostat_cli.render.scenario import Source, label
 from homeostat_cli.text import counted, table
-from homeostat_cli.workflows import settings
-from homeostat_cli.workflows.outcomes import Outcome, check_file, check_plot, draw, misuse, succeeded, writing
-from homeostat_cli.workflows.tools import Source, label
 from homeostat_sim import Options, Sweep, sweep
 
 _SHOWN_POINTS, _SHOWN_PROBLEMS = 20, 3
@@ -31,15 +31,15 @@ def run_sweep(
     plot: Path | None = None,
 ) -> Outcome:
     """Raises ScenarioError or RunError."""
-    grid = {address: settings.values(address, given) for address, given in vary.items()}
+    grid = {address: addresses.values(address, given) for address, given in vary.items()}
     if not 0 < (count := math.prod(map(len, grid.values()))) <= _MOST_POINTS:
         raise misuse("--vary", f"the grid has {count:,} points", f"Make it from 1 to {_MOST_POINTS:,}.")
     if out and out.suffix.lower() != ".csv":
         raise misuse("--out", f"{out} is not the name of a CSV file", "End it in .csv.")
     check_file("--out", out, _SIGNATURE, [source])
     check_plot(plot, [source])
-    named = settings.pairs("--measure", [m if "=" in m else f"{m}={m}" for m in measures], "[NAME=]MEASURE")
-    found = sweep(settings.with_overrides(source, overrides, grid), grid, measures=named, options=options)
+    named = addresses.pairs("--measure", [m if "=" in m else f"{m}={m}" for m in measures], "[NAME=]MEASURE")
+    found = sweep(addresses.with_overrides(source, overrides, grid), grid, measures=named, options=options)
 
     columns = {name: found[name].tolist() for name in found}
     picture = draw(found, plot, options) if plot else b""

@@ -6,12 +6,12 @@ from typing import Any
 
 import yaml
 
+from homeostat_eval._audit.trial import Trial
 from homeostat_eval._generated.family import FAIR
 from homeostat_eval._generated.registry import find_family
 from homeostat_eval._generated.sets import GeneratedTask, folder_digest, read_index, read_truth
-from homeostat_eval._score import Score, score
-from homeostat_eval._task import TaskError
-from homeostat_eval._trial import Trial
+from homeostat_eval._scoring.score import Score
+from homeostat_eval._tasks.task import TaskError
 from homeostat_sim.reading import Document
 
 LAZY = 0.3  # the most that one lazy answer scores
@@ -29,22 +29,22 @@ def audit_generated(task: GeneratedTask) -> Iterator[Trial]:
     yield Trial("prompt", "secret seed", not leaks, f"it is in {', '.join(leaks)}" if leaks else "")
 
     path = task.private / "solutions" / f"{task.id}.yaml"
-    reference = score(task, path)
+    reference = task.score(path)
     yield Trial("reference", path.name, (reference.score or 0) >= FAIR, _detail(reference))
     if reference.score is None or reference.score < FAIR:
         return
     solution = yaml.safe_load(path.read_bytes())
-    rewritten = score(task, Document.parse(json.dumps(_rewritten(solution))))
+    rewritten = task.score(Document.parse(json.dumps(_rewritten(solution))))
     same = rewritten.score is not None and abs(rewritten.score - reference.score) < 1e-6
     yield Trial("correct", "as JSON, with its sections in capitals and reversed", same, _detail(rewritten))
 
     for name, answer in _lazy_answers(task).items():
-        lazy = score(task, answer)
+        lazy = task.score(answer)
         yield Trial("wrong", name, lazy.score is not None and lazy.score <= LAZY, _detail(lazy))
     family, truth, last = find_family(task.family, task.version), read_truth(task), reference.score
     for degree in _DEGREES:
         if (answer := family.spoil(truth, solution, degree)) is not None:
-            spoilt = score(task, answer)
+            spoilt = task.score(answer)
             most = last + _SLACK if degree < 1 else min(last + _SLACK, task.threshold)
             falls = spoilt.valid and spoilt.score is not None and spoilt.score < most
             yield Trial("wrong", f"spoilt by {degree:.0%}", falls, _detail(spoilt))

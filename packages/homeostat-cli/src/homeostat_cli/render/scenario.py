@@ -9,8 +9,8 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import homeostat_eval
+from homeostat_cli.render.problems import headline, outline, problem_data, problem_lines
 from homeostat_cli.text import counted
-from homeostat_cli.workflows.wording import headline, outline, problem_data, problem_lines
 from homeostat_sim import Options, Plant, Problem, ScenarioError, load
 from homeostat_sim.reading import Document, Invalid
 

@@ -1,21 +1,18 @@
-"""Tests a task: its right answers must succeed, and its near misses must not."""
+"""Tests a written task on its reference answer, on variants of it, and on mutants."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from homeostat_eval._arguments import require
-from homeostat_eval._audit_generated import audit_generated
+from homeostat_eval._audit.mutants import Data, lowercase_keys, mutants
+from homeostat_eval._audit.trial import Group, Trial
+from homeostat_eval._audit.unstated import missing_from_prompt
 from homeostat_eval._checks.values import format_list, format_time
-from homeostat_eval._generated.sets import GeneratedTask
-from homeostat_eval._mutants import Data, lowercase_keys, mutants
-from homeostat_eval._prompt import missing_from_prompt
-from homeostat_eval._score import Score, find_file, score, score_plant
-from homeostat_eval._task import Task, TaskError
-from homeostat_eval._trial import Group, Trial
+from homeostat_eval._scoring.score import Score, score_plant
+from homeostat_eval._tasks.answers import find_file
+from homeostat_eval._tasks.task import Task, TaskError
 from homeostat_sim import Plant, ScenarioError, load, simulate
 from homeostat_sim.reading import Document, Entry, Findings, Integer, Text, key
 
@@ -33,21 +30,12 @@ class _Variants(Entry):
     free: list[Text] = key([], "Generated near misses that the prompt allows, by name or place; `*` matches any text.")
 
 
-def audit(task: Task, answers: str | os.PathLike[str], *, seeds: int = 25) -> Iterator[Trial]:
-    """Try a task on `solutions/<task>.yaml` and `variants/<task>.yaml` in the folder `answers`.
-
-    The reference must pass on other seeds and steps, and near misses made from it by mutation must fail.
-    A generated task brings its own answers. Raises TaskError if the variants cannot be read.
-    """
-    require(task, Task, "load_tasks")
-    if isinstance(task, GeneratedTask):
-        yield from audit_generated(task)
-        return
+def audit_written(task: Task, answers: Path, seeds: int) -> Iterator[Trial]:
     missing = list(dict.fromkeys(missing_from_prompt(task)))
     detail = f"the prompt does not give {format_list(missing, 20)}; times are in seconds" if missing else ""
     yield Trial("prompt", "ids and numbers", not missing, detail)
     path = find_file(Path(answers, "solutions"), task.id) or Path(answers, "solutions", f"{task.id}.yaml")
-    yield (reference := _must_pass("reference", path.name, score(task, path)))
+    yield (reference := _must_pass("reference", path.name, task.score(path)))
     if not reference.ok:
         return
     plant, variants = load(path, confine=True), _read_variants(Path(answers, "variants"), task.id)
@@ -59,19 +47,19 @@ def audit(task: Task, answers: str | os.PathLike[str], *, seeds: int = 25) -> It
         return Document(data, plant.document.folder)
 
     for seed in range(plant.seed + 1, plant.seed + 1 + seeds):
-        yield _must_pass("seeds", f"seed {seed}", score(task, changed({"seed": seed})))
+        yield _must_pass("seeds", f"seed {seed}", task.score(changed({"seed": seed})))
     for dt in (plant.dt / 2, plant.dt * 2):
         if all(abs(time / dt - round(time / dt)) < 1e-6 and time >= dt for time in (plant.every, plant.duration)):
             output = lowercase_keys(plant.document.section("output") or {}) | {"every": plant.every}
-            yield _must_pass("steps", f"dt {format_time(dt)}", score(task, changed({"dt": dt, "output": output})))
+            yield _must_pass("steps", f"dt {format_time(dt)}", task.score(changed({"dt": dt, "output": output})))
     if not variants.correct:
         yield Trial("correct", "a second solution", False, f"add one under `correct` in variants/{task.id}.yaml")
     for name, keys in variants.correct.items():
-        yield _must_pass("correct", name, score(task, changed(keys)))
+        yield _must_pass("correct", name, task.score(changed(keys)))
     for name, keys in variants.wrong.items():
-        yield _must_fail(name, score(task, changed(keys)))
+        yield _must_fail(name, task.score(changed(keys)))
     for name, mutant in _near_misses(plant, variants.free):
-        yield _must_fail(name, score_plant(task, mutant))
+        yield _must_fail(name, score_plant(task.id, task.checks, mutant))
 
 
 def _near_misses(plant: Plant, free: list[str]) -> Iterator[tuple[str, Plant]]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from homeostat_cli.files import PLOT_SIGNATURE, ForeignFile, check_output
-from homeostat_cli.workflows.wording import problem_data, problem_lines
+from homeostat_cli.render.problems import problem_data, problem_lines
 from homeostat_sim import Fit, Options, Plant, Problem, RunError, ScenarioError, Sweep
 
 _PICTURES = (".png", ".svg", ".pdf")

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import TypeAdapter
 
-from homeostat_cli.workflows.outcomes import misuse
+from homeostat_cli.render.outcome import misuse
 from homeostat_sim import ScenarioError, load
 from homeostat_sim.reading import Document, Duration, Number
 
 if TYPE_CHECKING:
-    from homeostat_cli.workflows.tools import Source
+    from homeostat_cli.render.scenario import Source
 
 _MOST_VALUES = 1_000_000
 _NUMBER, _DURATION = TypeAdapter(Number), TypeAdapter(Duration)

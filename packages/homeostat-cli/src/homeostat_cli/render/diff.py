@@ -6,12 +6,11 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from homeostat_cli.render.problems import problem_lines
+from homeostat_cli.render.scenario import Result
 from homeostat_cli.text import counted, table
-from homeostat_cli.workflows.tools import Result
-from homeostat_cli.workflows.wording import problem_lines
 from homeostat_sim import Options, Plant, RunError, ScenarioError, Summary, load, summarize
-from homeostat_sim.authoring import Difference, diff
-from homeostat_sim.parts import Statistics
+from homeostat_sim.authoring import Difference, diff, signal_changes
 
 _MOST_STEPS = 50_000_000
 _SHOWN_DIFFERENCES, _SHOWN_SIGNALS = 100, 12
@@ -49,24 +48,7 @@ def _run_both(plants: list[Plant], options: Options) -> tuple[list[dict[str, Any
             return [], f"Their signals were not compared. In {side}, {error.problem.reason}."
     if not set(plants[0].recorded) & set(plants[1].recorded):
         return [], "They record no signal in common."
-    changed = [
-        (_distance(first[name], second[name]), {"signal": name, "lane": lane}, first[name], second[name])
-        for lane, (first, second) in enumerate(zip(*(each.statistics for each in summaries), strict=False))
-        for name in first
-        if name in second
-    ]
-    changed.sort(key=lambda item: -item[0])
-    return [which | {"a": asdict(x), "b": asdict(y)} for distance, which, x, y in changed if distance > 0], None
-
-
-def _distance(a: Statistics, b: Statistics) -> float:
-    """The largest change of a statistic, as a share of the range that the signal covers. Rounding counts as none."""
-    if a.mean is None or b.mean is None:
-        return float(a.count != b.count and not (a.count and b.count))
-    pairs = [(x or 0, y or 0) for x, y in ((a.mean, b.mean), (a.std, b.std), (a.min, b.min), (a.max, b.max))]
-    low, high = min(pairs[2]), max(pairs[3])
-    change = max(abs(x - y) for x, y in pairs)
-    return change / (high - low) if high > low and change > 1e-9 * max(abs(low), abs(high)) else 0.0
+    return [*map(asdict, signal_changes(*summaries))], None
 
 
 def _difference_lines(differences: list[Difference]) -> Iterator[str]:

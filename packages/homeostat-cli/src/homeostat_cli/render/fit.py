@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import homeostat_eval
+from homeostat_cli import addresses
 from homeostat_cli.files import PLOT_SIGNATURE, save_output
+from homeostat_cli.plugin.recognise import read_file
+from homeostat_cli.render.outcome import Outcome, check_file, check_plot, draw, misuse, succeeded, writing
+from homeostat_cli.render.scenario import Source, label
 from homeostat_cli.text import counted, table
-from homeostat_cli.workflows import settings
-from homeostat_cli.workflows.outcomes import Outcome, check_file, check_plot, draw, misuse, succeeded, writing
-from homeostat_cli.workflows.recognise import read_file
-from homeostat_cli.workflows.tools import Source, label
 from homeostat_sim import Fit, Options, authoring, fit
 
 
@@ -30,14 +30,14 @@ def run_fit(
     plot: Path | None = None,
 ) -> Outcome:
     """Raises ScenarioError or RunError."""
-    ranges = {address: settings.bounds(address, given) for address, given in vary.items()}
+    ranges = {address: addresses.bounds(address, given) for address, given in vary.items()}
     if out and out.suffix.lower() not in {".yaml", ".yml"}:
         raise misuse("--out", f"{out} is not the name of a YAML file", "End it in .yaml.")
     # People go on to edit a fitted scenario, so only one that still matches its first line is replaced.
     unedited = _heading(read_file(out).partition(b"\n")[2]) if out else b""
     check_file("--out", out, unedited, [source, record])
     check_plot(plot, [source, record])
-    scenario = settings.with_overrides(source, overrides, ranges)
+    scenario = addresses.with_overrides(source, overrides, ranges)
     found = fit(scenario, record, match=match, parameters=ranges, offset=offset, options=options)
 
     picture = draw(found, plot, options) if plot else b""

@@ -14,14 +14,10 @@ from inspect_ai.tool import bash
 from inspect_ai.util import OutputLimitExceededError, sandbox
 
 from homeostat_eval._generated.sets import GeneratedTask, read_set
-from homeostat_eval._score import score_folder
-from homeostat_eval._task import TaskError
+from homeostat_eval._tasks import prompts
+from homeostat_eval._tasks.answers import score_folder
+from homeostat_eval._tasks.task import TaskError
 
-_PROMPT = (
-    "Do what the request below asks, and save your answer as {id}.yaml in the current folder, which holds the "
-    "request's files. You have a shell, and `{python}` with NumPy, SciPy, pandas and `homeostat_sim`. Nobody can "
-    "answer questions. You have {minutes:g} minutes, and what is saved by then counts.\n\nRequest:\n\n{request}"
-)
 _LIBRARIES = "import homeostat_sim, pandas, scipy"
 
 
@@ -43,7 +39,7 @@ def _sample(each: GeneratedTask, minutes: float, python: str) -> Sample:
     files = (path for path in each.path.rglob("*") if path.is_file())
     return Sample(
         id=each.id,
-        input=_PROMPT.format(id=each.id, python=python, minutes=minutes, request=each.prompt),
+        input=prompts.work_in_shell(each.prompt, each.answer_file, minutes, python=python, has_command=False),
         files={path.relative_to(each.path).as_posix(): str(path) for path in files},
         metadata={
             "family": each.family,

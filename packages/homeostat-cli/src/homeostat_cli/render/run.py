@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from homeostat_cli.files import PLOT_SIGNATURE, save_output
+from homeostat_cli.render.outcome import Outcome, check_plot, draw, failed, misuse, succeeded, writing
+from homeostat_cli.render.problems import headline, outline
 from homeostat_cli.text import counted, table
-from homeostat_cli.workflows.outcomes import Outcome, check_plot, draw, failed, misuse, succeeded, writing
-from homeostat_cli.workflows.wording import headline, outline
 from homeostat_sim import Options, Plant, RunError, Summary, export, load, summarize
 from homeostat_sim.parts import Event
 from homeostat_sim.reading import format_duration
@@ -17,7 +17,7 @@ _SHOWN_LANES, _SHOWN_SIGNALS, _SHOWN_EVENTS = 2, 60, 20
 _MODES = {0: "MAN", 1: "AUTO", 2: "CAS"}
 
 
-def run(
+def run_scenario(
     file: Path,
     overrides: Mapping[str, Any],
     options: Options,

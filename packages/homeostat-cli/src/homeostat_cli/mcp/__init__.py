@@ -1,0 +1,1 @@
+"""The MCP server, and the tools that assistants are offered."""

@@ -1,0 +1,1 @@
+"""The Claude Code plugin: installing it, and its hook for scenarios."""

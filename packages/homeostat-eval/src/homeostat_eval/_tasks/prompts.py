@@ -1,0 +1,25 @@
+"""What an assistant is told. It is the same in every arm, and silent on what the plugin teaches."""
+
+SCENARIO_FILE = "scenario.yaml"
+OPENING = "Write a Homeostat scenario, a YAML description of a process plant, for the request below."
+CLOSING = "Nobody can answer questions. The first scenario that you write or check counts as your first draft."
+_COMMAND = "The `homeostat` command is installed: `homeostat --help` lists what it can look up and check."
+
+
+def write_scenario(request: str) -> str:
+    saving = f"Save it as {SCENARIO_FILE} in the current folder."
+    return f"{OPENING} {saving} {_COMMAND} {CLOSING}\n\nRequest:\n\n{request}"
+
+
+def work_in_shell(
+    request: str, answer_file: str, minutes: float, *, python: str = "python", has_command: bool = True
+) -> str:
+    sentences = [
+        f"Do what the request below asks, and save your answer as {answer_file} in the current "
+        "folder, which holds the request's files.",
+        f"You have a shell, and `{python}` with NumPy, SciPy, pandas and `homeostat_sim`.",
+        *([_COMMAND] if has_command else []),
+        "Nobody can answer questions.",
+        f"You have {minutes:g} minutes, and what is saved by then counts.",
+    ]
+    return f"{' '.join(sentences)}\n\nRequest:\n\n{request}"

@@ -7,7 +7,7 @@ from homeostat_sim._plant.plant import Plant
 from homeostat_sim._reference.keys import spell
 from homeostat_sim._scenario.models import ModelEntry
 
-_TIME = {"s": "seconds", "min": "minutes", "h": "hours"}
+_TIME = {"s": "seconds", "min": "minutes", "h": "hours", "d": "days"}
 
 
 def equations(plant: Plant) -> Iterator[str]:

@@ -18,7 +18,7 @@ from homeostat_sim._scenario.entry import key
 from homeostat_sim._scenario.scalars import Duration, Number
 
 Floats = NDArray[np.float64]
-TIME_UNITS = {"s": 1.0, "min": 60.0, "h": 3600.0}
+TIME_UNITS = {"s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
 _Rows = list[list[float]]
 
 

@@ -97,6 +97,7 @@ class Scope:
     def continuous(self, name: str, initial: Real, limits: tuple[float, float]) -> Continuous:
         span = where(self._due & ~STOPPED, self.h, 0)
         self.context.trace.continuous.append(state := Continuous(self.name, name, initial, limits, self.dt, span))
+        self.knob(Knob(state.signal, math.nan, "state", *limits))
         return state
 
     def is_held(self, state: State) -> Value:

@@ -192,6 +192,8 @@ class Running:
 
     def change(self, action: Action, ramps: KnobRamps, step: int) -> Ramp:
         current = ramps.terms[None].at(step)
+        if ramps.knob.kind == "state":
+            current = float(self.memory[self.machine.layout.knobs[action.address].first])
         if action.op == "borrow":
             ramps.saved = ramps.terms[None].end
         if action.op == "restore":
@@ -214,7 +216,8 @@ class Running:
     def ramps(self, address: str) -> KnobRamps:
         knobs = self.progress.knobs
         if address not in knobs:
-            knobs[address] = KnobRamps(self.machine.trace.knobs[address])
+            knob = self.machine.trace.knobs[address]
+            knobs[address] = KnobRamps(replace(knob, value=self.machine.first_value(address)))
         return knobs[address]
 
     def review(self, step: int) -> None:

@@ -76,6 +76,12 @@ class Machine:
         knobs = [self.trace.knobs[action.address] for action in actions if action.address in self.trace.knobs]
         return frozenset(address for knob in knobs for address in (knob.address, knob.while_unset) if address)
 
+    def first_value(self, address: str) -> float:
+        """Of a knob or a state. The memory has it, since machines that differ in their numbers share a trace."""
+        if slots := self.layout.knobs.get(address):
+            return float(self.layout.memory[slots.first])
+        return self.trace.knobs[address].value
+
     def with_fields(self, **fields: object) -> "Machine":
         """Like `replace`, but quick enough for each point of a sweep, and what was cached is kept."""
         other = object.__new__(Machine)

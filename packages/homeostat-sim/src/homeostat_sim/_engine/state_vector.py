@@ -26,15 +26,19 @@ class StateVector:
 
         count, position = len(self.slots) + len(self.rings), {name: i for i, name in enumerate(self.names)}
         low, high, continuous = np.full(count, -np.inf), np.full(count, np.inf), np.zeros(count, bool)
-        rates, self.dt = np.zeros(count, np.int64), machine.clock.dt
+        (rates, limits, apart), self.dt = np.zeros((3, count), np.int64), machine.clock.dt
         for system in machine.trace.systems:
             first, fields = machine.lowered.calls[system.call], system.call.routine.fields
             self.base.slots[first + fields["rates_only"]] = 1
             for k, state in enumerate(system.states):
                 if (i := position.get(state.name)) is not None:
-                    low[i], high[i], continuous[i], rates[i] = state.low, state.high, True, first + fields["slopes"] + k
+                    continuous[i], rates[i], limits[i] = True, first + fields["slopes"] + k, first + fields["low"] + k
+                    apart[i] = fields["high"] - fields["low"]
         self.rate_slots = rates[continuous]
         self.motion = Motion(self.moves, low, high, continuous)
+        self.moves(self.read(memory))  # a limit may follow from parameters, so the kernel works it out
+        low[continuous] = self.trial.slots[limits[continuous], 0]
+        high[continuous] = self.trial.slots[(limits + apart)[continuous], 0]
 
     def read(self, memory: Memory) -> Floats:
         return np.array([*memory.slots[self.slots, 0], *(memory.heap[ring, 0].mean() for ring in self.rings)])

@@ -40,17 +40,19 @@ class Model:
     ports: dict[str, float] = field(default_factory=dict)
     states: dict[str, StateEntry] = field(default_factory=dict)
     initial: dict[str, Expression] = field(default_factory=dict)
+    limits: dict[tuple[str, int], Expression] = field(default_factory=dict)  # by state, and 0 for min or 1 for max
     signals: dict[str, Expression] = field(default_factory=dict)  # each after those that it uses
     solves: dict[str, tuple[Expression, ...]] = field(default_factory=dict)  # what is zero, and the range's ends
     rates: dict[str, Expression] = field(default_factory=dict)
     faults: dict[str, FaultKind] = field(default_factory=dict)
     position: dict[str, int] = field(default_factory=dict)  # of each name in the file
+    places: dict[str, Place] = field(default_factory=dict)
     terms: int = 0
 
     def used(self) -> set[str]:
         """The names that matter once the run has begun."""
         during = [*self.signals.values(), *self.rates.values(), *(e for three in self.solves.values() for e in three)]
-        return {name for expression in during for name in expression.names}
+        return {name for expression in (*during, *self.limits.values()) for name in expression.names}
 
     def matching(self, name: str) -> list[str]:
         """The parameter of this name, or each element of that array."""
@@ -73,6 +75,7 @@ def size_parameters(entry: ModelEntry) -> set[str]:
     texts = [*(key for group in (*NAMED_GROUPS, "rates") for key in getattr(entry, group))]
     texts += [*entry.signals.values(), *entry.rates.values()]
     texts += [text for state in entry.states.values() for text in _listed(state.initial)]
+    texts += [end for state in entry.states.values() for end in (state.min, state.max) if isinstance(end, str)]
     texts += [text for solve in entry.solves.values() for text in (solve.zero, *solve.between)]
     names: set[str] = set()
     for text in texts:
@@ -112,7 +115,7 @@ class _Reader:
     def __init__(self, entry: ModelEntry, place: Place, findings: Findings) -> None:
         self.entry, self.place, self.findings, self.model = entry, place, findings, Model(entry)
         self.fixed: dict[str, float] = {}
-        self.names: dict[str, Place] = {}
+        self.names = self.model.places
         self.group_of: dict[str, str] = {}  # by name without its indices, and how many those are
         self.elements: dict[tuple[str, str], list[tuple[str, Mapping[str, int]]]] = {}  # by group and key
         self.unreadable = False
@@ -132,7 +135,7 @@ class _Reader:
         for key, state in self.entry.states.items():
             for name, text in self.each("states", key, state.initial):
                 model.states[name] = state if text is state.initial else state.model_copy(update={"initial": text})
-            if state.min is not None and state.max is not None and state.min > state.max:
+            if isinstance(state.min, float) and isinstance(state.max, float) and state.min > state.max:
                 self.findings.error((*self.place, "states", key), "out_of_range", "min is above max", "Swap them.")
         for group in ("signals", "solves"):
             for key in getattr(self.entry, group):
@@ -191,7 +194,7 @@ class _Reader:
             with at((*self.place, group, key)):
                 for name, indices in elements:
                     if group == "states":
-                        model.initial[name] = self.parse(str(model.states[name].initial), model.parameters, indices)
+                        self.define_state(name, indices)
                     elif group == "signals":
                         model.signals[name] = self.parse(entry.signals[key], names, indices)
                     elif group == "solves":
@@ -214,6 +217,13 @@ class _Reader:
         for place, name in {names[name]: name for name in reversed(model.states) if name not in rated}.items():
             self.findings.error(place, "missing_key", f"{quote(name)} has no rate", "Add it to `rates`.")
         self.order_signals()
+
+    def define_state(self, name: str, indices: Mapping[str, int]) -> None:
+        model, state = self.model, self.model.states[name]
+        model.initial[name] = self.parse(str(state.initial), model.parameters, indices)
+        for side, limit in enumerate((state.min, state.max)):
+            if isinstance(limit, str):
+                model.limits[name, side] = self.parse(limit, model.parameters, indices)
 
     def add_faults(self) -> None:
         for name, fault in self.entry.faults.items():

@@ -9,7 +9,7 @@ from homeostat_sim._blocks.dynamics import TIME_UNITS
 from homeostat_sim._blocks.scope import Scope
 from homeostat_sim._library.model_reader import Model
 from homeostat_sim._library.template import Output, Template
-from homeostat_sim._program.trace import Knob
+from homeostat_sim._program.trace import Continuous, Knob
 from homeostat_sim._program.values import Value, caused_by, clip, sampled
 
 _SIGNAL = Output("A signal of the model.")
@@ -43,10 +43,7 @@ class OwnUnit(Template):
 
         states = {}
         for name, entry in model.states.items():
-            low, high = -math.inf if entry.min is None else entry.min, math.inf if entry.max is None else entry.max
-            initial = clip(model.initial[name](given.__getitem__), low, high)
-            states[name] = t.continuous(name, initial, (low, high))
-            states[name].is_guess = "start" in entry.model_fields_set or "initial" not in entry.model_fields_set
+            states[name] = self._state(t, name, given, known)
             held = t.is_held(states[name])
             states[name].pinned = t.settling if entry.start == "given" else held
             define(name, states[name])
@@ -60,6 +57,24 @@ class OwnUnit(Template):
         for name, state in states.items():
             state.rate = model.rates[name](known.__getitem__) * (1 / TIME_UNITS[model.entry.time])
         return 0.0
+
+    def _state(self, t: Scope, name: str, given: Mapping[str, Value], known: Mapping[str, Value]) -> Continuous:
+        """`given` has the parameters as they were written, and `known` has them with their faults."""
+        model: Model = self.model
+        entry = model.states[name]
+        low = entry.min if isinstance(entry.min, float) else -math.inf
+        high = entry.max if isinstance(entry.max, float) else math.inf
+        state = t.continuous(name, model.initial[name](given.__getitem__), (low, high))
+        lower, upper = model.limits.get((name, 0)), model.limits.get((name, 1))
+        if lower or upper:
+            state.limits = (
+                lower(known.__getitem__) if lower else state.limits[0],
+                upper(known.__getitem__) if upper else state.limits[1],
+            )
+        if "initial" not in entry.model_fields_set:  # it starts as near to zero as it may
+            state.initial = clip(0, *state.limits)
+        state.is_guess = "start" in entry.model_fields_set or "initial" not in entry.model_fields_set
+        return state
 
     @staticmethod
     def _affected(t: Scope, name: str, value: Value) -> Value:

@@ -113,7 +113,8 @@ def _wrong_names(plant: Plant, inputs: Sequence[str], outputs: Sequence[str]) ->
 
 
 def _input(point: OperatingPoint, name: str) -> Value:
-    return Value("knob", (), name) if name in point.plant.initial else wire(name)
+    is_knob = name in point.plant.initial and point.trace.knobs[name].kind != "state"
+    return Value("knob", (), name) if is_knob else wire(name)
 
 
 def _no_effect(name: str) -> Problem:

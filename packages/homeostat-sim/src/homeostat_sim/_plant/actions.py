@@ -34,7 +34,7 @@ def schedule(timeline: Timeline, faults: Sequence[Fault], knobs: Mapping[str, Kn
         event = Event(0, 0, "transition", move.to, move.origin or "", over=move.over, id=move.id)
         actions.append(Action(clock.step(move.at), "log", event=event))
         for address, value in move.values.items():
-            over = 0.0 if knobs[address].kind in {"mode", "switch"} else move.over
+            over = 0.0 if knobs[address].kind in {"mode", "switch", "state"} else move.over
             change = Change(move.at, address, value, "set", over, (), move.id)
             actions.append(change_action(change, clock, "transition", place))
     actions += _maintenance(timeline, knobs)

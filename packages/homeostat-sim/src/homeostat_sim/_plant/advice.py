@@ -57,7 +57,7 @@ def _unused_by_equations(circuit: Circuit, actions: Sequence[Action]) -> None:
         unit, _, name = action.address.rpartition(".")
         if not (model := circuit.model_of(unit)) or not action.event or action.event.detail == "transition":
             continue
-        if name in used.setdefault(unit, used.get(unit) or model.used()):
+        if name in model.states or name in used.setdefault(unit, used.get(unit) or model.used()):
             continue
         if any(name in first.names for first in model.initial.values()):
             reason = f"{action.address} only gives a state its first value, which is fixed before any event"

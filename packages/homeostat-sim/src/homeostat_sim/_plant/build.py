@@ -30,8 +30,9 @@ from homeostat_sim._plant.units import add_units
 from homeostat_sim._plant.wiring import Wiring
 from homeostat_sim._problems import Invalid, Place, ScenarioError
 from homeostat_sim._program.feedback import hold_totals
+from homeostat_sim._program.initial import InitialValues
 from homeostat_sim._program.lowering import Lowering
-from homeostat_sim._program.trace import Trace
+from homeostat_sim._program.trace import Continuous, Trace
 from homeostat_sim._program.walk import AlgebraicLoop
 from homeostat_sim._scenario.document import Findings, in_order
 from homeostat_sim._scenario.draws import stream
@@ -87,7 +88,7 @@ def build(data: Any, findings: Findings, member: tuple[int, int], draws: dict[st
         operators=tuple(circuit.operators),
         wires=tuple(circuit.wires),
         alarms=machine.alarms,
-        initial={address: knob.value for address, knob in trace.knobs.items() if ":" not in address},
+        initial=_initial(machine, regimes),
         regimes=regimes,
         start_regime=timeline.start,
         changes=timed(timeline.changes),
@@ -150,6 +151,31 @@ def _read_sections(head: Head, timeline: Timeline, trace: Trace, confine: bool) 
     return regimes
 
 
+def _initial(machine: Machine, regimes: dict[str, dict[str, float]]) -> dict[str, float]:
+    """A state is listed only if something sets it."""
+    targets = machine.touched.union(machine.inputs.values(), *regimes.values())
+    return {
+        address: machine.first_value(address)
+        for address, knob in machine.trace.knobs.items()
+        if ":" not in address and (knob.kind != "state" or address in targets)
+    }
+
+
+def _check_first_values(circuit: Circuit, initial: InitialValues) -> None:
+    """One error for each array, however many of its elements are outside their limits."""
+    outside: dict[str, Continuous] = {}
+    for state in initial.trace.continuous:
+        if not initial.is_within_limits(state):
+            outside.setdefault(state.signal.partition("[")[0], state)
+    for state in outside.values():
+        first, (low, high) = initial(state), map(initial, state.limits)
+        limit = f"below its min, {low:g}" if first < low else f"above its max, {high:g}"
+        place = circuit.place_in_model(state.unit, state.signal)
+        reason = f"the first value of {state.signal}, {first:g}, is {limit}"
+        circuit.findings.error(place, "out_of_range", reason, "Correct the first value, or move the limit.")
+    circuit.findings.raise_errors()
+
+
 def _optional(circuit: Circuit, name: str) -> bool:
     return name in circuit.ports and circuit.ports[name].optional
 
@@ -195,6 +221,7 @@ def _machine(
     by_entry = [list(names) for _, names in groupby(signals, circuit.places.get)]
     hold_totals(trace)
     lowered = Lowering(trace, ramps)
+    _check_first_values(circuit, lowered.initial)
     try:
         couple(trace)
         program, layout = lowered.finish([*by_entry, *([name] for name in trace.bookkeeping)])

@@ -128,6 +128,11 @@ class Circuit:
         block = self.nodes[unit].block if unit in self.nodes else None
         return block.model if isinstance(block, OwnUnit) else None
 
+    def place_in_model(self, unit: str, signal: str) -> Place:
+        """Where the model of a unit declares one of its signals."""
+        model = self.model_of(unit)
+        return model.places[signal[len(unit) + 1 :]] if model else self.places[signal]
+
     def owner(self, name: str) -> str:
         """The id that an address starts with, which may have dots of its own."""
         stems = [name[:i] for i, letter in enumerate(name + ".") if letter == "."]

@@ -40,6 +40,9 @@ def _change(timeline: Timeline, knobs: Knobs, entry: ChangeEntry, place: Place) 
         value = read_value(knob, entry.value, entry.action)
     if knob.kind in {"mode", "switch"} and (over or entry.action != "set"):
         raise Invalid("conflict", f"{knob.address} can only be set, at once", "Remove `over`, `profile` and `action`.")
+    if knob.kind == "state" and over:
+        fix = "Remove `over` and `profile`. To move it gradually, add a port to its rate."
+        raise Invalid("conflict", f"{knob.address} is a state, so it can only jump", fix)
     if value is None:
         raise AlreadyReported
     return Change(0.0, knob.address, value, entry.action, over, timeline.lanes)

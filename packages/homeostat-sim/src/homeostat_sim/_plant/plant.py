@@ -17,7 +17,8 @@ from homeostat_sim._scenario.models import ModelEntry
 class Plant:
     """What a scenario builds. Made by `load`; times are in seconds.
 
-    `initial` holds every address that events may target, with its value at the start (NaN for unset).
+    `initial` holds every address that events may target, with its value at the start (NaN for unset). Of the
+    models' states, it has those that the scenario sets.
     """
 
     seed: int

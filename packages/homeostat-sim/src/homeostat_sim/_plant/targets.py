@@ -42,8 +42,6 @@ def _why_not(circuit: Circuit, addresses: list[str], name: str) -> tuple[str, st
         return "not_settable", f"`{name}` is driven by {circuit.drivers[name]}", fix
     if name in circuit.signals:
         fix = f"Target one of: {', '.join(near[:20])}." if near else "Change one of its inputs."
-        if (model := circuit.model_of(owner)) and name[len(owner) + 1 :] in model.states:
-            fix = f"Its first value is its `initial`. {fix if near else 'To move it later, add a port to its rate.'}"
         return "not_settable", f"`{name}` is computed, so it cannot be set", fix
     same_key = [address for address in near if address.lower().endswith(f".{last}")]
     fix = f"Did you mean `{same_key[0]}`?" if same_key else suggest(name, near or addresses)

@@ -13,10 +13,10 @@ def hold_totals(trace: Trace) -> None:
     """A state that only adds up its input has no steady value, so it keeps its first one while the plant settles."""
     causes = partial(_causes, trace)
     for state, rate in (trace.integrators | {state: state.rate for state in trace.continuous}).items():
-        if not any(value is state for value in _upstream([rate], causes)):
+        if not any(value is state for value in upstream([rate], causes)):
             trace.knobs[state.hold] = replace(trace.knobs[state.hold], value=1.0)
             if isinstance(state, Continuous):
-                trace.totals[state] = {value for value in _upstream([rate], causes) if isinstance(value, Continuous)}
+                trace.totals[state] = {value for value in upstream([rate], causes) if isinstance(value, Continuous)}
 
 
 def sampled_feedback(trace: Trace, controls: Collection[str]) -> Iterator[tuple[list[Continuous], Value]]:
@@ -36,17 +36,17 @@ def sampled_feedback(trace: Trace, controls: Collection[str]) -> Iterator[tuple[
 
     @cache
     def acting_on(states: frozenset[Continuous]) -> set[Value]:
-        return set(_upstream(states, causes))
+        return set(upstream(states, causes))
 
-    for block in _upstream(trace.continuous, causes):
+    for block in upstream(trace.continuous, causes):
         is_lag = isinstance(block, State) and (block in trace.continuous_forms or block in trace.integrators)
         if is_lag or block.op == "read":
-            read = [value for value in _upstream([block], causes_up_to_models) if isinstance(value, Continuous)]
+            read = [value for value in upstream([block], causes_up_to_models) if isinstance(value, Continuous)]
             if block in acting_on(frozenset(read)):
                 yield read, block
 
 
-def _upstream(start: Iterable[Value], causes: Callable[[Value], Iterable[Value]]) -> Iterator[Value]:
+def upstream(start: Iterable[Value], causes: Callable[[Value], Iterable[Value]]) -> Iterator[Value]:
     """These values and all that acts on them, nearest first."""
     nearest = list(start)
     seen = set(nearest)

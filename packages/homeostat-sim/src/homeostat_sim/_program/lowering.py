@@ -18,7 +18,7 @@ from homeostat_sim._program.program import (
     Program,
 )
 from homeostat_sim._program.routine import Call
-from homeostat_sim._program.trace import STEP, STOPPED, Feed, Ring, State, Trace, wire
+from homeostat_sim._program.trace import STEP, STOPPED, Continuous, Feed, Ring, State, Trace, wire
 from homeostat_sim._program.values import Iteration, Value, lift
 from homeostat_sim._program.walk import Visit, Walk
 
@@ -94,6 +94,8 @@ class Lowering(Walk[int]):
         if isinstance(value, State):
             self.states[value] = self.allocate(self.initial(value))
             self.pending.append(value)
+            if isinstance(value, Continuous):
+                self.knobs[value.signal] = KnobSlots(self.states[value], 0)
             return self.load(self.states[value])
         if value in self.trace.replacements:
             return (yield self.trace.replacements[value])

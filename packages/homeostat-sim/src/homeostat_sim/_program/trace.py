@@ -21,11 +21,11 @@ STOPPED = Value("stopped")  # holds in a lane that has shut down
 
 @dataclass(frozen=True)
 class Knob:
-    """A number that events can change."""
+    """A number that events can change. That of a `state` is NaN, unless it takes the place of the state's `initial`."""
 
     address: str
     value: float
-    kind: Literal["number", "duration", "mode", "switch"] = "number"
+    kind: Literal["number", "duration", "mode", "switch", "state"] = "number"
     low: float = -math.inf
     high: float = math.inf
     combine: Literal["set", "sum", "product"] = "set"
@@ -61,7 +61,7 @@ class State(Value):
 class Continuous(State):
     """A state of a differential equation. Assign `rate`, per second; the solver assigns `next`."""
 
-    __slots__ = ("high", "is_guess", "low", "pinned", "rate", "signal", "span", "unit")
+    __slots__ = ("high", "is_guess", "limits", "low", "pinned", "rate", "signal", "span", "unit")
 
     def __init__(
         self, unit: str, name: str, initial: Real, limits: tuple[float, float], dt: float, span: Value
@@ -69,6 +69,7 @@ class Continuous(State):
         """It moves on by `span` seconds in each step."""
         super().__init__(f"{unit}:x_{name}", initial, dt, settles=True)
         self.unit, self.signal, (self.low, self.high), self.span = unit, f"{unit}.{name}", limits, span
+        self.limits = lift(self.low), lift(self.high)  # as `low` and `high`, but following a parameter that sets one
         self.rate = lift(0)
         self.pinned = lift(0)  # it stands still while this holds
         self.is_guess = True  # whether the user expects settling to move it

@@ -46,6 +46,16 @@ def _range(value: object) -> list[str]:
     return [repr(low), repr(high)]
 
 
+def _limit(value: object) -> float | str:
+    try:
+        return parse_number(value)
+    except Invalid:
+        if isinstance(value, str) and re.search(r"[A-Za-z_]", value) and not re.match(r"[-+.]*(inf|nan)$", value, re.I):
+            return value
+        raise
+
+
+_Limit = Annotated[float | str, PlainValidator(_limit), WithJsonSchema({"type": ["number", "string"]})]
 _ONE_OR_LIST = WithJsonSchema({"type": ["number", "string", "array"]})
 _Numbers = Annotated[float | list[float], PlainValidator(parse_numbers), _ONE_OR_LIST]
 _Parameter = Annotated[float | list[float], PlainValidator(_parameter), _ONE_OR_LIST]
@@ -62,8 +72,8 @@ class StateEntry(Entry):
     initial: _Texts = key(
         "0", "Its first value: a number, or an expression of the parameters. An array may have a list."
     )
-    min: Number | None = key(None, "It never goes below this.")
-    max: Number | None = key(None, "It never goes above this.")
+    min: _Limit | None = key(None, "It never goes below this: a number, or an expression of the parameters.")
+    max: _Limit | None = key(None, "It never goes above this.")
     start: Literal["steady", "given"] = key(
         "steady", "given keeps it at `initial` while the rest of the plant settles."
     )
@@ -93,7 +103,7 @@ class ModelEntry(Noted):
     """A template of your own, given by its equations."""
 
     hints: ClassVar[Mapping[str, str]] = {"inputs": "Did you mean `ports`?", "solve": "Did you mean `solves`?"}
-    time: Literal["s", "min", "h"] = key("s", "The unit of time in `rates`.")
+    time: Literal["s", "min", "h", "d"] = key("s", "The unit of time in `rates`.")
     parameters: dict[str, _Parameter] = key({}, "Each parameter with its default. A list makes an array.")
     ports: dict[str, _Numbers] = key({}, "Each input with its value while nothing drives it.")
     states: dict[str, _State] = key({}, "Each state, as {initial, min, max, start} or just its first value.")

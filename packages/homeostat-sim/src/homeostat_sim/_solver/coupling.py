@@ -9,7 +9,7 @@ from homeostat_sim._problems import Invalid
 from homeostat_sim._program.derivatives import Derivative
 from homeostat_sim._program.graphs import connected, cycles, members
 from homeostat_sim._program.trace import Continuous, CoupledSystem, Trace, Unknown
-from homeostat_sim._program.values import Value, caused_by, clip, lift, where
+from homeostat_sim._program.values import Value, caused_by, clip, where
 from homeostat_sim._solver.conditions import UNLOCKED, SwitchExtraction
 from homeostat_sim._solver.control import advance
 from homeostat_sim._solver.extraction import Dependence, Equations, Extraction, Field, field
@@ -71,15 +71,16 @@ def _integrate_together(dependence: Dependence, group: int, signals: Sequence[Va
     listed = [trace.continuous[i] for i in bit]
     states = [listed[i] for i in order]
 
-    seen: dict[Value, Value] = {state: _as_seen(state, field("point", i)) for i, state in enumerate(states)}
+    seen: dict[Value, Value] = {state: _as_seen(state, i) for i, state in enumerate(states)}
     extract = SwitchExtraction(dependence, group, seen, states[0].name)
     outputs: dict[Field, Value] = {}
     given: dict[Field, Value] = {("span", 0): states[0].span}
     for i, state in enumerate(states):
         rate, point = extract(state.rate), field("point", i)
-        limited = extract.limit(state.low - point, rate, -rate) if state.low > -math.inf else rate
-        outputs["rate", i] = extract.limit(point - state.high, limited, rate) if state.high < math.inf else limited
-        given |= {("x", i): state, ("low", i): lift(state.low), ("high", i): lift(state.high)}
+        low, high = state.limits
+        limited = extract.limit(field("low", i) - point, rate, -rate) if _is_limit(low) else rate
+        outputs["rate", i] = extract.limit(point - field("high", i), limited, rate) if _is_limit(high) else limited
+        given |= {("x", i): state, ("low", i): low, ("high", i): high}
         given["pinned", i] = state.pinned
     extract.finds_corners = False
     for signal in signals:
@@ -101,8 +102,13 @@ def _integrate_together(dependence: Dependence, group: int, signals: Sequence[Va
     trace.systems.append(CoupledSystem(call, tuple(states), equations.calls))
 
 
-def _as_seen(state: Continuous, point: Value) -> Value:
+def _is_limit(end: Value) -> bool:
+    return end.op != "const" or math.isfinite(end.info)
+
+
+def _as_seen(state: Continuous, i: int) -> Value:
     """Where a rate has no value beyond a limit, it is evaluated again at the limit."""
-    if state.low == -math.inf and state.high == math.inf:
+    point = field("point", i)
+    if not any(map(_is_limit, state.limits)):
         return point
-    return where(UNLOCKED, clip(point, state.low, state.high), point)
+    return where(UNLOCKED, clip(point, field("low", i), field("high", i)), point)

@@ -86,6 +86,8 @@ def restart(s: System) -> None:
         for j in range(s.switches):
             if mode_for(s, j, s.gap[j]) != s.mode[j]:
                 wrong = True
+        for i in range(s.n):
+            wrong = wrong or s.x[i] < s.low[i] or s.x[i] > s.high[i]  # a limit may have moved
         if not wrong:
             break
         if attempt == 0 and s.may_slide > 0:

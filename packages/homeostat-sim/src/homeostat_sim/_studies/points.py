@@ -11,13 +11,13 @@ import numpy as np
 from homeostat_sim._engine.engine import Options, check_limits
 from homeostat_sim._engine.group import Lane
 from homeostat_sim._engine.machine import Machine
+from homeostat_sim._engine.renumbering import Renumbering
 from homeostat_sim._engine.stack import WIDEST, Stack, Tick, renumbered, shape_of, start_of
 from homeostat_sim._kernel.kernel import Memory
 from homeostat_sim._library import TEMPLATES
 from homeostat_sim._plant.load import Scenario, reload
 from homeostat_sim._plant.plant import Plant, machine_of
 from homeostat_sim._problems import Problem, RunError, ScenarioError
-from homeostat_sim._program.initial import InitialValues
 from homeostat_sim._program.trace import Knob
 from homeostat_sim._scenario.document import Document
 from homeostat_sim._scenario.scalars import MODES
@@ -36,8 +36,8 @@ class Variant:
 
 
 class Variants:
-    """Loading with overrides is always right, but takes milliseconds. So where all that a point changes is knobs
-    from which nothing is derived, they are written into the memory of a plant that was loaded before."""
+    """Loading with overrides is always right, but takes milliseconds. So where a point changes only gains, constants,
+    or the parameters, ports and first values of models, they are written into a plant that was loaded before."""
 
     def __init__(self, scenario: "Scenario | Plant", options: Options, quiet: bool = False) -> None:
         self.scenario = scenario if isinstance(scenario, Plant | Document) else Document.read(scenario)
@@ -45,6 +45,7 @@ class Variants:
         self._model: Plant | None = None
         self._model_point: Point = {}
         self._free: dict[str, Knob] = {}
+        self._renumber: Renumbering | None = None
         self._verified: set[str] = set()
 
     def load(self, point: Point) -> Plant:
@@ -72,23 +73,24 @@ class Variants:
             self._verified |= changed  # an address takes the short cut only after it has once matched a load
         else:
             self._model, self._model_point, self._verified = plant, point, set()
-            self._free = {} if written else _free_knobs(plant, point)
+            free = {} if written else _free_knobs(plant, point)
+            self._renumber = Renumbering(machine, free.values())
+            self._free = {address: knob for address, knob in free.items() if knob.address in self._renumber.knobs}
         return Variant(index, plant, machine)
 
     def _written(self, point: Point) -> Machine | None:
-        if self._model is None or not self._free or point.keys() != self._model_point.keys():
+        if self._renumber is None or not self._free or point.keys() != self._model_point.keys():
             return None
-        machine = machine_of(self._model)
-        memory = machine.layout.memory.copy()
+        values = {}
         for address, value in point.items():
             if (knob := self._free.get(address)) is None:
                 if value != self._model_point[address]:
                     return None
-            elif type(value) in (float, int) and knob.low <= value <= knob.high and math.isfinite(value):
-                memory[machine.layout.knobs[knob.address].first] = value
+            elif isinstance(value, float | int) and not isinstance(value, bool):
+                values[knob.address] = float(value)
             else:
                 return None
-        return machine.with_fields(layout=replace(machine.layout, memory=memory))
+        return self._renumber(values)
 
 
 def _same_numbers(a: Machine, b: Machine) -> bool:
@@ -96,20 +98,8 @@ def _same_numbers(a: Machine, b: Machine) -> bool:
     return same_memory and repr(a.layout.rings) == repr(b.layout.rings) and a.program == b.program
 
 
-class _Reads(dict[str, Knob]):
-    """Notes which knobs are looked up."""
-
-    def __init__(self, knobs: Mapping[str, Knob]) -> None:
-        super().__init__(knobs)
-        self.read: set[str] = set()
-
-    def __getitem__(self, address: str) -> Knob:
-        self.read.add(address)
-        return super().__getitem__(address)
-
-
 def _free_knobs(plant: Plant, addresses: Iterable[str]) -> dict[str, Knob]:
-    """Those of the addresses that are gains, constants or a model's parameters, and that nothing else follows from."""
+    """Those of the addresses that are gains, constants or belong to a model, each with its knob."""
     machine, found = machine_of(plant), {}
     knobs, kinds = machine.trace.knobs, {block.id: block.kind for block in (*plant.operators, *plant.sources)}
     for address in addresses:
@@ -125,14 +115,7 @@ def _free_knobs(plant: Plant, addresses: Iterable[str]) -> dict[str, Knob]:
                 found[address] = replace(knobs[f"{loop}.pid.{key}"], low=math.ulp(0))
         elif owner in plant.units and plant.units[owner].template not in TEMPLATES and address in knobs:
             found[address] = knobs[address]
-    if not found:
-        return {}
-    reads = _Reads(knobs)
-    initial = InitialValues(replace(machine.trace, knobs=reads))
-    for value in (*machine.lowered.states, *(ring.fill for ring in machine.lowered.rings)):
-        initial(value)
-    bound = reads.read | machine.touched
-    return {a: knob for a, knob in found.items() if knob.address in machine.layout.knobs and knob.address not in bound}
+    return found
 
 
 def batches(
@@ -157,6 +140,7 @@ def started(batch: Sequence[Variant], width: int, tick: Tick) -> tuple[list[Vari
     ready, starts, problems = list[Variant](), list[Memory](), {}
     for variant in batch:
         is_like_last = variant.machine.init == "none" and ready and ready[-1].plant is variant.plant
+        is_like_last = is_like_last and ready[-1].machine.layout.rings == variant.machine.layout.rings
         try:
             starts.append(renumbered(starts[-1], variant.machine) if is_like_last else start_of(variant.machine, tick))
             ready.append(variant)

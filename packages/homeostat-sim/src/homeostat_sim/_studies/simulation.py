@@ -145,7 +145,7 @@ class Simulation:
             raise KeyError(f"{quote(name)} is not an input of this simulation. {known}; name it in `inputs=[...]`.")
         if (
             isinstance(value, float)
-            and knob.kind == "number"
+            and knob.kind in ("number", "state")
             and knob.low <= value <= knob.high
             and math.isfinite(value)
         ):

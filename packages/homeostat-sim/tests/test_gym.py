@@ -1,5 +1,7 @@
 """The Gymnasium environments keep Gymnasium's rules, and give the numbers of `simulate`."""
 
+import copy
+
 import gymnasium
 import numpy as np
 import pytest
@@ -175,3 +177,34 @@ def test_a_bad_action_changes_nothing(action, words):
 def test_bad_arguments_are_named(change, words):
     with pytest.raises(ScenarioError, match=words):
         PlantEnv(TANK, **TANK_TASK | change)
+
+
+@pytest.mark.filterwarnings("ignore:.*WARN")
+def test_gymnasiums_checker_accepts_a_loop_whose_manual_output_is_unset():
+    plant = {"duration": "1h", "units": [{"id": "FIC-1", "template": "flow_loop"}]}
+    env = PlantEnv(plant, actions={"FIC-1.sp": (20, 60)}, observations=["FT-1"], reward="0", every="10s")
+    check_env(env, skip_render_check=True)
+    assert "FIC-1.man_out" not in env.reset(seed=0)[1]["truth"]
+
+
+@pytest.mark.parametrize("kind", [PlantEnv, PlantVectorEnv])
+def test_a_copy_goes_on_alike_and_apart(kind):
+    plant = {"duration": 3000, "dt": 1, "units": [{"id": "TIC-1", "template": "heat_exchanger"}]}
+    env = kind(plant, actions={"TIC-1.sp": (60, 90)}, observations=["TT-1"], reward="-TT-1", every=100)
+    action = np.full(env.action_space.shape, 82)
+    env.reset(seed=0)
+    for _ in range(3):
+        env.step(action)
+    twin = copy.deepcopy(env)
+    first, second = ([each.step(action - i % 3)[0].tolist() for i in range(27)] for each in (env, twin))
+    assert first == second
+    assert np.array_equal(env.reset()[0], twin.reset()[0])
+
+
+def test_a_render_mode_of_none_is_taken_and_observations_can_be_rescaled():
+    env = gymnasium.make("homeostat/QuadrupleTank-v0", render_mode=None)
+    levels = env.reset(seed=0)[0]
+    scaled = gymnasium.wrappers.RescaleObservation(env, np.float32(-1), np.float32(1)).reset(seed=0)[0]
+    assert scaled == pytest.approx(2 * levels / env.observation_space.high - 1, 1e-5)
+    unbounded = gymnasium.make("homeostat/QuadrupleTank-v0", observations=["T1.h"])
+    assert np.isinf(unbounded.observation_space.high).all()

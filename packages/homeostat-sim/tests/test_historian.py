@@ -1,11 +1,13 @@
 """Historians' exports as people save them: the right numbers, or an error that names the line and a fix."""
 
+import io
 import os
 import pickle
 from datetime import UTC, datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import openpyxl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -196,11 +198,11 @@ def test_a_number_of_bad_quality_is_a_gap(read):
     [("Quality", "192", "0"), ("StatusCode", "0", "2150694912"), ("Good", "True", "False"), ("Validity", "1", "0")],
 )
 @pytest.mark.parametrize("tag", ["", "FT-101,"])
-def test_qualities_that_are_not_understood_are_noted_with_a_fix_that_works(read, name, good, bad, tag):
+def test_qualities_that_are_not_understood_are_refused_with_a_fix_that_works(read, name, good, bad, tag):
     header = f"Tag,time_s,Value,{name}" if tag else f"time_s,FT-101,{name}"
     text = f"{header}\n{tag}0,5,{good}\n{tag}1,999,{bad}\n{tag}2,6,{good}\n"
-    (note,) = read(text).notes
-    assert f"`where: {{'{name}': '{good}'}}`" in note
+    with pytest.raises(HistoryError, match=f"`where: {{'{name}': '{good}'}}`"):
+        read(text)
     picked = read(text, where=((name, (good,)),))
     assert (series(picked), picked.notes) == (([0, 2], [5, 6]), ())
 
@@ -218,9 +220,7 @@ def test_a_name_that_the_encoding_garbles_is_blamed_on_the_encoding(read):
         (timed("01.02.2024", "02.02.2024"), "with the day first"),
         (timed(*(f"2024-03-31 0{time}" for time in ("1:40", "1:50", "3:00", "3:10"))), "hour is missing before line 4"),
         (timed(0, 1, 2, 500, header="time_s"), "gap, 498 s before line 5"),
-        (valued(1, -9999), "-9999 is read as a real value"),
-        (valued(1, "3.402823E+38"), "3.40282e+38 is read as a real value"),
-        ("time_s,FT-101,Quality\n0,5,Good\n1,0,Uncertain\n", "'Good', 'Uncertain' under 'Quality' are all replayed"),
+        ("time_s,FT-101,Pump status\n0,5,On\n1,0,Off\n", "'On', 'Off' under 'Pump status', and are all replayed"),
         (LAYOUTS["a footer"], "rows without a time are left out: 2, from line 6"),
     ],
 )
@@ -265,6 +265,9 @@ def test_the_fix_for_an_ambiguity_works(read):
             (valued(1, cell), {}, 3, "not a finite number")
             for cell in ("<0.1", "1e999", "(5)", "5-", "10²", "1_0", "l2")
         ),
+        ("time_s,FT-101,Quality\n0,5,Good\n1,0,Uncertain\n", {}, 3, "`where: {'Quality': 'Good'}`"),
+        ('time_s,FT-101,Note\n0,1,"a\n1,2,b\n2,3,"c"\n', {}, 2, "close the quotation mark"),
+        (CLEAN, {"sheet": "Data"}, None, "not a workbook"),
         (valued("On", "Off"), {}, 2, "holds no numbers"),
         (valued(1, '"2', 3), {}, 3, "close the quotation mark"),
         (CLEAN, {"column": "FT101"}, 1, "did you mean 'FT-101'"),
@@ -414,7 +417,9 @@ def test_what_is_written_is_read_back_exactly(read, samples, marks, spelling, di
         f"{START + timedelta(seconds=second):{pattern} %H:%M:%S}{separator}{repr(value).replace('.', decimal)}\n"
         for second, value in zip(seconds, values, strict=True)
     ]
-    history = read(f"Time{separator}FT-101\n" + "".join(rows[::direction]), date_order=order, decimal=decimal)
+    history = read(
+        f"Time{separator}FT-101\n" + "".join(rows[::direction]), date_order=order, decimal=decimal, missing=()
+    )
     assert (series(history), history.start) == ((seconds, list(values)), START)
 
 
@@ -441,3 +446,83 @@ def test_a_column_of_tags_that_is_empty_offers_no_choice(read):
     with pytest.raises(HistoryError, match="no tag 'FT-101'") as error:
         read("Tag,time_s,Value\n,0,1\n,1,2\n")
     assert "export it again" in error.value.fix
+
+
+@pytest.mark.parametrize(
+    ("cell", "typed"), [(-9999, -9999), (32767, 32767), (-999.25, -999.25), ("3.402823E+38", 3.4e38), (-32768, -32768)]
+)
+def test_a_marker_is_refused_until_missing_says_what_it_is(read, cell, typed):
+    text = valued(50.1, 50.3, cell, 50.2)
+    with pytest.raises(HistoryError, match=r"line 4: .* set `missing: \[") as error:
+        read(text, decimal=".")
+    advised = float(error.value.fix.split("[")[1].split("]")[0])
+    for marker in (typed, advised):
+        assert series(read(text, decimal=".", missing=(marker,))) == ([0, 1, 3], [50.1, 50.3, 50.2])
+    assert read(text, decimal=".", missing=()).values[2] == float(cell)
+    assert "not listed under `missing`" in read(text, decimal=".", missing=(-1,)).notes[0]
+
+
+@pytest.mark.parametrize("values", [(9997, 9998, 9999), (1013, 1012, 1011, 1005, 1004, 999), (0, 40_000, 32767, 0)])
+def test_a_reading_that_happens_to_equal_a_marker_is_a_value(read, values):
+    assert read(valued(*values)).values.tolist() == list(values)
+
+
+def test_each_tags_own_column_of_qualities_is_the_one_that_where_means(read):
+    text = "time_s,A,Quality,B,Quality\n0,2,192,5,192\n1,0,0,6,192\n2,4,192,0,0\n"
+    where = (("Quality", ("192",)),)
+    assert [read(text, tag, where=where).values.tolist() for tag in "AB"] == [[2, 4], [5, 6]]
+    assert read(text.replace("192", "G").replace(",0,0", ",-9999,B"), "A").values.tolist() == [2, 4]
+
+
+@pytest.mark.parametrize("spelling", ["03/14/2024 07:0{}:00", "07:0{}:00", "10{}"])
+@pytest.mark.parametrize("time", [None, "Flow Time"])
+def test_tags_with_times_of_their_own_share_one_zero(read, spelling, time):
+    at, unit = spelling.format, 1 if spelling == "10{}" else 60
+    text = f"Flow Time,Flow,Valve Time,Valve\n{at(2)},10,{at(0)},40\n{at(4)},12,{at(3)},50\n,,{at(6)},50\n"
+    flow, valve = read(text, "Flow", time), read(text, "Valve")
+    assert ((flow.seconds / unit).tolist(), (valve.seconds / unit).tolist()) == ([2, 4], [0, 3, 6])
+    assert (flow.start, flow.origin) == (valve.start, valve.origin)
+
+
+def test_a_date_that_never_changes_is_not_the_files_zero(read):
+    rows = [f"{row},2023-05-17 00:00,7" for row in ROWS]
+    assert series(read("\n".join([f"{HEAD},Calibration date,Batch", *rows]), time="Timestamp")) == (SECONDS, VALUES)
+
+
+def workbook(**sheets):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(saved)
+    return saved.getvalue()
+
+
+SHEET = [["Timestamp", "FT-101"], *([START + timedelta(seconds=s), v] for s, v in zip(SECONDS, VALUES, strict=True))]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        SHEET,
+        [["North plant"], [], *([None, *row] for row in SHEET)],
+        [[str(cell).replace(".", ",") for cell in row] for row in SHEET],
+        [SHEET[0], [SHEET[1][0], "1200,5"], *SHEET[2:]],
+        [["Date", "Time", "FT-101"], *([at.date(), at.time(), value] for at, value in SHEET[1:])],
+        [SHEET[0], *([at - START + timedelta(hours=30), value] for at, value in SHEET[1:])],
+    ],
+)
+def test_a_workbook_is_read_like_a_csv_file(read, rows):
+    assert series(read(workbook(About=[["Tag", "Meaning"], ["FT-101", "Feed"]], Data=rows))) == (SECONDS, VALUES)
+
+
+def test_a_workbook_with_several_possible_sheets_asks_which(read):
+    book = workbook(January=SHEET, February=[["time_s", "FT-101"], [0, 1.234], [1, "#N/A"], [2, 1e-7]])
+    with pytest.raises(HistoryError, match="set `sheet` to one of 'January', 'February'"):
+        read(book)
+    with pytest.raises(HistoryError, match="did you mean 'January'"):
+        read(book, sheet="Janury")
+    with pytest.raises(HistoryError, match="no sheet has a history of 'TT-1'"):
+        read(book, "TT-1")
+    assert series(read(book, sheet="february")) == ([0, 2], [1.234, 1e-7])

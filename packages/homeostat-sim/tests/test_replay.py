@@ -172,3 +172,14 @@ def test_a_series_replays_as_a_frame_does_and_periods_are_times():
     source = {"kind": "file", "path": flow, "column": "FT-101"}
     run = simulate({"duration": "150s", "dt": "30s", "exogenous": [{"target": "u", "source": source}]})
     assert run["u"].tolist() == [1, 1.5, 2, 3, 4]
+
+
+@pytest.mark.parametrize("interpolation", ["linear", "hold"])
+def test_a_record_that_is_faster_than_the_steps_gives_its_mean(interpolation):
+    pump = pd.DataFrame({"time_s": np.arange(601), "T": 60.0 * (np.arange(601) % 60 < 10)})
+    assert simulate(plant(pump, 600, 60, interpolation=interpolation))["x"] == pytest.approx([10] * 10)
+
+
+def test_a_short_pulse_across_two_steps_keeps_its_area_and_slow_rows_are_sampled():
+    pulse = pd.DataFrame({"time_s": [0, 55, 65, 150, 300], "T": [0, 12, 0, 7, 7]})
+    assert simulate(plant(pulse, 300, 60, interpolation="hold"))["x"] == pytest.approx([1, 1, 0, 7, 7])

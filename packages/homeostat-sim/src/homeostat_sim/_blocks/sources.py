@@ -185,15 +185,19 @@ def _time_zone(name: str) -> str:
 
 @register("file", SOURCES)
 class Replay(Block):
-    """Replays one tag of a historian's export. The plant settles at the first value."""
+    """Replays one tag of a historian's export, averaged over a step where rows are closer than `dt`."""
 
-    path: Text = key(..., "A CSV or Parquet file, relative to the scenario. From Python, also a DataFrame.")
+    path: Text = key(..., "A CSV, Parquet or .xlsx file, relative to the scenario. From Python, also a DataFrame.")
     column: Text = key(..., "The tag's name, or its column's position, counting from 1.")
+    sheet: Text | None = key(None, "The sheet of a workbook, where several have the tag.")
     time: Text | None = key(None, "The name or position of the time column, where it is not obvious.")
     date_order: Literal["dmy", "mdy", "ymd"] | None = key(None, "Settles dates such as 01/02/2026.")
     decimal: Literal[".", ","] | None = key(None, "Settles numbers such as 1.234.")
     where: dict[Text, Annotated[list[Text], BeforeValidator(listed), Field(min_length=1)]] | None = key(
         None, "Only the rows with these values, as {column: value} or {column: [values]}."
+    )
+    missing: Annotated[list[Number], BeforeValidator(listed)] | None = key(
+        None, "The numbers that stand for no value, such as -9999. With [], all are real."
     )
     sample_period: Duration | None = key(None, "The time between rows, for a file without times.", gt=0)
     time_zone: Annotated[Text, AfterValidator(_time_zone)] | None = key(

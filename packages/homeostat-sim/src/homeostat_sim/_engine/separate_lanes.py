@@ -29,6 +29,19 @@ class SeparateLanes:
         self._resting = set(range(count))
         self._native = bind_lanes(self._table, stride, self.inputs, self.rows)
 
+    def __deepcopy__(self, memo: dict[int, object]) -> "SeparateLanes":
+        """The table points into this one's arrays, so a copy starts its own lanes and then takes over their state."""
+        twin = SeparateLanes(len(self.rows), self.input_names, self.signals, self.stride)
+        for lane in self._steppers:
+            stepper = self._stepper(lane)
+            twin.start(lane, stepper.machine, stepper.groups[0].memory)
+            twin._steppers[lane].restore(stepper.save())
+            twin._read(lane, twin._steppers[lane])
+        for lane in self._resting:
+            twin.rest(lane)
+        twin.inputs[...], twin.rows[...] = self.inputs, self.rows
+        return twin
+
     def start(self, lane: int, machine: Machine, memory: Memory) -> None:
         stepper = self._steppers.get(lane)
         if stepper and stepper.machine.layout is machine.layout:

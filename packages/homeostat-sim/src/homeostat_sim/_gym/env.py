@@ -1,7 +1,6 @@
 """One plant as a Gymnasium environment."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from homeostat_sim._gym.plants import Plants
-from homeostat_sim._gym.task import Actions, Reward, Task
+from homeostat_sim._gym.task import Actions, Observations, Reward, Task, check_render_mode
 from homeostat_sim._plant.load import Scenario
 from homeostat_sim._plant.plant import Plant
 
@@ -28,10 +27,12 @@ class PlantEnv(Env[NDArray[np.float32], NDArray[Any]]):
         scenario: "Scenario | Plant",
         *,
         actions: Actions,
-        observations: Sequence[str],
+        observations: Observations,
         reward: Reward,
         every: float | str | None = None,
+        render_mode: str | None = None,
     ) -> None:
+        check_render_mode(render_mode)
         self._task = Task(scenario, actions, observations, reward, every, on_arrays=False)
         self._plants, self._is_running = Plants(self._task, 1), False
         self.action_space, self.observation_space = self._task.spaces()
@@ -63,11 +64,12 @@ class PlantEnv(Env[NDArray[np.float32], NDArray[Any]]):
     def _info(self) -> dict[str, Any]:
         task, plants = self._task, self._plants
         plant, history = plants.members[0].tolist()
+        truth = zip(task.truth, plants.lanes.rows.take(task.truth_columns).tolist(), strict=True)
         info = {
             "time": plants.clock.seconds(plants.lanes.steps.item()),
             "plant": plant,
             "history": history,
-            "truth": dict(zip(task.truth, plants.lanes.rows.take(task.truth_columns).tolist(), strict=True)),
+            "truth": {name: value for name, value in truth if value == value},  # NaN would make equal infos differ
             "faults": dict(zip(task.faults, plants.faults[0].tolist(), strict=True)),
         }
         return info | {"ended": plants.reasons[0]} if plants.reasons else info

@@ -1,6 +1,7 @@
 """The running plants behind an environment, one in each lane."""
 
 from collections.abc import Mapping
+from copy import copy, deepcopy
 from numbers import Integral
 from typing import Any
 
@@ -32,6 +33,13 @@ class Plants:
         machine = machine_of(task.episodes.plant)
         self.clock = machine.clock
         self._never_missing = np.array([name in machine.trace.must_be_finite for name in task.signals])
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Plants":
+        """Built plants never change, so a copy shares them."""
+        memo.update({id(episode): episode for episode in self._episodes.values()})
+        twin = copy(self)
+        twin.__dict__ = deepcopy(self.__dict__, memo)
+        return twin
 
     def start(self, lane: int, random: np.random.Generator, options: Mapping[str, Any] | None = None) -> None:
         """Raises ScenarioError or RunError."""
@@ -77,7 +85,8 @@ class Plants:
         return array
 
     def observations(self) -> NDArray[np.float32]:
-        return self.seen[:, : len(self.task.observations)].astype(np.float32)
+        seen, bounds = self.seen[:, : len(self.task.observations)].astype(np.float32), self.task.bounds
+        return seen if bounds is None else np.minimum(np.maximum(seen, bounds[0]), bounds[1])
 
     def _see_if_over(self, lane: int) -> None:
         ending, lanes = self.lanes.ending(lane), self.lanes

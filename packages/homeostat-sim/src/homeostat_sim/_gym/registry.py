@@ -25,7 +25,7 @@ _ENVIRONMENTS: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
         {"dt": "6s"},
         {
             "actions": {"R1.Tc": (280, 320)},
-            "observations": ["R1.CA", "R1.T"],
+            "observations": {"R1.CA": (0, 1), "R1.T": (250, 600)},
             "reward": "-abs(R1.T - 355) / 10",
             "every": "6s",
         },
@@ -35,7 +35,7 @@ _ENVIRONMENTS: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
         {"duration": "10min", "dt": "5s", "interventions": []},
         {
             "actions": {"v1": (0, 10), "v2": (0, 10)},
-            "observations": ["T1.h", "T2.h", "T3.h", "T4.h"],
+            "observations": {"T1.h": (0, 140), "T2.h": (0, 150), "T3.h": (0, 21), "T4.h": (0, 16)},
             "reward": "-abs(T1.h - 15) - abs(T2.h - 11)",
             "every": "5s",
         },

@@ -19,6 +19,7 @@ from homeostat_sim._scenario.scalars import format_duration
 from homeostat_sim._studies.episodes import Episodes, steps_in
 
 Actions: TypeAlias = Mapping[str, tuple[float | str, float | str]]
+Observations: TypeAlias = Sequence[str] | Mapping[str, tuple[float, float]]
 Reward: TypeAlias = str | Callable[[Mapping[str, Any]], Any]
 LARGEST = float(np.finfo(np.float32).max)
 
@@ -30,14 +31,14 @@ class Task:
         self,
         scenario: "Scenario | Plant",
         actions: Actions,
-        observations: Sequence[str],
+        observations: Observations,
         reward: Reward,
         every: float | str | None,
         on_arrays: bool,
     ) -> None:
         if not isinstance(actions, Mapping) or not actions:
             raise wrong_argument("actions", "a mapping from at least one address to its (low, high)", actions)
-        if isinstance(observations, str) or not isinstance(observations, Sequence) or not observations:
+        if isinstance(observations, str) or not isinstance(observations, Sequence | Mapping) or not observations:
             raise wrong_argument("observations", "a list of at least one signal", observations)
         if not (isinstance(reward, str) or callable(reward)):
             raise wrong_argument("reward", "a formula or a function", reward)
@@ -57,8 +58,13 @@ class Task:
             if name not in plant.signals:
                 reason = f"there is no signal {quote(name)}"
                 findings.error(("observations", i), "unknown_signal", reason, suggest(str(name), plant.signals))
-            elif name in observations[:i]:
+            elif name in list(observations)[:i]:
                 findings.error(("observations", i), "duplicate_key", f"{name} is named twice", "Keep one.")
+        bounds = []
+        for name, span in observations.items() if isinstance(observations, Mapping) else ():
+            with findings.at((f"observations[{name}]",)):
+                bounds.append(_range(Knob(name, 0.0), span))
+        self.bounds = np.array(bounds, np.float32).T if bounds else None
         self.reward: Callable[[Mapping[str, Any]], Any]
         rewarded: Sequence[str] = plant.recorded
         with findings.at(("reward",)):
@@ -76,10 +82,15 @@ class Task:
         self.truth_columns = np.array([*map({name: i for i, name in enumerate(self.signals)}.get, self.truth)], int)
         self.faults = sorted(fault_address(*pair) for pair in machine.possible_faults)
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Task":
+        return self  # it never changes
+
     def spaces(self) -> "tuple[Box[Any], Box[Any]]":
         """Of one action and one observation."""
         actions = Box(self.low.astype(np.float32), self.high.astype(np.float32))
-        return actions, Box(-LARGEST, LARGEST, (len(self.observations),))
+        if self.bounds is None:  # wrappers take any finite bound for the signal's scale
+            return actions, Box(-np.inf, np.inf, (len(self.observations),))
+        return actions, Box(*self.bounds)
 
 
 def _range(knob: Knob, span: Any) -> tuple[float, float]:
@@ -91,3 +102,8 @@ def _range(knob: Knob, span: Any) -> tuple[float, float]:
     if low >= high:
         raise Invalid("out_of_range", f"{low:g} is not below {high:g}", "Give the lowest value first.")
     return low, high
+
+
+def check_render_mode(render_mode: str | None) -> None:
+    if render_mode is not None:
+        raise ValueError(f"render_mode must be None, not {quote(render_mode)}: a plant has no picture.")

@@ -1,6 +1,6 @@
 """Many plants as one Gymnasium vector environment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from homeostat_sim._gym.plants import Plants
-from homeostat_sim._gym.task import Actions, Reward, Task
+from homeostat_sim._gym.task import Actions, Observations, Reward, Task, check_render_mode
 from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._plant.load import Scenario
 from homeostat_sim._plant.plant import Plant
@@ -28,16 +28,19 @@ class PlantVectorEnv(VectorEnv[NDArray[np.float32], NDArray[Any], NDArray[Any]])
         scenario: "Scenario | Plant",
         *,
         actions: Actions,
-        observations: Sequence[str],
+        observations: Observations,
         reward: Reward,
         every: float | str | None = None,
         num_envs: int = 1,
+        render_mode: str | None = None,
     ) -> None:
+        check_render_mode(render_mode)
         if not isinstance(num_envs, int | np.integer) or num_envs < 1:
             raise ValueError(f"num_envs must be a whole number of 1 or more, not {quote(num_envs)}")
         self._task = Task(scenario, actions, observations, reward, every, on_arrays=True)
         self.num_envs, self.metadata = int(num_envs), {"autoreset_mode": AutoresetMode.NEXT_STEP}
         self._plants, self._is_running = Plants(self._task, self.num_envs), False
+        self._truth_masks = [f"_{name}" for name in self._task.truth]
         self.single_action_space, self.single_observation_space = singles = self._task.spaces()
         self.action_space, self.observation_space = (batch_space(space, self.num_envs) for space in singles)
 
@@ -90,7 +93,9 @@ class PlantVectorEnv(VectorEnv[NDArray[np.float32], NDArray[Any], NDArray[Any]])
             return {**entries, **{f"_{key}": everywhere for key in entries}}
 
         plant, history = plants.members.T.copy()
-        truth = with_masks(dict(zip(task.truth, plants.lanes.rows.T[task.truth_columns], strict=True)))
+        values = plants.lanes.rows.T[task.truth_columns]
+        truth = dict(zip(task.truth, values, strict=True))
+        truth.update(zip(self._truth_masks, ~np.isnan(values), strict=True))
         faults = with_masks(dict(zip(task.faults, plants.faults.T.copy(), strict=True)))
         time = plants.clock.times_of(plants.lanes.steps)
         info = with_masks({"time": time, "plant": plant, "history": history, "truth": truth, "faults": faults})

@@ -1,7 +1,10 @@
 """A column of cells that is read without a Python object for each.
 
 Cells that differ only in their digits share a *layout*, and a column has few layouts. So the rules for numbers and
-dates are applied to one example of each, and NumPy works out the digits of all the others.
+dates are applied to one example of each, and then hold for all the others.
+
+Arrays cross between NumPy and Arrow as buffers, because Arrow's own conversions import pandas, which takes longer
+than reading most exports.
 """
 
 from collections.abc import Iterable, Iterator
@@ -10,161 +13,141 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from homeostat_sim._historian.model import Ints, Mask
+from homeostat_sim._historian.model import Floats, Ints, Mask
 
 Bytes = NDArray[np.uint8]
 
 LONGEST = 100  # characters in a number or a time
-_LENGTH_BITS = 5  # of a byte by which cells are grouped; the other bits say which of the first characters are marks
-_FEW_KEYS = 8  # below this, a pass for each is faster than sorting
-_ROWS_AT_ONCE = 2**17  # bounds the memory of a step
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
+
+
+class Cells:
+    """Texts, in an Arrow array that has no nulls."""
+
+    def __init__(self, array: pa.StringArray) -> None:
+        self.array = array
+
+    @classmethod
+    def of(cls, texts: Iterable[str]) -> "Cells":
+        encoded = [text.encode(errors="replace") for text in texts]
+        return cls.from_bytes(b"".join(encoded), np.cumsum([0, *map(len, encoded)]))
+
+    @classmethod
+    def from_bytes(cls, data: bytes, offsets: NDArray[Any]) -> "Cells":
+        """Cell i lies between `offsets[i]` and `offsets[i + 1]`."""
+        ends = pa.py_buffer(offsets.astype(np.int32, copy=False))
+        return cls(pa.StringArray.from_buffers(len(offsets) - 1, ends, pa.py_buffer(data)))
+
+    @classmethod
+    def joined(cls, parts: Iterable["Cells"]) -> "Cells":
+        return cls(pa.concat_arrays([part.array for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def __getitem__(self, rows: Ints | slice) -> "Cells":
+        if isinstance(rows, slice):
+            return Cells(self.array[rows])
+        positions = pa.py_buffer(np.ascontiguousarray(rows, np.int64))
+        return Cells(self.array.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, positions])))
+
+    def text(self, row: int) -> str:
+        return str(self.array[int(row)].as_py()).strip()
+
+    def data(self) -> tuple[bytes, NDArray[np.int32]]:
+        """What `from_bytes` takes."""
+        _, ends, data = self.array.buffers()
+        offsets = np.frombuffer(ends, np.int32, len(self) + 1, 4 * self.array.offset)
+        return data[int(offsets[0]) : int(offsets[-1])].to_pybytes(), offsets - offsets[0]
+
+    def floats(self) -> Floats:
+        """Of cells that are written as Python writes numbers."""
+        return np.asarray(np.from_dlpack(self.array.cast(pa.float64())), np.float64)
+
+    def layouts(self) -> Iterator["Layout"]:
+        if len(self):
+            data, offsets = self.data()
+            shapes = Cells.from_bytes(data.translate(_DIGITS_AS_ZEROS), offsets).array.dictionary_encode()
+            for rows in _groups(np.from_dlpack(shapes.indices)):
+                yield Layout(self, rows)
+
+    def distinct(self) -> tuple[list[str], Ints]:
+        """The different texts in order of appearance, and the position of each cell's among them."""
+        encoded = pc.utf8_trim_whitespace(self.array).dictionary_encode()
+        return encoded.dictionary.to_pylist(), np.from_dlpack(encoded.indices).astype(np.int64)
+
+    def blank(self) -> Mask:
+        lengths = pc.binary_length(pc.utf8_trim_whitespace(self.array))
+        return np.asarray(np.from_dlpack(lengths) == 0)
+
+    def beside(self, other: "Cells") -> "Cells":
+        """Each cell, then a space, then the other column's cell."""
+        return Cells(pc.binary_join_element_wise(self.array, other.array, Cells.of([" "]).array[0]))
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`rows` are in ascending order. `matrix` has their bytes, with a column for each row."""
+    """Some `rows` of a `column`, in ascending order, whose cells differ only in their digits."""
 
+    column: Cells
     rows: Ints
-    matrix: Bytes
+
+    @cached_property
+    def cells(self) -> Cells:
+        return self.column if len(self.rows) == len(self.column) else self.column[self.rows]
 
     @cached_property
     def example(self) -> str:
         """The first of the cells."""
-        return self.matrix[:, 0].tobytes().decode().strip()
+        return self.column.text(self.rows[0])
 
     @cached_property
     def digits(self) -> list[Bytes]:
         """The first digit of every cell, then the second, and so on."""
-        found, position, values = [], 0, self.matrix - np.uint8(ord("0"))
-        for character in self.matrix[:, 0].tobytes().decode():
+        matrix = np.frombuffer(self.cells.data()[0], np.uint8).reshape(len(self.rows), -1)
+        found, position = [], 0
+        for character in matrix[0].tobytes().decode():
             if "0" <= character <= "9":
-                found.append(values[position])
+                found.append(matrix[:, position] - np.uint8(ord("0")))
             elif character.isdecimal():  # the digits of other scripts are part of the layout
                 found.append(np.full(len(self.rows), int(character), np.uint8))
             position += len(character.encode())
         return found
 
+    def respelt(self, example: str) -> Cells:
+        """The cells as they would be if the first were `example`, which has its leading digits in ASCII."""
+        if example == self.column.array[int(self.rows[0])].as_py():
+            return self.cells
+        matrix = np.tile(np.frombuffer(example.encode(), np.uint8), (len(self.rows), 1))
+        positions = [position for position, character in enumerate(example) if character.isdigit()]
+        for position, digit in zip(positions, self.digits, strict=False):
+            matrix[:, position] = digit + ord("0")
+        return Cells.from_bytes(matrix.tobytes(), np.arange(len(matrix) + 1) * len(example))
+
     def split(self, keys: NDArray[Any]) -> Iterator["Layout"]:
         """A layout for each distinct key."""
         for rows in _groups(keys):
-            yield self if len(rows) == len(keys) else Layout(self.rows[rows], self.matrix.take(rows, axis=1))
+            yield self if len(rows) == len(keys) else Layout(self.column, self.rows[rows])
 
 
 def whole_number(digits: list[Bytes]) -> Ints:
-    """What up to 18 digits spell in each cell. Joining neighbours in pairs keeps most work on small types."""
-    parts: list[NDArray[Any]] = list(digits) or [np.zeros(1, np.uint8)]
-    for kind, scale in ((np.uint8, 10), (np.uint16, 10**2), (np.uint32, 10**4), (np.int64, 10**8), (np.int64, 10**16)):
-        odd = len(parts) % 2
-        pairs = zip(parts[odd::2], parts[odd + 1 :: 2], strict=True)
-        parts[odd:] = [np.multiply(high, scale, dtype=kind) + low for high, low in pairs]
-    return parts[0].astype(np.int64, copy=False)
-
-
-@dataclass(frozen=True)
-class Cells:
-    """Stretches of a buffer of UTF-8."""
-
-    buffer: Bytes
-    starts: Ints
-    lengths: Ints
-
-    @classmethod
-    def of(cls, texts: Iterable[str]) -> "Cells":
-        encoded = [text.encode(errors="replace") for text in texts]
-        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
-        return cls(np.frombuffer(b"".join(encoded), np.uint8), np.cumsum(lengths) - lengths, lengths)
-
-    def __len__(self) -> int:
-        return len(self.starts)
-
-    def __getitem__(self, rows: Ints | slice) -> "Cells":
-        return Cells(self.buffer, self.starts[rows], self.lengths[rows])
-
-    def text(self, row: int) -> str:
-        start = self.starts[row]
-        return self.buffer[start : start + self.lengths[row]].tobytes().decode().strip()
-
-    def layouts(self) -> Iterator[Layout]:
-        return self._alike(ignore_digits=True)
-
-    def distinct(self) -> tuple[list[str], Ints]:
-        """The different texts in order of appearance, and the position of each cell's among them."""
-        texts: dict[str, int] = {}
-        positions = np.empty(len(self), np.int64)
-        for group in sorted(self._alike(ignore_digits=False), key=lambda group: int(group.rows[0])):
-            positions[group.rows] = texts.setdefault(group.example, len(texts))
-        return list(texts), positions
-
-    def blank(self) -> Mask:
-        blank = np.zeros(len(self), bool)
-        for layout in self.layouts():
-            blank[layout.rows] = not layout.example
-        return blank
-
-    def beside(self, other: "Cells") -> "Cells":
-        """Each cell, then a space, then the other column's cell."""
-        width = int(min(self.lengths.max(initial=0), LONGEST) + 1 + min(other.lengths.max(initial=0), LONGEST))
-        joined = np.full((len(self), width), ord(" "), np.uint8)
-        left, right = (np.where(cells.lengths > LONGEST, 0, cells.lengths) for cells in (self, other))
-        for rows in _groups(left * (LONGEST + 1) + right):
-            first, second = left[rows[0]], right[rows[0]]
-            joined[rows, :first] = _gather(self.buffer, self.starts[rows], first)
-            joined[rows, first + 1 : first + 1 + second] = _gather(other.buffer, other.starts[rows], second)
-        return Cells(joined.ravel(), np.arange(len(self)) * width, left + 1 + right)
-
-    def _alike(self, ignore_digits: bool) -> Iterator[Layout]:
-        """Splits each rough group at the first position where its cells differ, until none do."""
-        for first in range(0, len(self), _ROWS_AT_ONCE):
-            waiting = list(self._roughly_alike(first))
-            while waiting:
-                group = waiting.pop()
-                low, high = group.matrix.min(axis=1), group.matrix.max(axis=1)
-                may_differ = (low >= ord("0")) & (high <= ord("9")) & ignore_digits
-                if (differs := (low != high) & ~may_differ).any():
-                    characters = group.matrix[differs.argmax()]
-                    is_digit = (characters >= ord("0")) & (characters <= ord("9")) & ignore_digits
-                    waiting += group.split(np.where(is_digit, np.uint8(ord("0")), characters))
-                else:
-                    yield group
-
-    def _roughly_alike(self, first: int) -> Iterator[Layout]:
-        """By length, and by where a sign or a decimal mark is among the first characters, which is quick to find."""
-        part = self[first : first + _ROWS_AT_ONCE]
-        # Cells of similar length are fetched in one pass through the file, with whatever follows the shorter ones.
-        for rows in _groups(part.lengths >> _LENGTH_BITS):
-            band = part if len(rows) == len(part) else part[rows]
-            cells, keys = _gather(self.buffer, band.starts, int(band.lengths.max())), band.lengths.astype(np.uint8)
-            for characters in cells.T[: 8 - _LENGTH_BITS]:
-                keys += keys + (characters < ord("0"))
-            for some in _groups(keys):
-                matrix = cells if len(some) == len(rows) else cells.take(some, axis=0)
-                yield Layout(
-                    first + (some if band is part else rows[some]), matrix[:, : band.lengths[some[0]]].T.copy()
-                )
-
-
-def _gather(buffer: Bytes, starts: Ints, length: int) -> Bytes:
-    """A row of `length` bytes for each start, with zeros past the end of the buffer."""
-    if not length:
-        return np.empty((len(starts), 0), np.uint8)
-    if starts.max() + length > len(buffer):
-        buffer, starts = np.concatenate([buffer[starts.min() :], np.zeros(length, np.uint8)]), starts - starts.min()
-    stretches: NDArray[Any] = np.ndarray(len(buffer) - length + 1, f"V{length}", buffer, strides=1)
-    return np.asarray(stretches[starts].view(np.uint8).reshape(-1, length))
+    """What up to 18 digits spell in each cell."""
+    number = np.zeros(len(digits[0]) if digits else 1, np.int64)
+    for digit in digits:
+        number *= 10
+        number += digit
+    return number
 
 
 def _groups(keys: NDArray[Any]) -> list[Ints]:
     """The positions of each distinct key, none of which is negative."""
-    if not len(keys):
-        return []
-    low, high = int(keys.min()), int(keys.max())
-    if low == high:
+    if keys.min() == keys.max():
         return [np.arange(len(keys))]
-    keys = keys.astype(np.min_scalar_type(high))  # NumPy sorts small integers in linear time
-    if high - low < _FEW_KEYS:
-        return [rows for key in range(low, high + 1) if len(rows := np.flatnonzero(keys == key))]
+    keys = keys.astype(np.min_scalar_type(int(keys.max())))  # NumPy sorts small integers in linear time
     order = np.argsort(keys, kind="stable")
     ordered = keys[order]
     return np.split(order, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1)

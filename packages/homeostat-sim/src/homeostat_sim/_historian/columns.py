@@ -45,10 +45,7 @@ def _find_times(table: Table, value: int, time: str | None) -> tuple[int, ...]:
         if not candidates:
             raise names.unknown_name("time", time, table.names, table.header_line)
     else:
-        # Dates speak for themselves. Bare numbers are times only if the header says so.
-        dated = [index for index, kind in enumerate(kinds) if kind > Kind.NUMBER]
-        named = [index for index in names.like(table.names, names.TIME) if index != value]
-        candidates = [i for i in dated if i in named] or dated or [i for i in named if kinds[i]] or named
+        candidates = _time_like(table, value)
     groups = sorted({_with_partner(index, kinds) for index in candidates})
     if len(groups) == 1:
         return groups[0]
@@ -61,6 +58,20 @@ def _find_times(table: Table, value: int, time: str | None) -> tuple[int, ...]:
     fixes += [] if groups else ["set `sample_period` to the time between rows"]
     reason = "several columns could hold the time" if groups else "no column looks like a time"
     raise HistoryError(reason, ", or ".join(fixes), table.header_line)
+
+
+def blocks_of_times(table: Table, value: int) -> list[tuple[int, ...]]:
+    """The time columns that stand to the left of values, as they do where each tag has times of its own."""
+    groups = sorted({_with_partner(index, table.kinds) for index in _time_like(table, value)})
+    times = {index for group in groups for index in group}
+    return [group for group in groups if max(group) + 1 < len(table.names) and max(group) + 1 not in times]
+
+
+def _time_like(table: Table, value: int) -> list[int]:
+    """Dates speak for themselves. Bare numbers are times only if the header says so."""
+    dated = [index for index, kind in enumerate(table.kinds) if kind > Kind.NUMBER]
+    named = [index for index in names.like(table.names, names.TIME) if index != value]
+    return [i for i in dated if i in named] or dated or [i for i in named if table.kinds[i]] or named
 
 
 def _with_partner(index: int, kinds: Sequence[Kind]) -> tuple[int, ...]:

@@ -2,20 +2,20 @@
 
 import csv
 import io
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv as arrow_csv
 from numpy.typing import NDArray
 
-from homeostat_sim._historian.cells import Bytes, Cells
+from homeostat_sim._historian.cells import Cells
 from homeostat_sim._historian.model import HistoryError, Ints, Mask
 from homeostat_sim._historian.stamps import read_stamps
-from homeostat_sim._historian.table import MAX_CELLS, Table
-
-MAX_LINES = 3_000_000
-_QUOTE, _NEWLINE = b'"\n'
-_BYTES_AT_ONCE = 2**18  # few enough to stay in the processor's cache
+from homeostat_sim._historian.table import Table, check_size
 
 
 def csv_rows(
@@ -35,125 +35,107 @@ def csv_rows(
 
 
 class CsvTable(Table):
-    """Cells are found by their offsets, which is several times as fast as the `csv` module and takes less memory.
-
-    Text with separators, quotation marks or line ends inside its cells is first rewritten by that module.
-    """
-
-    _firsts: Ints
-    _counts: Ints
+    """Every line is a row, even an empty one. Rows that are shorter than others are filled up with empty cells."""
 
     def __init__(self, text: bytes, separator: str, names: list[str], after_line: int, header_line: int | None) -> None:
         start = 0
         for _ in range(after_line):
             start = text.find(b"\n", start) + 1 or len(text)
         is_ended = text.endswith(b"\n") or start == len(text)
-        self._split(np.frombuffer(text if is_ended else text + b"\n", np.uint8, offset=start), ord(separator))
-        lines = after_line + 1 + np.arange(len(self._firsts))
-        self._is_quoted = text.find(b'"', start) >= 0
-        if separator == " " or (self._is_quoted and not self._has_only_outer_quotes()):
-            lines = self._rewrite(text[start:], separator, after_line)
+        self._text = text = _without_padding(text[start:] if is_ended else text[start:] + b"\n", separator)
+        lines = after_line + 1 + np.arange(count := text.count(b"\n"))
+        check_size(count, len(names))
+        self._columns, counts = _split(text, separator, len(names), count)
+        if len(counts) < len(lines):
+            # Arrow lets a stray quotation mark swallow rows, where the `csv` module names its line.
+            lines = np.array([line for line, _ in csv_rows(text, separator, after_line, strict=True)])
         super().__init__(names, header_line, lines, separator)
-        if not is_ended and len(self) > 1 and self._counts[-1] < min(self._named, self._counts[:-1].max()):
+        self._after_line = after_line
+        if not is_ended and len(self) > 1 and counts[-1] < min(self._named, counts[:-1].max()):
             if not self.blank(np.array([len(self) - 1]))[0]:
                 self.notes.append(f"line {lines[-1]} is cut short, and is left out")
-            self.lines, self._firsts, self._counts = lines[:-1], self._firsts[:-1], self._counts[:-1]
+            self.lines, self._columns = lines[:-1], [column[:-1] for column in self._columns]
 
     def column(self, index: int, rows: Ints | slice = slice(None)) -> Cells:
-        if index < self._fewest:
-            is_even = isinstance(rows, slice) and rows == slice(None) and self._fewest == self._most
-            return self._cells(
-                slice(index, len(self) * self._most, self._most) if is_even else self._firsts[rows] + index
-            )
-        firsts, counts = self._firsts[rows], self._counts[rows]
-        cells = self._cells(firsts + np.minimum(index, counts - 1))
-        return Cells(cells.buffer, cells.starts, cells.lengths * (index < counts))
+        return self._columns[index][rows]
 
     def kinds_of(self, rows: Ints) -> NDArray[np.int8]:
-        cells, owners, indices = self._cells_from(0, rows)
-        kinds = np.zeros((max(len(self.names), indices.max(initial=0) + 1), len(rows)), np.int8)
-        kinds[indices, owners] = read_stamps(cells).kinds
-        return kinds[: len(self.names)]
+        cells = Cells.joined(column[rows] for column in self._columns[: len(self.names)])
+        return read_stamps(cells).kinds.reshape(len(self.names), len(rows))
 
     def blank(self, rows: Ints) -> Mask:
-        blank = self._cells(self._firsts[rows]).blank()
-        others, owners, _ = self._cells_from(1, rows[blank])
-        blank[np.flatnonzero(blank)[owners[~others.blank()]]] = False
+        blank = np.ones(len(rows), bool)
+        for column in self._columns:
+            if blank.any():
+                blank[blank] = column[rows[blank]].blank()
         return blank
 
     def blank_lines(self) -> Mask:
-        single = np.flatnonzero(self._counts == 1)
-        ends = self._ends[self._firsts[single] + 1]
-        blank = np.zeros(len(self), bool)
-        blank[single] = self.column(0, single).blank() & (self._buffer[ends - 1] != _QUOTE)
-        return blank
+        newlines = np.flatnonzero(np.frombuffer(self._text, np.uint8) == ord("\n"))
+        lines = Cells.from_bytes(self._text.replace(self.separator.encode(), b","), np.r_[0, newlines + 1])
+        return lines.blank()[self.lines - self._after_line - 1]
 
     def check_width(self, rows: Ints | slice) -> None:
-        if self._most <= self._named:
-            return
         chosen = np.arange(len(self))[rows]
-        cells, owners, indices = self._cells_from(self._named, chosen)
-        wrong = np.zeros(len(cells), bool)
-        for layout in cells.layouts():
-            # Under a header's trailing separator, digits are the fraction of a number that was split at its comma.
-            if text := layout.example:
-                wrong[layout.rows] = text.isdigit() | (indices[layout.rows] >= len(self.names))
+        wrong = np.zeros(len(chosen), bool)
+        for index in range(self._named, len(self._columns)):
+            for layout in self.column(index, chosen).layouts():
+                # Under a header's trailing separator, digits are the fraction of a number that was split at its comma.
+                if text := layout.example:
+                    wrong[layout.rows] |= text.isdigit() or index >= len(self.names)
         if wrong.any():
             reason = f"the row has more cells than the header's {self._named}"
             fix = "put numbers that hold a comma in quotation marks, or save the file with semicolons"
-            raise HistoryError(reason, fix, self.line(chosen[owners[wrong.argmax()]]))
+            raise HistoryError(reason, fix, self.line(chosen[wrong.argmax()]))
 
     @cached_property
     def _named(self) -> int:
         return max(index for index, name in enumerate(self.names) if name) + 1
 
-    def _split(self, buffer: Bytes, separator: int) -> None:
-        """Cell i lies between `_ends[i]` and `_ends[i + 1]`. Row r has `_counts[r]` cells, from cell `_firsts[r]`."""
-        ends, lasts, cells, lines = [np.array([-1], np.int32)], [np.array([-1])], 0, 0
-        for start in range(0, len(buffer), _BYTES_AT_ONCE):
-            part = buffer[start : start + _BYTES_AT_ONCE]
-            found = np.flatnonzero((part == separator) | (part == _NEWLINE))
-            ends.append((found + start).astype(np.int32))
-            lasts.append(np.flatnonzero(part[found] == _NEWLINE) + cells)
-            cells, lines = cells + len(found), lines + len(lasts[-1])
-            if lines > MAX_LINES or cells > MAX_CELLS:
-                size = f"{MAX_LINES:,} lines" if lines > MAX_LINES else f"{MAX_CELLS:,} cells"
-                raise HistoryError(f"the file has over {size}", "export fewer tags or a shorter period")
-        last = np.concatenate(lasts)
-        self._buffer, self._ends, self._firsts, self._counts = (
-            buffer,
-            np.concatenate(ends),
-            last[:-1] + 1,
-            np.diff(last),
-        )
-        self._fewest, self._most = (int(self._counts.min()), int(self._counts.max())) if len(self._counts) else (0, 0)
 
-    def _cells(self, numbers: Ints | slice) -> Cells:
-        starts = np.add(self._ends[:-1][numbers], 1, dtype=np.int64)
-        lengths = np.subtract(self._ends[1:][numbers], starts, dtype=np.int64)
-        if not self._is_quoted:
-            return Cells(self._buffer, starts, lengths)
-        quoted = self._buffer[starts] == _QUOTE
-        return Cells(self._buffer, starts + quoted, lengths - 2 * quoted)
+def _without_padding(text: bytes, separator: str) -> bytes:
+    """Arrow takes each space between columns for a separator, and a quotation mark after a space for text."""
+    if separator == " ":
+        return re.sub(rb"(?m)^ +| +$| +(?= )", b"", text)
+    if b' "' in text:
+        return re.sub(rb'(?m)(^|%s) +"' % re.escape(separator.encode()), rb'\1"', text)
+    return text
 
-    def _cells_from(self, index: int, rows: Ints) -> tuple[Cells, Ints, Ints]:
-        """The cells from a column on. With each come its row's position in `rows` and its column."""
-        counts = np.maximum(self._counts[rows] - index, 0)
-        owners = np.repeat(np.arange(len(rows)), counts)
-        indices = index + np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
-        return self._cells(self._firsts[rows][owners] + indices), owners, indices
 
-    def _has_only_outer_quotes(self) -> bool:
-        starts, lasts = self._ends[:-1] + 1, self._ends[1:] - 1
-        quoted = (self._buffer[starts] == _QUOTE) & (self._buffer[lasts] == _QUOTE) & (starts < lasts)
-        return bool(2 * np.count_nonzero(quoted) == np.count_nonzero(self._buffer == _QUOTE))
+def _split(text: bytes, separator: str, width: int, lines: int) -> tuple[list[Cells], Ints]:
+    """At least `width` columns, and how many cells each row has. Arrow reads rows of one width at a time."""
+    first, others = _rows_of_width(text, separator, width)
+    counts = np.full(len(first[0]) + sum(map(len, others.values())), width)
+    if not others:
+        return first, counts
+    check_size(lines, widest := max(width, *others))
+    parts = [first]
+    for count, rows in others.items():
+        counts[list(rows)] = count
+        parts.append(_rows_of_width("\n".join([*rows.values(), ""]).encode(), separator, count)[0])
+    order = np.argsort(np.concatenate([np.flatnonzero(counts == count) for count in (width, *others)]))
+    for part in parts:
+        part += [Cells.from_bytes(b"", np.zeros(len(part[0]) + 1))] * (widest - len(part))
+    return [Cells.joined(pieces)[order] for pieces in zip(*parts, strict=True)], counts
 
-    def _rewrite(self, text: bytes, separator: str, after_line: int) -> Ints:
-        """Puts NULs between the cells, since no text file has any. Returns each row's line."""
-        rewritten, lines = io.BytesIO(), []
-        for line, cells in csv_rows(text, separator, after_line, strict=True):
-            rewritten.write(("\0".join(cells).replace("\n", " ") or "\0" * len(cells)).encode() + b"\n")
-            lines.append(line)
-        self._split(np.frombuffer(rewritten.getbuffer(), np.uint8), 0)
-        self._is_quoted = False
-        return np.array(lines, np.int64)
+
+def _rows_of_width(text: bytes, separator: str, width: int) -> tuple[list[Cells], dict[int, dict[int, str]]]:
+    """The columns of the rows with this many cells, and the other rows' texts by their width and their position."""
+    others: dict[int, dict[int, str]] = defaultdict(dict)
+    if not text:
+        return [Cells.of([])] * width, others
+
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
+        others[row.actual_columns][row.number - 1] = row.text
+        return "skip"
+
+    names = [str(index) for index in range(width)]
+    table = arrow_csv.read_csv(
+        pa.BufferReader(text),
+        arrow_csv.ReadOptions(use_threads=False, block_size=len(text) + 1, column_names=names),
+        arrow_csv.ParseOptions(
+            delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+        ),
+        arrow_csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
+    )
+    return [Cells(column.combine_chunks()) if len(column) else Cells.of([]) for column in table.columns], others

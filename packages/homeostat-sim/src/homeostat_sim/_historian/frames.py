@@ -5,10 +5,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from homeostat_sim._historian.cells import Cells, Column, Typed
 from homeostat_sim._historian.model import HistoryError, Ints
-from homeostat_sim._historian.table import MAX_CELLS, Table
+from homeostat_sim._historian.table import MAX_CELLS, Table, check_size
 
 
 class Frame(Table):
@@ -28,16 +29,11 @@ class Frame(Table):
 
     @classmethod
     def from_parquet(cls, data: bytes) -> "Frame":
-        try:
-            import pyarrow as pa
-            import pyarrow.parquet as pq
-        except ImportError:
-            fix = "install homeostat-sim with its `parquet` extra, or save the file as CSV"
-            raise HistoryError("reading Parquet needs pyarrow", fix) from None
+        import pyarrow.parquet as pq
+
         try:
             file = pq.ParquetFile(pa.BufferReader(data))
-            if file.metadata.num_rows * file.metadata.num_columns > MAX_CELLS:
-                raise HistoryError(f"the file has over {MAX_CELLS:,} cells", "export fewer tags or a shorter period")
+            check_size(file.metadata.num_rows, file.metadata.num_columns, most_lines=MAX_CELLS)
             table = file.read(use_threads=False)
             return cls([_from_arrow(*pair) for pair in zip(table.column_names, table.columns, strict=True)], len(table))
         except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
@@ -50,8 +46,11 @@ class Frame(Table):
     def digest(self) -> str:
         digest = hashlib.sha256(repr(self.names).encode())
         for column in self._columns:
-            for part in vars(column).values():
-                digest.update(part.encode() if isinstance(part, str) else part.dtype.str.encode() + part.tobytes())
+            if isinstance(column, Cells):
+                data, offsets = column.data()
+                digest.update(data + offsets.tobytes())
+            else:
+                digest.update(column.values.dtype.str.encode() + column.values.tobytes() + column.zone.encode())
         return digest.hexdigest()
 
 
@@ -74,8 +73,6 @@ def _from_series(name: object, series: Any) -> tuple[str, Column]:
 
 
 def _from_arrow(name: str, column: Any) -> tuple[str, Column]:
-    import pyarrow as pa
-
     kind, name = column.type, "" if name.startswith("__index_level_") else name
     if pa.types.is_timestamp(kind):
         return name, Typed(column.to_numpy().astype("M8[us]"), "Z" * bool(kind.tz))

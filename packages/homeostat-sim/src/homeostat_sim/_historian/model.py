@@ -25,6 +25,8 @@ class Query:
     time_zone: str | None = None
     date_order: DateOrder | None = None
     decimal: Mark | None = None
+    sheet: str | None = None
+    missing: tuple[float, ...] | None = None
 
 
 @dataclass(frozen=True, eq=False)

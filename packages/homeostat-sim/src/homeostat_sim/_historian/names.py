@@ -60,6 +60,8 @@ def unknown_name(key: str, wanted: str, names: Sequence[str], line: int | None, 
     close = difflib.get_close_matches(plain(wanted), known, 1)
     hint = f"did you mean {quote(known[close[0]])}? Otherwise " if close else ""
     fix = f"{hint}set `{key}` to one of {listed(list(known.values()))}"
+    if not wanted.isascii() and not close and not all(map(str.isascii, known)):
+        fix += ". If names look garbled, save it as CSV, in UTF-8"
     if not known:
         fix = "the file has no names to choose from, so export it again with them"
     return HistoryError(f"the file has no {noun} {quote(wanted)}", fix, line)

@@ -8,15 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from homeostat_sim._historian.cells import LONGEST, Cells, Column, Layout, Typed, whole_number
-from homeostat_sim._historian.floats import to_floats
 from homeostat_sim._historian.model import Floats, HistoryError, Ints, Mark, Mask, quote
 
 _MARKS: tuple[Mark, ...] = (".", ",")
 _SPELLINGS = {
-    mark: re.compile(
-        rf"(?P<sign>[+-]?)(?=[{mark}]?\d)([1-9]\d{{0,2}}([{other} ']\d{{3}})+|\d*)"
-        rf"([{mark}](?P<fraction>\d*))?([eE](?P<exponent_sign>[+-]?)(?P<exponent>\d+))?"
-    )
+    mark: re.compile(rf"[+-]?(?=[{mark}]?\d)([1-9]\d{{0,2}}([{other} ']\d{{3}})+|\d*)([{mark}]\d*)?([eE][+-]?\d+)?")
     for mark, other in (".,", ",.")
 }
 _TO_PYTHON = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
@@ -73,8 +69,8 @@ def read_numbers(column: Column, lines: Ints, convention: Convention, notes: lis
     mark = convention.decimal or _choose_mark(groups, convention, notes)
     numbers = np.full(len(column), np.nan)
     for group in groups:
-        if len(group.text) <= LONGEST and (spelling := _SPELLINGS[mark].fullmatch(group.text)):
-            numbers[group.layout.rows] = _values(group.layout, spelling)
+        if len(group.text) <= LONGEST and _SPELLINGS[mark].fullmatch(group.text):
+            numbers[group.layout.rows] = group.layout.respelt(_plain(group.text, mark)).floats()
         elif _fits(group.text):
             fix = "correct `decimal`" if convention.decimal else "write all of the column's numbers in one way"
             reason = f"{quote(group.text)} is not a number with {mark!r} as the decimal mark"
@@ -98,11 +94,9 @@ def _number_layouts(cells: Cells) -> Iterator[Layout]:
             yield layout
 
 
-def _values(layout: Layout, spelling: re.Match[str]) -> Floats:
-    digits = layout.digits[: sum(map(str.isdecimal, spelling[0]))]
-    count, decimals = len(digits) - len(spelling["exponent"] or ""), len(spelling["fraction"] or "")
-    values = to_floats(digits[:count], decimals, digits[count:], spelling["exponent_sign"] or "+")
-    return -values if spelling["sign"] == "-" else values
+def _plain(text: str, mark: Mark) -> str:
+    """A number as Python would write it."""
+    return re.sub(r"\d", lambda digit: str(int(digit[0])), text.translate(_TO_PYTHON[mark]).removeprefix("+"))
 
 
 def _choose_mark(groups: list[_Group], convention: Convention, notes: list[str]) -> Mark:

@@ -1,5 +1,6 @@
 """From a table's rows to one tag's history."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -56,13 +57,14 @@ class Series:
             time_columns = columns.time_columns(table, value, query)
             when = self._shared_times(time_columns, query)
             self._check_rows_without_time(when, time_columns, value, notes)
+            when = self._from_the_files_zero(when, time_columns, value, query)
         notes += when.notes
         samples = _Samples(table, when, np.arange(len(when.rows)), when.rows, when.seconds)
         if picked is not None and not len(samples := samples[np.flatnonzero(picked.take(when.rows))]):
             raise HistoryError("no row with a time fits both `column` and `where`", "correct them", table.header_line)
         table.check_width(when.rows)
         tags.check_named_tags(table, value, samples.rows, picks, notes)
-        values = self._values(value, samples.rows, query, notes)
+        values = self._values(value, samples.rows, picks, query, notes)
         gaps = np.isnan(values)
         if order.is_newest_first(samples.seconds[~gaps] if gaps.any() and when.repeats is None else samples.seconds):
             samples, values, gaps = samples[::-1], values[::-1], gaps[::-1]
@@ -79,8 +81,26 @@ class Series:
             notes.append(f"the first value comes {seconds[0]:,.10g} s after the file's earliest row")
         return History(seconds, values, when.start, tuple(notes), when.origin)
 
+    def has(self, query: Query) -> bool:
+        """Whether the tag and its times are here, sound or not. May raise HistoryError where they are not."""
+        value, _ = tags.find_values(self.table, query)
+        timed = query.sample_period or query.time or columns.blocks_of_times(self.table, value)
+        return bool(timed or self.table.kinds[columns.time_columns(self.table, value, query)[0]])
+
+    def _from_the_files_zero(self, when: Times, time_columns: tuple[int, ...], value: int, query: Query) -> Times:
+        """Where each tag has times of its own, all count from the earliest in any of those columns."""
+        blocks, first, lead = columns.blocks_of_times(self.table, value), when, 0.0
+        for block in blocks if time_columns in blocks else ():
+            if self.table.kinds[block[0]] and block != time_columns:
+                other = self._shared_times(block, query)
+                # A date that is the same on most rows, such as that of the last calibration, is no tag's time.
+                advances = 2 * np.count_nonzero(np.diff(other.seconds)) >= len(other.seconds) - 1
+                if advances and (ahead := other.lead_over(when) or 0.0) > lead:
+                    first, lead = other, ahead
+        return replace(when, seconds=when.seconds + lead, start=first.start, origin=first.origin)
+
     def _shared_times(self, time_columns: tuple[int, ...], query: Query) -> Times:
-        key = time_columns, replace(query, column="", time=None, where=())
+        key = time_columns, replace(query, column="", time=None, where=(), missing=None)
         if key not in self._times:
             self._times[key] = times.read_times(self.table, time_columns, query)
         return self._times[key]
@@ -103,7 +123,7 @@ class Series:
         if len(rows := rows[has_value | (rows > when.rows[0])]):
             notes.append(f"rows without a time are left out: {len(rows):,}, from line {table.line(rows[0])}")
 
-    def _values(self, value: int, rows: Ints, query: Query, notes: list[str]) -> Floats:
+    def _values(self, value: int, rows: Ints, picked: Collection[int], query: Query, notes: list[str]) -> Floats:
         """With NaN for a gap."""
         table, bad = self.table, quality.bad_rows(self.table, value, rows)
         chosen: Ints | slice = rows[~bad] if bad.any() or len(rows) < len(table) else slice(None)
@@ -112,6 +132,7 @@ class Series:
         if bad.any():
             good, values = values, np.full(len(rows), np.nan)
             values[~bad] = good
+        values[quality.are_missing(values, query.missing or ())] = np.nan
         if (gaps := np.isnan(values)).any():
             labels, positions = table.column(value, rows[gaps & ~bad]).distinct()
             counts = dict(zip(labels, np.bincount(positions).tolist(), strict=True))
@@ -125,5 +146,9 @@ class Series:
             notes.append(
                 f"rows without a number are left out: {gaps.sum():,} of {len(rows):,} ({found}), from line {line}"
             )
-        notes += [*number_notes, *quality.mixed_qualities(table, value, rows[~gaps]), *quality.placeholders(values)]
+        notes += [*number_notes, *quality.check_qualities(table, value, rows[~gaps], picked)]
+        if query.missing != () and (doubt := quality.find_markers(values[~gaps], table.lines[rows[~gaps]])):
+            if query.missing is None:
+                raise doubt
+            notes.append(f"{doubt.reason} too, on line {doubt.line}, but is not listed under `missing`")
         return values

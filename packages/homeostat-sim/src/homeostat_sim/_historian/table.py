@@ -6,12 +6,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from homeostat_sim._historian.cells import Cells, Column
-from homeostat_sim._historian.model import Ints, Mark, Mask
+from homeostat_sim._historian.model import HistoryError, Ints, Mark, Mask
 from homeostat_sim._historian.numbers import marks_used
 from homeostat_sim._historian.stamps import Kind, read_stamps
 
-MAX_CELLS = 50_000_000
+_MAX_LINES, MAX_CELLS = 3_000_000, 50_000_000
 _KIND_ROWS, _SAMPLE_ROWS = 30, 200
+
+
+def check_size(lines: int, columns: int, most_lines: int = _MAX_LINES) -> None:
+    if lines > most_lines or lines * columns > MAX_CELLS:
+        size = f"{most_lines:,} lines" if lines > most_lines else f"{MAX_CELLS:,} cells"
+        raise HistoryError(f"the file has over {size}", "export fewer tags or a shorter period")
 
 
 class Table:

@@ -16,8 +16,11 @@ _SAMPLE = 500  # rows, spread over the file, by which a column of labels is reco
 def find_values(table: Table, query: Query) -> tuple[int, dict[int, Mask]]:
     """The column of values, and for each column that picks rows, the rows that it picks."""
     picks = {}
+    own = matching(table, query.column)
     for name, wanted in query.where:
-        index = only_column(table, "where", name)
+        # Where each tag has a column such as `Quality` beside it, the name means this tag's.
+        beside = [index for index in matching(table, name) if index - 1 in own]
+        index = beside[0] if len(beside) == 1 else only_column(table, "where", name)
         picks[index] = np.logical_or.reduce([_rows_with(table, index, value, f"where.{name}") for value in wanted])
     values, tags = names.value_columns(table.names), names.like(table.names, names.TAG)
     is_long = bool(values and tags)

@@ -48,6 +48,17 @@ class Times:
     repeats: Floats | None = None
     notes: tuple[str, ...] = ()
     origin: float = 0.0  # the earliest, where they are written as elapsed time
+    clock: float | None = None  # the earliest, where they are clock times without a date
+
+    def lead_over(self, other: "Times") -> float | None:
+        """The seconds by which these begin before the others, or None if the two are not written alike."""
+        if self.start and other.start:
+            is_alike = (self.start.tzinfo is None) == (other.start.tzinfo is None)
+            return (other.start - self.start).total_seconds() if is_alike else None
+        if self.clock is not None and other.clock is not None:
+            return other.clock - self.clock
+        is_elapsed = all(times.start is None and times.clock is None for times in (self, other))
+        return other.origin - self.origin if is_elapsed else None
 
 
 def read_times(table: Table, columns: tuple[int, ...], query: Query) -> Times:
@@ -74,7 +85,8 @@ def read_times(table: Table, columns: tuple[int, ...], query: Query) -> Times:
             raise not_a_time(written.text(row), int(lines[row]))
     if has_dates:
         seconds, start, repeats = _from_stamps(written, lines, stamps, query, notes)
-        return Times(rows, written, seconds, start, repeats, tuple(notes))
+        clock = None if start else float(stamps.microseconds.min()) / 1e6
+        return Times(rows, written, seconds, start, repeats, tuple(notes), clock=clock)
     numbers = read_numbers(written, lines, Convention(query.decimal, lambda: table.marks, table.separator), notes)
     seconds, start, origin = _from_numbers(numbers, label, int(lines[0]), notes)
     return Times(rows, written, seconds, start, None, tuple(notes), origin)

@@ -1,11 +1,13 @@
 """Connects the `file` sources of a plant to their data."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from homeostat_sim._blocks.sources import Replay
+from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._plant.circuit import Circuit
 from homeostat_sim._problems import Invalid, Place, quote
 from homeostat_sim._program.trace import Feed
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from homeostat_sim._historian import Frame, History, Record
 
 _ROUNDING = 1e-6  # of a step: a row at 0.3 s counts as reached after three steps of 0.1 s
+_FASTER = 0.75  # of a step, so that a logger's jitter does not count
 
 
 class Replays:
@@ -32,13 +35,9 @@ class Replays:
         if (last := float(history.seconds[-1])) < clock.seconds((clock.rows - 1) * clock.every):
             reason = f"{block.path} ends at {format_duration(last)}, and its last value holds from then on"
             findings.warn(place, "history", reason, "Shorten `duration`, or export a longer period.")
-        times, values = history.seconds, history.values
-        if block.interpolation == "hold":
-            changes = times[1:] - _ROUNDING * clock.seconds(1)
-            feed = Feed(name, "series", lambda seconds: values[np.searchsorted(changes, seconds, side="right")])
-        else:
-            feed = Feed(name, "series", lambda seconds: np.interp(seconds, times, values))
-        return {"series": Value("feed", (), feed), "first": Value("given", (), float(values[0]))}
+        series = _per_step(history.seconds, history.values, clock.seconds(1), block.interpolation == "hold")
+        first = float(series(np.zeros(1))[0])
+        return {"series": Value("feed", (), Feed(name, "series", series)), "first": Value("given", (), first)}
 
     def _read(self, block: Replay) -> "History":
         frames = self.circuit.findings.document._frames
@@ -60,12 +59,45 @@ class Replays:
         raise Invalid("forbidden_path", reason, "Put the file beside the scenario.", "path")
 
 
+def _per_step(times: Floats, values: Floats, dt: float, holds: bool) -> Callable[[Floats], Floats]:
+    """The value for the steps that start at some times.
+
+    It is the record's value at that moment, except in a step that touches rows closer together than the steps are.
+    One sample of those could be any of them, so that step gets the record's mean over it.
+    """
+    slack, gaps = _ROUNDING * dt, np.diff(times)
+    changes, is_close = times[1:] - slack, gaps < _FASTER * dt
+
+    def sample(seconds: Floats) -> Floats:
+        return values[np.searchsorted(changes, seconds, side="right")] if holds else np.interp(seconds, times, values)
+
+    if not is_close.any():
+        return sample
+    close_before = np.r_[0, np.cumsum(is_close), is_close.sum()]
+    level = float(values.mean())  # taken out, so that the areas of a long record keep their digits
+    areas = np.r_[0, np.cumsum(gaps * ((values[:-1] if holds else (values[:-1] + values[1:]) / 2) - level))]
+
+    def area_until(seconds: Floats) -> Floats:
+        row = np.searchsorted(times[1:], seconds, side="right")
+        height = values[row] if holds else (values[row] + sample(seconds)) / 2
+        return np.asarray(areas[row] + (seconds - times[row]) * (height - level))
+
+    def sample_or_mean(seconds: Floats) -> Floats:
+        first, last = (np.searchsorted(times, at, side="right") for at in (seconds + slack, seconds + dt - slack))
+        is_fast = (last > first) & (close_before[last] > close_before[np.maximum(first - 1, 0)])
+        return np.where(is_fast, level + (area_until(seconds + dt) - area_until(seconds)) / dt, sample(seconds))
+
+    return sample_or_mean
+
+
 def read_history(block: Replay, source: "Path | Frame", records: "dict[Path | Frame, Record]") -> "History":
     """`records` keeps the files that have been opened. Raises Invalid."""
     from homeostat_sim._historian import HistoryError, Query, Record
 
     where = tuple((column, tuple(values)) for column, values in (block.where or {}).items())
-    query = Query(**block.model_dump(exclude={"path", "where", "interpolation"}), where=where)
+    missing = None if block.missing is None else tuple(block.missing)
+    keys = block.model_dump(exclude={"path", "where", "missing", "interpolation"})
+    query = Query(**keys, where=where, missing=missing)
     try:
         if source not in records:
             records[source] = Record(source)

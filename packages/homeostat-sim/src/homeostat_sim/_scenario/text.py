@@ -26,7 +26,7 @@ def decode(raw: bytes) -> str:
     if len(raw) > _limits.FILE_BYTES:
         reason = f"the file is larger than the limit of {_limits.FILE_BYTES // 10**6} MB"
         raise Invalid("limit", reason, "Split it, or keep long series in a CSV file read by a `file` source.")
-    return re.sub(r"\r\n?", "\n", _encoding.decode(raw)[0]).translate(_INVISIBLE)
+    return re.sub(r"\r\n?", "\n", _encoding.decode(raw)).translate(_INVISIBLE)
 
 
 def unfence(text: str) -> tuple[str, int | None]:

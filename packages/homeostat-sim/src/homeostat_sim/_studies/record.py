@@ -16,7 +16,7 @@ from homeostat_sim._problems import Invalid, quote, suggest
 from homeostat_sim._scenario.document import Document, Findings
 from homeostat_sim._scenario.scalars import format_duration
 
-_READING_KEYS = ("time", "date_order", "decimal", "sample_period", "time_zone")
+_READING_KEYS = ("time", "date_order", "decimal", "sample_period", "time_zone", "sheet", "missing")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """How often the bench's report makes a false claim, covers the truth and finds a real gain.
 
-    uv run python scripts/simulate_verdicts.py [claims] [coverage] [power] [speed] [--studies N]
+    uv run python scripts/simulate_verdicts.py [claims] [coverage] [power] [sizes] [rules] [speed] [--studies N]
 
 Simulated runs go through the bench's own designs and comparison. It is seeded, and prints the tables of
 docs/statistics.md.
@@ -11,6 +11,8 @@ import tempfile
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -21,20 +23,21 @@ from homeostat_bench import Row, report
 from homeostat_bench._core.measures import measure_named
 from homeostat_bench._core.rows import Design
 from homeostat_bench._report.report import compare_arm
-from homeostat_bench._runner.designs import UntilClear, fixed_repeats
-from homeostat_stats import Comparison, Measure, compare
+from homeostat_bench._runner.designs import UntilClear, fixed_repeats, stop_plan
+from homeostat_stats import Comparison, Measure, RuleResult, RuleRun, compare, judge_rules
 
 PRIMARY = "coding_solved"
-SPREAD = 2.5  # of the tasks' difficulty, on the logit scale
-MAX_PAIRS = 100
+# The spread of the tasks' difficulty on the logit scale. At 0, a gain of 20 points is from 40 % to 60 % on each task.
+MIXES = {"Alike": 0.0, "Varied": 1.25, "Far apart": 2.5}
+SPREAD = MIXES["Far apart"]
 
 
-def lift_for(gain: float) -> float:
+def lift_for(gain: float, spread: float = SPREAD) -> float:
     """The step on the logit scale, half down and half up, that raises the mean chance of success by `gain`."""
     nodes, weights = np.polynomial.hermite_e.hermegauss(60)
 
     def missing(lift: float) -> float:
-        return np.average(expit(SPREAD * nodes + lift / 2) - expit(SPREAD * nodes - lift / 2), weights=weights) - gain
+        return np.average(expit(spread * nodes + lift / 2) - expit(spread * nodes - lift / 2), weights=weights) - gain
 
     return brentq(missing, -20, 20)
 
@@ -47,11 +50,16 @@ class Study:
     tasks: int
     arms: int = 2
     lift: float = 0.0
+    spread: float = SPREAD
 
     def __post_init__(self) -> None:
         self.names = ("before", "after", *(f"arm-{n}" for n in range(2, self.arms)))
-        self.ease = {str(n): self.rng.normal(0, SPREAD) for n in range(self.tasks)}
+        self.ease = {str(n): self.rng.normal(0, self.spread) for n in range(self.tasks)}
         self.size = {task: self.rng.lognormal(0, 0.7) for task in self.ease}
+
+    def true_gain(self) -> float:
+        ease = np.array(list(self.ease.values()))
+        return np.mean(expit(ease + self.lift / 2) - expit(ease - self.lift / 2))
 
     def run(self, task: str, repeat: int, arm: str) -> Row:
         merit = self.ease[task] + self.lift * ((arm != "before") - 0.5) + self.rng.logistic()
@@ -75,10 +83,13 @@ class Study:
         rows = [self.run(*slot) for slot in fixed_repeats(list(self.ease), self.names, repeats)]
         return self._report(rows, Design(primary=primary, arms=self.names, margin=margin))
 
-    def until_clear(self) -> list[Comparison]:
+    def until_clear(self, after_repeats: int = 0, max_pairs: int = 100) -> list[Comparison]:
         """The design looks at the score after every pair, and stops at the first that is clear."""
-        design = Design(primary=PRIMARY, arms=self.names, until_clear=True, first_round=self.tasks)
-        pairing, rows = UntilClear(list(self.ease), self.names, measure_named(PRIMARY), MAX_PAIRS, design.alpha), []
+        rows = [self.run(*slot) for slot in fixed_repeats(list(self.ease), self.names, after_repeats)]
+        stop = stop_plan(Design(), rows, max_pairs)
+        design = Design(primary=PRIMARY, arms=self.names, until_clear=True, first_round=self.tasks, stop=stop)
+        pairing = UntilClear(list(self.ease), self.names, measure_named(PRIMARY), max_pairs, design.alpha, stop)
+        pairing.record(rows)
         for slot in pairing.slots():
             rows.append(self.run(*slot))
             pairing.record(rows[-1:])
@@ -112,19 +123,26 @@ def share(outcomes: Iterable[object]) -> str:
 def claims(studies: int) -> None:
     """With arms that do not differ. For `noWorse`, the arm is worse by exactly the margin."""
     designs = {
-        "2 repeats, no primary": lambda rng, n: claims_something(Study(rng, n).fixed(2, None)),
-        "2 repeats": lambda rng, n: claims_something(Study(rng, n).fixed(2)),
-        "8 repeats": lambda rng, n: claims_something(Study(rng, n).fixed(8)),
-        "2 repeats, four arms": lambda rng, n: claims_something(Study(rng, n, arms=4).fixed(2)),
-        "Until clear": lambda rng, n: claims_something(Study(rng, n).until_clear()),
-        "Until clear, four arms": lambda rng, n: claims_something(Study(rng, n, arms=4).until_clear()),
-        "`noWorse`, 4 repeats": lambda rng, n: Study(rng, n, lift=loss).fixed(4, margin=0.1)[0][PRIMARY].no_worse,
+        "2 repeats, no primary": lambda new: claims_something(new().fixed(2, None)),
+        "2 repeats": lambda new: claims_something(new().fixed(2)),
+        "8 repeats": lambda new: claims_something(new().fixed(8)),
+        "2 repeats, four arms": lambda new: claims_something(new(arms=4).fixed(2)),
+        "Until clear": lambda new: claims_something(new().until_clear()),
+        "Until clear, four arms": lambda new: claims_something(new(arms=4).until_clear()),
+        "2 repeats, then until clear": lambda new: claims_something(new().until_clear(2)),
+        "6 repeats, then until clear": lambda new: claims_something(new().until_clear(6, 12 * new().tasks)),
+        "`noWorse`, 4 repeats": lambda new: loses_the_margin(new()).fixed(4, margin=0.1)[0][PRIMARY].no_worse,
     }
-    sizes, loss = (5, 10, 30), lift_for(-0.1)
-    print_head("Design", *(f"{n} tasks" for n in sizes))
+    cases = list(product((10, 30), ("Alike", "Far apart")))
+    print_head("Design", *(f"{tasks} tasks, {mix.lower()}" for tasks, mix in cases))
     for seed, (name, design) in enumerate(designs.items()):
-        rngs = {n: np.random.default_rng([seed, n]) for n in sizes}
-        print_row(name, *(share(design(rngs[n], n) for _ in range(studies)) for n in sizes))
+        makers = (partial(Study, np.random.default_rng([seed, n]), n, spread=MIXES[mix]) for n, mix in cases)
+        print_row(name, *(share(design(new) for _ in range(studies)) for new in makers))
+
+
+def loses_the_margin(study: Study) -> Study:
+    study.lift = lift_for(-0.1, study.spread)
+    return study
 
 
 def coverage(studies: int) -> None:
@@ -158,11 +176,11 @@ def coverage(studies: int) -> None:
         "A cost, a fifth more": costs(1.2, 0.7),
         "A very skewed cost, a third less": costs(2 / 3, 1.2),
     }
-    sizes = (5, 10, 30)
-    print_head("Measure", *(f"{n} tasks" for n in sizes))
+    counts = (5, 10, 30)
+    print_head("Measure", *(f"{n} tasks" for n in counts))
     for seed, (name, draw) in enumerate(cases.items()):
         cells = []
-        for tasks in sizes:
+        for tasks in counts:
             rng = np.random.default_rng([100 + seed, tasks])
             drawn = (draw(rng, tasks) for _ in range(2 * studies))
             found = [(compare([measure]).measures[0], truth) for measure, truth in drawn]
@@ -172,16 +190,51 @@ def coverage(studies: int) -> None:
 
 
 def power(studies: int) -> None:
-    """How often a gain of 20 points is found."""
-    lift = lift_for(0.2)
-    print_head("Tasks", "Tasks like these, 40 pairs", "These tasks, 40 pairs", "Until clear", "Its median pairs")
-    for tasks in (5, 10, 20):
-        rng = np.random.default_rng([200, tasks])
-        fixed = [Study(rng, tasks, lift=lift).fixed(40 // tasks)[0][PRIMARY] for _ in range(studies)]
-        grown = [Study(rng, tasks, lift=lift).until_clear()[0][PRIMARY] for _ in range(studies)]
-        narrow = (share(one.on_these_tasks.verdict == "better" for one in found) for found in (fixed, grown))
-        pairs = np.median([one.after.runs for one in grown])
-        print_row(tasks, share(one.verdict == "better" for one in fixed), *narrow, f"{pairs:g}")
+    """How often a gain of 20 points is found on ten tasks."""
+    heads = ("Tasks like these, 40 pairs", "These very tasks, 40 pairs", "Until clear, 100 pairs", "200 pairs")
+    print_head("Mix", *heads, "40 pairs, then until clear to 100")
+    for seed, (mix, spread) in enumerate(MIXES.items()):
+        new = partial(Study, np.random.default_rng([200, seed]), 10, spread=spread, lift=lift_for(0.2, spread))
+        fixed = [new().fixed(4)[0][PRIMARY] for _ in range(studies)]
+        designs = ({}, {"max_pairs": 200}, {"after_repeats": 4})
+        print_row(
+            mix,
+            share(one.verdict == "better" for one in fixed),
+            share(one.on_these_tasks.verdict == "better" for one in fixed),
+            *(share(new().until_clear(**how)[0][PRIMARY].claim == "better" for _ in range(studies)) for how in designs),
+        )
+
+
+def sizes(studies: int) -> None:
+    """The gain in points that a study of ten tasks reports, when it has run until clear and found one."""
+    print_head("Mix", "True gain", "Plain mean", "Corrected", "Its range holds the truth")
+    for seed, (mix, gain) in enumerate(product(("Alike", "Far apart"), (0.1, 0.2, 0.4))):
+        rng, spread = np.random.default_rng([300, seed]), MIXES[mix]
+        made = [Study(rng, 10, spread=spread, lift=lift_for(gain, spread)) for _ in range(studies)]
+        results = [(study.true_gain(), study.until_clear()[0][PRIMARY]) for study in made]
+        found = [(truth, one) for truth, one in results if one.corrected and one.claim == "better"]
+        means = 100 * np.mean([(truth, one.delta, one.corrected.delta) for truth, one in found], axis=0)
+        holds = share(one.corrected.plausible[0] <= truth <= one.corrected.plausible[1] for truth, one in found)
+        print_row(mix, *(f"{mean:.0f}" for mean in means), holds)
+
+
+def rule_findings(rng: np.random.Generator, arms: int, spread: float, one_helps: bool) -> list[RuleResult]:
+    """30 rules that apply in 16 pairs. If one helps it is rule 0, which goes from 20 % kept to 95 %."""
+    names = ["before", *(f"arm-{n}" for n in range(1, arms))]
+    chances = np.repeat(expit(rng.normal(0, 1, (30, 1, 1)) + rng.normal(0, spread, (30, 1, 16))), arms, axis=1)
+    if one_helps:
+        chances[0, 0], chances[0, 1:] = 0.2, 0.95
+    kept = np.ndenumerate(rng.random(chances.shape) < chances)
+    runs = (RuleRun(str(rule), names[arm], str(task), 1, bool(held)) for (rule, arm, task), held in kept)
+    return [one for one in judge_rules(runs, baseline="before", arms=names[1:]) if one.finding == "helps"]
+
+
+def rules(studies: int) -> None:
+    print_head("Arms", "Mix", "Some rule falsely helps", "The rule that helps is found")
+    for seed, (arms, mix) in enumerate(product((2, 3), ("Alike", "Far apart"))):
+        new = partial(rule_findings, np.random.default_rng([400, seed]), arms, MIXES[mix])
+        found = (any((one.rule, one.arm) == ("0", "arm-1") for one in new(True)) for _ in range(studies))
+        print_row(arms, mix, share(new(False) for _ in range(studies)), share(found))
 
 
 def speed(studies: int, tasks: int = 1000, repeats: int = 10) -> None:
@@ -196,7 +249,7 @@ def speed(studies: int, tasks: int = 1000, repeats: int = 10) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (claims, coverage, power, speed)}
+    parts = {part.__name__: part for part in (claims, coverage, power, sizes, rules, speed)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")
     parser.add_argument("--studies", type=int, default=1000, help="for each figure, and twice as many for coverage")

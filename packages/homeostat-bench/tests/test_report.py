@@ -64,6 +64,7 @@ def test_the_export_describes_the_study(tmp_path):
     export = result.to_dict()
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", export.pop("generatedAt"))
     del export["measures"]
+    assert export.pop("decision")["summary"] == "Keep `before` for now."
     assert export == {
         "schema": "homeostat-bench/1",
         "models": ["agent-1"],
@@ -74,6 +75,8 @@ def test_the_export_describes_the_study(tmp_path):
         "runs": {"before": 6, "after": 4},
         "unfinished": {"before": {"judge-unusable": 1, "timeout": 1}, "after": {"judge-unusable": 1}},
         "primary": None,
+        "tasksAlways": {"passed": 0, "failed": 0},
+        "cautions": ["The runs were made without a sandbox, so an agent could have read the answers."],
         "warnings": [],
     }
     assert "before: 1 judge-unusable, 1 timeout; after: 1 judge-unusable" in result.to_table()

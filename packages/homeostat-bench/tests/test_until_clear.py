@@ -28,11 +28,12 @@ def study(shop):
 
 
 def test_it_stops_at_the_first_clear_score_and_spends_its_pairs_where_outcomes_differ(shop, study):
-    # n wins in a row have an e-value of 6 * 2**n / ((n + 2) * (n + 3)), which first passes 1 / 0.04 at ten.
+    # The e-value of wins in a row first passes 1 / 0.04 at ten.
     study()
     result = report(shop.out).comparison["question_accuracy"]
     assert (result.on_these_tasks.won, result.on_these_tasks.lost, result.on_these_tasks.verdict) == (10, 0, "better")
-    assert result.on_these_tasks.p == pytest.approx(12 * 13 / (6 * 2**10))
+    peaks = sum(w / 2 * (at**10 + (2 - at) ** 10) for at, w in ((1.2, 0.1), (1.4, 0.55), (1.6, 0.25)))
+    assert result.on_these_tasks.p == pytest.approx(1 / (0.1 * 6 * 2**10 / (12 * 13) + peaks))
     assert result.verdict == "too few tasks"
     pairs = Counter(row["id"] for row in shop.rows("after"))
     assert pairs["tells"] == 10 > pairs.total() - 10

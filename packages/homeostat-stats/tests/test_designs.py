@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from homeostat_stats import Measure, compare, is_clear, next_task, power
+from homeostat_stats import Measure, Stopping, compare, is_clear, next_task, power
 
 
 def scored(won, lost, tied=0, **options):
@@ -26,7 +26,12 @@ def test_the_test_of_pairs_is_scipys_binomial_test(won, lost):
 
 @pytest.mark.parametrize(("won", "lost"), SCORES)
 def test_until_clear_it_is_the_ratio_of_scipys_likelihoods(won, lost):
-    p = min(1, stats.binom.pmf(won, won + lost, 0.5) / stats.betabinom.pmf(won, won + lost, 2, 2))
+    chance, spread = stats.binom(won + lost, 0.5).pmf(won), stats.betabinom.pmf(won, won + lost, 2, 2)
+    first = scored(won, lost, tied=1, until_clear=True, stopping=Stopping(rule=1))
+    assert first.on_these_tasks.p == pytest.approx(min(1, chance / spread))
+    weights = {0.6: 0.1, 0.7: 0.55, 0.8: 0.25}
+    peaks = sum(weight * stats.binom.pmf([won, lost], won + lost, at).mean() for at, weight in weights.items())
+    p = min(1, chance / (0.1 * spread + peaks))
     assert scored(won, lost, tied=1, until_clear=True).on_these_tasks.p == pytest.approx(p)
     assert is_clear(won, lost) == (p <= 0.04)
 

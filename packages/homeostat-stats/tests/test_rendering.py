@@ -42,7 +42,8 @@ def test_the_table_gives_each_measure_in_its_unit(report):
     assert ["solved (primary)", "50%", "100%", "+50 pts", "+18.8 to +66.9 pts", "<0.001", "better"] in rows
     assert ["cost", "$1.00", "$2.00", "+$1.00 (+100%)", "+$0.682 to +$1.52", "0.0015", "worse"] in rows
     assert "| solved | before | 12 | 24 | 50% | 50% | 100 pts |" in report.to_markdown()
-    assert rows[2] == ["Against `before`, `after` is better on solved, but costs 100% more."]
+    assert rows[2] == ["Use `after`, if its gain is worth its price: it costs 100% more."]
+    assert ["Against `before`, `after` is better on solved, but costs 100% more."] in rows
 
 
 @pytest.mark.parametrize("form", [Report.to_table, Report.to_markdown, Report.to_html])
@@ -82,6 +83,7 @@ def test_json_has_every_measure_and_no_task(report):
         "onTheseTasks": {"won": 12, "lost": 0, "p": 1 / 2048, "verdict": "better"},
         "noWorse": None,
         "withheld": False,
+        "corrected": None,
     }
     assert [unused[name] for name in ("delta", "ci95", "p", "pAdjusted")] == [None] * 4
 
@@ -164,8 +166,9 @@ def test_in_a_browser_intervals_are_drawn_to_scale_and_text_stays_text(report, t
         for card in (cost, turns):
             result = comparison[card["name"]]
             pixels = card["dot"] / result.delta
-            assert pixels > 20
-            assert card["bar"] == pytest.approx([end * pixels for end in result.plausible], abs=1.5)
+            assert pixels < -20  # less is better, and better is to the right
+            assert card["bar"] == pytest.approx(sorted(end * pixels for end in result.plausible), abs=1.5)
+        assert solved["dot"] > 0
 
 
 @pytest.mark.parametrize("tasks", [2, 3, 4])

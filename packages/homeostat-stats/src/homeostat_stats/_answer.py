@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from homeostat_stats import _words as words
+from homeostat_stats._decision import about_arm, largest_loss, unexcluded_loss
 from homeostat_stats._model import Comparison, Result
+from homeostat_stats._roles import cost_in, names_in, quality_in
 
 _CLAIMS = ("better", "worse")
 
@@ -15,24 +17,6 @@ class Answer:
 
     headline: str
     reasons: Sequence[str]
-
-
-def names_in(comparison: Comparison) -> tuple[str, str]:
-    return comparison.names or ("before", "after")
-
-
-def cost_in(comparison: Comparison) -> Result | None:
-    return next((result for result in comparison.measures if result.unit == "usd" and result.verdict), None)
-
-
-def quality_in(comparison: Comparison) -> Result | None:
-    """The primary measure, or if that is not one of quality, the share that most tasks have."""
-    fitting = [result for result in comparison.measures if result.unit in ("share", "score") and result.before.tasks]
-    return max(
-        fitting,
-        key=lambda result: (result.name == comparison.primary, result.higher_is_better, result.before.tasks),
-        default=None,
-    )
 
 
 def answer(comparison: Comparison) -> Answer:
@@ -55,7 +39,7 @@ def _headline(comparison: Comparison, primary: Result | None) -> str:
     cost = cost_in(comparison)
     twin = primary and (primary.mirrors or primary.name)
     found: dict[str, list[str]] = {"better": [], "worse": []}
-    if primary and (verdict := claim(primary)) and primary is not cost:
+    if primary and (verdict := primary.claim) and primary is not cost:
         found[verdict].append(primary.name + ("" if primary.verdict == verdict else " (on these very tasks)"))
     mirrored = {result.mirrors for result in comparison.measures}
     for result in comparison.measures:
@@ -63,29 +47,25 @@ def _headline(comparison: Comparison, primary: Result | None) -> str:
         if result.verdict in found and not told:
             found[result.verdict].append(result.name)
     clauses = {side: [f"is {side} on {words.listed(names)}"] if names else [] for side, names in found.items()}
-    if cost and (verdict := claim(cost)):
+    if cost and (verdict := cost.claim):
         size = f"{abs(cost.percent):,.0f}% " if cost.percent else ""
         where = "" if cost.verdict == verdict else " (on these very tasks)"
         clauses[verdict].append(f"costs {size}{'less' if verdict == 'better' else 'more'}{where}")
-    if primary and primary.no_worse and comparison.margin and not claim(primary):
+    if primary and primary.no_worse and comparison.margin and not primary.claim:
         clauses["better"].append(f"is at most {_distance(comparison.margin, primary)} worse on {primary.name}")
-    order = ("worse", "better") if primary and claim(primary) == "worse" else ("better", "worse")
+    order = ("worse", "better") if primary and primary.claim == "worse" else ("better", "worse")
     if said := ", but ".join(" and ".join(clauses[side]) for side in order if clauses[side]):
         still_open = f" On {primary.name} there is no clear difference." if primary and not _settled(primary) else ""
+        if clauses["better"] and (risk := unexcluded_loss(comparison)) and not risk.claim:
+            still_open = f" A loss on {risk.name} is not ruled out."
         return f"Against {baseline}, {arm} {said}.{still_open}"
     if primary or any(result.verdict == "no evidence" for result in comparison.measures):
         return f"No clear difference was found between {baseline} and {arm}."
     return f"There are too few tasks to tell {baseline} and {arm} apart."
 
 
-def claim(result: Result) -> str | None:
-    """`better` or `worse` if either verdict says so."""
-    verdicts = result.verdict, result.on_these_tasks and result.on_these_tasks.verdict
-    return next((verdict for verdict in verdicts if verdict in _CLAIMS), None)
-
-
 def _settled(primary: Result) -> bool:
-    return bool(claim(primary) or primary.no_worse)
+    return bool(primary.claim or primary.no_worse)
 
 
 def _distance(value: float, result: Result) -> str:
@@ -107,6 +87,8 @@ def _amounts(comparison: Comparison, result: Result) -> str:
 def _certainty(result: Result) -> str:
     if result.verdict in _CLAIMS:
         return "That is more than chance."
+    if result.in_doubt:
+        return "Crashes or estimates could explain that."
     if result.withheld:
         return "Unfinished runs could explain that."
     if result.verdict != "no evidence":
@@ -126,7 +108,7 @@ def _about_primary(comparison: Comparison, result: Result) -> list[str]:
     )
     narrower = "not clear" if pairs.verdict == "no evidence" else pairs.verdict
     tally = "Running until clear leaves only the first round to judge that by."
-    if not comparison.until_clear or result.verdict in _CLAIMS:
+    if not comparison.until_clear or comparison.after_fixed or result.verdict in _CLAIMS:
         tally = _tally(result)
     reasons = [
         _amounts(comparison, result),
@@ -134,22 +116,22 @@ def _about_primary(comparison: Comparison, result: Result) -> list[str]:
         f"On these very tasks: {narrower}. `{arm}` won {words.counted(pairs.won, 'pair')} of runs and lost "
         f"{pairs.lost} (p {words.p_value(pairs.p)}).",
     ]
-    if result.withheld:
+    if result.in_doubt:
+        reasons.append("No verdict rests on runs that crashed or have only an estimate, and the rest are too few.")
+    elif result.withheld:
         reasons.append("A verdict is withheld, because unfinished or unscored runs could explain it.")
     if comparison.margin is not None:
         shown = "ruled out" if result.no_worse else "not ruled out"
         reasons.append(f"A loss of more than your margin, {_distance(comparison.margin, result)}, is {shown}.")
         if not result.no_worse and not result.withheld and _looks_within(comparison.margin, result):
-            why = "uses only the first round" if comparison.until_clear else "allows for the number of arms"
+            why = "leaves out the added pairs" if comparison.until_clear else "allows for the number of arms"
             reasons[-1] += f" That test {why}, and the interval above does not."
     return reasons
 
 
 def _looks_within(margin: float, result: Result) -> bool:
-    if result.plausible is None:
-        return False
-    low, high = result.plausible
-    return (-low if result.higher_is_better else high) < margin
+    loss = largest_loss(result)
+    return loss is not None and loss < margin
 
 
 def _tally(result: Result) -> str:
@@ -173,19 +155,28 @@ def next_step(comparisons: Sequence[Comparison], more_runs: str) -> str:
     compared = [one for one in comparisons if any(result.paired_tasks for result in one.measures)]
     if not compared:
         return "Run the same tasks in another arm." if comparisons[0].names else "Run the same tasks on both sides."
-    if any(one.warnings for one in compared):
+    in_doubt = any(result.in_doubt for one in compared for result in one.measures if result.name == one.primary)
+    if in_doubt or any(one.warnings for one in compared):
         return "Find out why so many runs did not finish or were not scored. Mend that, and start a new study."
     if compared[0].primary is None:
         return "Choose a primary measure for the next study. It needs fewer tasks, and more repeats then help too."
     primaries = [one[str(one.primary)] for one in compared]
     if not all(result.paired_tasks for result in primaries):
         return f"Run tasks that have the primary measure, {primaries[0].name}, on both sides."
-    if not all(map(_settled, primaries)):
-        how = f" {more_runs}" if more_runs else ""
-        return f"More pairs of runs can settle it for these tasks, and more tasks for tasks like these.{how}"
-    if any(claim(result) and result.verdict not in _CLAIMS for result in primaries):
-        return "If these tasks are typical of your work, act on this. To claim it for other tasks, add more of them."
-    return "Read a few transcripts to see that the grades are fair, then act on this."
+    steps = []
+    standings = [about_arm(one).standing for one in compared]
+    if "better" in standings or all(map(_settled, primaries)):
+        steps.append("Read a few transcripts to see that the grades are fair.")
+    if any(result.claim and result.verdict not in _CLAIMS for result in primaries):
+        steps.append("What holds on these very tasks may not hold on others. A new study with more tasks can tell.")
+    if "may be worse" in standings:
+        steps.append(
+            "To rule out a loss, make a measure of success primary and give it a `margin`, in a new study. "
+            "A margin of 10 points takes 27 tasks or more."
+        )
+    elif not all(map(_settled, primaries)):
+        steps.append(f"More pairs of runs can settle what is still open. {more_runs}".strip())
+    return " ".join(steps)
 
 
 def method(comparisons: Sequence[Comparison]) -> list[str]:
@@ -196,12 +187,13 @@ def method(comparisons: Sequence[Comparison]) -> list[str]:
         "tasks that ran on both sides.",
         '"Plausibly" gives a 95% interval. It is not corrected for the number of measures, so go by the verdict.',
         "A verdict in the table is about tasks like these. It comes from a paired sign-flip test, with Holm's "
-        f"correction for the number of measures{', shared equally among the arms' * (len(comparisons) > 1)}.",
+        f"correction for the number of measures{' and arms' if len(comparisons) > 1 else ''}.",
     ]
     if first.until_clear:
+        basis = "the fixed design that came first" if first.after_fixed else "the first round"
         notes.append(
-            "Pairs were added until the answer was clear, so the verdict on these very tasks uses a test that allows "
-            "for that, and all other verdicts use only the first round. Stopping at a lead tends to overstate it."
+            "Pairs were added until the answer was clear. The verdict on these very tasks uses a test that allows "
+            f"for that, and all other verdicts use only {basis}. The means use every run, and are less sure."
         )
     elif first.primary is not None:
         notes.append('"On these very tasks" is a sign test on pairs of runs: the same task and repeat on both sides.')

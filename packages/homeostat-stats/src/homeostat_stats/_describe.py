@@ -37,6 +37,7 @@ def describe(measure: Measure, runs: Runs) -> Result:
         alpha=ALPHA,
         verdict=None,
         mirrors=measure.mirrors,
+        success=measure.success,
     )
     if measure.per:
         return _as_ratio(result, runs, Runs.of(measure.per))
@@ -46,7 +47,7 @@ def describe(measure: Measure, runs: Runs) -> Result:
 
 def _as_ratio(result: Result, amounts: Runs, shares: Runs) -> Result:
     """A ratio of two means has no value for each task, so nothing is tallied."""
-    amounts, shares = _in_both(amounts, shares), _in_both(shares, amounts)
+    amounts, shares = amounts.also_in(shares), shares.also_in(amounts)
     before, after = (
         Summary(len(top), sum(map(len, top.values())), _ratio(top, bottom, list(top)), None, None, {})
         for top, bottom in ((amounts.before, shares.before), (amounts.after, shares.after))
@@ -74,14 +75,6 @@ def _with_intervals(result: Result, found: Plausible, level: float) -> Result:
         return result
     low, high = (100 * (end - 1) for end in found.ratio)
     return replace(result, plausible_percent=(min(low, percent), max(high, percent)))
-
-
-def _in_both(runs: Runs, other: Runs) -> Runs:
-    def kept(side: Side, partner: Side) -> Side:
-        common = {task: {n: side[task][n] for n in side[task] if n in partner.get(task, ())} for task in side}
-        return {task: repeats for task, repeats in common.items() if repeats}
-
-    return Runs(kept(runs.before, other.before), kept(runs.after, other.after))
 
 
 def _ratio(amounts: Side, shares: Side, tasks: list[str]) -> float | None:

@@ -1,15 +1,26 @@
 """What a report says, as plain strings that each format then escapes and arranges."""
 
+import math
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from homeostat_stats import _words as words
-from homeostat_stats._answer import Answer, answer, method, names_in, next_step
-from homeostat_stats._model import Comparison, Result, Summary
+from homeostat_stats._answer import Answer, answer, method, next_step
+from homeostat_stats._decision import Decision, decide
+from homeostat_stats._model import Comparison, Result
+from homeostat_stats._roles import arms_in, names_in, summaries, worth_showing
+from homeostat_stats._rules import ADVICE, RuleResult, findings_by_arm
 from homeostat_stats._runs import change
+from homeostat_stats._tasks import Failure, TaskRow, grouped, task_rows
 
+if TYPE_CHECKING:
+    from homeostat_stats._report import Report
+
+_MOST_NAMES = 20
+_MOST_FAILURES = 100
 CODE = re.compile(r"`([\w .-]+)`")
 """In a sentence, the name of an arm or a command."""
 
@@ -39,23 +50,24 @@ class Section:
 @dataclass(frozen=True)
 class Layout:
     title: str
-    sections: Sequence[Section]
+    decision: Decision
+    cautions: Sequence[str]
     next_step: str
+    sections: Sequence[Section]
     facts: Mapping[str, str]
     warnings: Sequence[str]
+    about_tasks: Sequence[str]
+    about_rules: Sequence[str]
+    rules: Table
+    failures: Table
+    grid: Sequence[TaskRow]
     details: Sequence[Table]
     notes: Sequence[str]
 
 
-def lay_out(
-    title: str,
-    facts: Mapping[str, str],
-    warnings: Sequence[str],
-    comparisons: Sequence[Comparison],
-    more_runs: str,
-    tasks_detail: bool,
-) -> Layout:
-    comparisons = [replace(one, measures=_worth_showing(one)) for one in comparisons]
+def lay_out(report: "Report", warnings: Sequence[str], tasks_detail: bool) -> Layout:
+    """Without `tasks_detail` the layout holds no name of a task, a test or a rule, so no format can leak one."""
+    comparisons = [replace(one, measures=worth_showing(one)) for one in report.comparisons]
     results = [result for one in comparisons for result in one.measures]
     notes = method(comparisons)
     if unpaired := [result.name for result in results if 0 < result.paired_tasks < _tasks_in_either(result)]:
@@ -63,38 +75,86 @@ def lay_out(
             f"Some tasks have {words.listed([*dict.fromkeys(unpaired)])} on one side only. They count in that side's "
             "mean but not in the change, which may therefore differ from the gap between the means."
         )
-    details = [_each_arm(comparisons), *([_each_task(comparisons)] if tasks_detail else [])]
-    sections = [_section(one) for one in comparisons]
-    return Layout(title, sections, next_step(comparisons, more_runs), facts, warnings, details, notes)
+    grid, arms = task_rows(comparisons), arms_in(comparisons)
+    return Layout(
+        title=report.title,
+        decision=decide(comparisons),
+        cautions=report.cautions,
+        next_step=next_step(comparisons, report.more_runs),
+        sections=[_section(one) for one in comparisons],
+        facts={str(name): str(fact) for name, fact in report.facts.items()},
+        warnings=warnings,
+        about_tasks=[*_about_tasks(grid, tasks_detail)],
+        about_rules=[*_about_rules(report.rules, tasks_detail), *report.rule_notes] if report.rules else [],
+        rules=_each_rule(report.rules, arms[0], tasks_detail),
+        failures=_failures(report.failures if tasks_detail else (), arms),
+        grid=grid if tasks_detail else [],
+        details=[_each_arm(comparisons), *([_each_task(comparisons)] if tasks_detail else [])],
+        notes=notes,
+    )
 
 
 def one_line(text: str) -> str:
     """Text with nothing in it that could move a terminal's cursor, reorder a line or break a table's row."""
+    if text.isprintable():
+        return text
     return "".join(" " if unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp") else char for char in text)
 
 
-def summaries(comparisons: Sequence[Comparison], measure: str) -> dict[str, Summary]:
-    """A measure in each arm that has it, the baseline first."""
-    found: dict[str, Summary] = {}
-    for one in comparisons:
-        for result in (result for result in one.measures if result.name == measure):
-            for name, summary in zip(names_in(one), (result.before, result.after), strict=True):
-                found.setdefault(name, summary)
-    return found
+def _about_tasks(grid: Sequence[TaskRow], named: bool) -> Iterator[str]:
+    for always, advice in (("passes", "Swap in harder ones"), ("fails", "See whether they are fair")):
+        if rows := [row for row in grid if row.always == always]:
+            measures = words.listed([*dict.fromkeys(row.measure for row in rows)])
+            names = f": {words.some([row.task for row in rows], _MOST_NAMES)}" if named else ""
+            yield (
+                f"Every arm always {always} {len(rows):,} of the {words.counted(len(grid), 'task')}{names}. Such tasks "
+                f"cost money and tell nothing about {measures}. {advice} for the next study."
+                + ("" if named else " `--tasks-detail` names them.")
+            )
 
 
-def _worth_showing(comparison: Comparison) -> tuple[Result, ...]:
-    """A measure that nobody took stays in the JSON, as does one that its mirror image shows the right way up."""
-    primary = comparison.primary
-    hidden = {
-        result.name if result.mirrors == primary else result.mirrors for result in comparison.measures if result.mirrors
-    }
-    shown = [
-        result
-        for result in comparison.measures
-        if result.name == primary or (result.name not in hidden and (result.before.tasks or result.after.tasks))
+def _about_rules(rules: Sequence[RuleResult], named: bool) -> Iterator[str]:
+    for arm, counts in findings_by_arm(rules).items():
+        yield f"In `{arm}`: {', '.join(f'{count} {finding}' for finding, count in counts.items())}."
+    if not named:
+        yield "The rules are numbered here. `--tasks-detail` gives their ids."
+
+
+def _each_rule(rules: Sequence[RuleResult], baseline: str, named: bool) -> Table:
+    def evidence(one: RuleResult) -> str:
+        if one.finding == "not needed":
+            return f"kept at least {math.floor(100 * one.before.at_least)}% of the time without it"
+        if one.finding == "helps":
+            return f"p {words.p_value(one.p)}"
+        return f"missed in {words.counted(one.missed, 'run')}" if one.missed else ""
+
+    numbers = {rule: f"rule {n}" for n, rule in enumerate(dict.fromkeys(one.rule for one in rules), 1)}
+    rows = [
+        (
+            one.rule if named else numbers[one.rule],
+            one.arm,
+            *(f"{side.kept} of {side.runs}" for side in (one.before, one.after)),
+            one.finding,
+            one.advice,
+            evidence(one),
+        )
+        for one in sorted(rules, key=lambda one: [*ADVICE].index(one.finding))
     ]
-    return tuple(sorted(shown, key=lambda result: result.name != primary))
+    return Table(
+        "Each rule", ("rule", "arm", f"kept in {baseline}", "in the arm", "finding", "advice", ""), "<<>><<<", rows
+    )
+
+
+def _failures(failures: Sequence[Failure], arms: Sequence[str]) -> Table:
+    groups = grouped(failures)
+    rows = [
+        (group.kind, group.name, *(str(group.runs.get(arm, 0)) for arm in arms), words.some(group.tasks, 3))
+        for group in groups[:_MOST_FAILURES]
+    ]
+    cut = f" (the {_MOST_FAILURES} of {len(groups):,} that differ most)" if len(groups) > _MOST_FAILURES else ""
+    return Table(
+        f"Runs that failed at the first try{cut}", ("on a", "name", *arms, "tasks"), f"<<{'>' * len(arms)}<", rows
+    )
 
 
 def _tasks_in_either(result: Result) -> int:
@@ -148,7 +208,7 @@ def _each_arm(comparisons: Sequence[Comparison]) -> Table:
 
 
 def _each_task(comparisons: Sequence[Comparison]) -> Table:
-    arms = [*dict.fromkeys(name for one in comparisons for name in names_in(one))]
+    arms = arms_in(comparisons)
     with_change = len(arms) == 2
     rows = []
     for measure, unit in _measures(comparisons).items():
@@ -156,8 +216,8 @@ def _each_task(comparisons: Sequence[Comparison]) -> Table:
         for task in {task for summary in by_arm.values() for task in summary.by_task}:
             values = [by_arm[arm].by_task.get(task) if arm in by_arm else None for arm in arms]
             moved = None if values[0] is None or values[-1] is None else change(values[0], values[-1])
-            cells = [words.amount(value, unit) for value in values] + [words.signed(moved, unit)] * with_change
-            rows.append((task, measure, *cells))
-    rows.sort(key=lambda row: (len(row[0]) if row[0].isdigit() else 0, row[0]))
-    header = ("task", "measure", *arms, *["change"] * with_change)
+            cells = [words.amount(value, unit) for value in values]
+            rows.append((task, measure, *cells, *([words.signed(moved, unit)] if with_change else [])))
+    rows.sort(key=lambda row: words.natural_order(row[0]))
+    header = ("task", "measure", *arms, *(["change"] if with_change else []))
     return Table("Each task", header, "<<" + ">" * (len(header) - 2), rows)

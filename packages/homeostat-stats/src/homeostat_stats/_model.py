@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
 Verdict = Literal["better", "worse", "no evidence", "too few tasks"]
+StopRule = Literal[1, 2]
 Repeats = float | Sequence[float] | Mapping[int, float]
 Observations = Mapping[str, Repeats] | Sequence[Repeats]
 
@@ -29,6 +30,22 @@ class Measure:
     """The name of a measure that this one only turns over. The two count as one test."""
     per: "Measure | None" = None
     """A share to divide the mean by, as for the cost per solved task. Such a ratio has an interval and no verdict."""
+    doubtful: "Measure | None" = None
+    """1 for each run whose value is an estimate or comes from a crash. A verdict must also hold without their pairs."""
+    success: bool = False
+    """Whether it says that the work got done. An arm is not recommended while it may lose on such a measure."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stopping:
+    """More about a study that ran until clear."""
+
+    fixed: Measure | None = None
+    """Has a value for each run that a fixed design had made before. The verdicts of those runs stand."""
+    max_pairs: int = 100
+    """Where the study would have given up."""
+    rule: StopRule = 2
+    """A study keeps the rule that it began with. Rule 1 is that of release 0.2."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +69,14 @@ class OnTheseTasks:
     lost: int
     p: float
     verdict: Literal["better", "worse", "no evidence"]
+
+
+@dataclass(frozen=True)
+class Corrected:
+    """The change on these very tasks and its 95 % range, allowing for the luck that made the study stop."""
+
+    delta: float
+    plausible: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -87,8 +112,21 @@ class Result:
     no_worse: bool | None = None
     """For the primary measure, given a margin: whether a loss of more than that is ruled out."""
     withheld: bool = False
-    """A claim was dropped because it rested on runs that did not finish."""
+    """A claim was dropped because it rested on runs that did not finish, crashed or have only an estimate."""
     mirrors: str | None = None
+    success: bool = False
+    in_doubt: bool = False
+    """Runs that crashed or have only an estimate took a claim away, or left nothing to judge by."""
+    corrected: Corrected | None = None
+    """For a primary share, in a study that stopped because it was clear."""
+
+    @property
+    def claim(self) -> Literal["better", "worse"] | None:
+        """What either of the two verdicts has found."""
+        for verdict in (self.verdict, self.on_these_tasks and self.on_these_tasks.verdict):
+            if verdict == "better" or verdict == "worse":
+                return verdict
+        return None
 
 
 @dataclass(frozen=True)
@@ -102,6 +140,8 @@ class Comparison:
     """Those of the baseline and the arm, where they are not simply before and after."""
     margin: float | None = None
     until_clear: bool = False
+    after_fixed: bool = False
+    """Whether running until clear followed a fixed design, whose verdicts stand."""
     warnings: tuple[str, ...] = ()
 
     def __getitem__(self, name: str) -> Result:
@@ -113,6 +153,11 @@ class Comparison:
             raise ValueError("There is no primary measure to judge. Choose one before the first run.")
         result = self[self.primary]
         verdicts = {result.verdict, result.on_these_tasks and result.on_these_tasks.verdict}
+        if result.in_doubt and not result.claim:
+            raise ValueError(
+                f"{self.primary} cannot be judged, because it rests on runs that crashed or have only an estimate. "
+                "Mend the cause, and make those runs again."
+            )
         match condition:
             case "worse" if not result.paired_tasks:  # a build must not pass for want of results
                 sides = "both `{}` and `{}`".format(*self.names) if self.names else "both conditions"

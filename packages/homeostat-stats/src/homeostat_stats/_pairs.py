@@ -1,9 +1,11 @@
 """The verdict on these very tasks, from the pairs of runs that each side won."""
 
+from typing import Literal
+
 import numpy as np
 
 from homeostat_stats._inference import SEED, sign_test_p, smallest_p
-from homeostat_stats._model import OnTheseTasks, Verdict
+from homeostat_stats._model import OnTheseTasks, StopRule, Verdict
 from homeostat_stats._runs import Runs
 from homeostat_stats._until_clear import anytime_p
 
@@ -20,16 +22,25 @@ def score(runs: Runs, higher_is_better: bool) -> tuple[int, int]:
     return (rose, fell) if higher_is_better else (fell, rose)
 
 
-def on_these_tasks(
-    runs: Runs, higher_is_better: bool, wider: Verdict | None, alpha: float, *, until_clear: bool
-) -> OnTheseTasks:
+def of_a_fixed_design(runs: Runs, higher_is_better: bool, wider: Verdict | None, alpha: float) -> OnTheseTasks:
     won, lost = score(runs, higher_is_better)
-    p = anytime_p(won, lost) if until_clear else sign_test_p(won, lost)
+    p, leader = sign_test_p(won, lost), _leader(won, lost)
     clear = p <= alpha
-    # With a fixed design the wider verdict is tested at the same level, and the two must stay within it together.
-    if clear and not until_clear and p > _NEGLIGIBLE * alpha and wider != ("better" if won > lost else "worse"):
+    # The verdict on tasks like these is tested at the same level. Two tries at one level would give more false
+    # claims than it allows, so a narrow lead counts only if the two together stay within it.
+    if clear and p > _NEGLIGIBLE * alpha and wider != leader:
         clear = _chance_of_either_claim(runs, abs(won - lost), p, alpha) <= alpha
-    return OnTheseTasks(won, lost, p, "no evidence" if not clear else "better" if won > lost else "worse")
+    return OnTheseTasks(won, lost, p, leader if clear else "no evidence")
+
+
+def of_running_until_clear(runs: Runs, higher_is_better: bool, level: float, rule: StopRule) -> OnTheseTasks:
+    won, lost = score(runs, higher_is_better)
+    p = anytime_p(won, lost, rule)
+    return OnTheseTasks(won, lost, p, _leader(won, lost) if p <= level else "no evidence")
+
+
+def _leader(won: int, lost: int) -> Literal["better", "worse"]:
+    return "better" if won > lost else "worse"
 
 
 def _chance_of_either_claim(runs: Runs, lead: int, p: float, alpha: float) -> float:

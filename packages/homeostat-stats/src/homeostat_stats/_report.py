@@ -1,19 +1,23 @@
 """A comparison with its context, in the four forms that people read it in."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from homeostat_stats import _html, _text
-from homeostat_stats._answer import names_in
+from homeostat_stats._decision import Decision, decide
 from homeostat_stats._layout import Layout, lay_out
 from homeostat_stats._model import Comparison, Result, Summary
+from homeostat_stats._roles import names_in
+from homeostat_stats._rules import RuleResult, findings_by_arm
+from homeostat_stats._tasks import Failure, task_rows
 
 
 @dataclass(frozen=True)
 class Report:
-    """A comparison ready to show. No form names a task unless `tasks_detail` asks for it."""
+    """A comparison ready to show. No form names a task, a test or a rule unless `tasks_detail` asks for it."""
 
     comparison: Comparison
     _: KW_ONLY
@@ -28,7 +32,12 @@ class Report:
     more_runs: str = ""
     """A sentence on how to add runs, shown while the answer is open."""
     transcripts: Mapping[str, Mapping[str, Sequence[tuple[str, Path]]]] = field(default_factory=dict)
-    """By task and arm: each run's result in a word or two, and its file. The page links them in a grid."""
+    """By task and arm: each run's result in a word or two, and its file. The page shows them side by side."""
+    cautions: Sequence[str] = ()
+    """What a reader must know before acting. They follow the decision."""
+    failures: Sequence[Failure] = ()
+    rules: Sequence[RuleResult] = ()
+    rule_notes: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if not all(isinstance(one, Comparison) for one in self.comparisons):
@@ -45,9 +54,17 @@ class Report:
     def comparisons(self) -> tuple[Comparison, ...]:
         return (self.comparison, *self.others)
 
-    def to_dict(self) -> dict[str, Any]:
-        """Aggregates only, ready for `json.dumps`. Named comparisons go under `arms`."""
-        first = self.comparison
+    @property
+    def decision(self) -> Decision:
+        return decide(self.comparisons)
+
+    def to_dict(self, *, tasks_detail: bool = False) -> dict[str, Any]:
+        """Ready for `json.dumps`, and never with a task's name. `tasks_detail` adds the finding for each rule."""
+        first, decision = self.comparison, self.decision
+        always = Counter(row.always for row in task_rows(self.comparisons))
+        rules: dict[str, dict[str, str]] = {}
+        for one in self.rules if tasks_detail else ():
+            rules.setdefault(one.rule, {})[one.arm] = one.finding
         found = {names_in(one)[1]: {"measures": [*map(_result, one.measures)]} for one in self.comparisons}
         return {
             **self.metadata,
@@ -55,6 +72,15 @@ class Report:
             **({"margin": first.margin} if first.margin is not None else {}),
             **({"untilClear": True} if first.until_clear else {}),
             **({"baseline": first.names[0], "arms": found} if first.names else found["after"]),
+            "decision": {
+                "summary": decision.summary,
+                "recommended": decision.recommended,
+                "arms": {one.arm: {"standing": one.standing, "reason": one.reason} for one in decision.arms},
+            },
+            "tasksAlways": {"passed": always["passes"], "failed": always["fails"]},
+            **({"ruleFindings": findings_by_arm(self.rules)} if self.rules else {}),
+            **({"rules": rules} if rules else {}),
+            "cautions": list(self.cautions),
             "warnings": self._all_warnings(),
         }
 
@@ -67,7 +93,10 @@ class Report:
         return _text.markdown(self._layout(tasks_detail))
 
     def to_html(self, *, tasks_detail: bool = False, folder: Path | None = None) -> str:
-        """One page that loads nothing and runs no script. Links start from the `folder` that it will be saved in."""
+        """One page that loads nothing and runs no script. Links start from the `folder` that it will be saved in.
+
+        With `tasks_detail` it holds the text of the transcripts.
+        """
         return _html.page(self._layout(tasks_detail), self.transcripts if tasks_detail else {}, folder or Path())
 
     def _all_warnings(self) -> list[str]:
@@ -75,8 +104,7 @@ class Report:
         return [*self.warnings, *(warning for warning in found if warning not in self.warnings)]
 
     def _layout(self, tasks_detail: bool) -> Layout:
-        facts = {str(name): str(fact) for name, fact in self.facts.items()}
-        return lay_out(self.title, facts, self._all_warnings(), self.comparisons, self.more_runs, tasks_detail)
+        return lay_out(self, self._all_warnings(), tasks_detail)
 
 
 def _result(result: Result) -> dict[str, Any]:
@@ -102,6 +130,7 @@ def _result(result: Result) -> dict[str, Any]:
         "onTheseTasks": result.on_these_tasks and asdict(result.on_these_tasks),
         "noWorse": result.no_worse,
         "withheld": result.withheld,
+        "corrected": result.corrected and {"delta": result.corrected.delta, "plausible": [*result.corrected.plausible]},
     }
 
 

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,9 +70,27 @@ class Runs:
     def values(self) -> list[float]:
         return [value for side in (self.before, self.after) for repeats in side.values() for value in repeats.values()]
 
-    def first_round(self) -> "Runs":
+    def flagged(self) -> set[tuple[str, int]]:
+        """The task and repeat of each run whose value is not zero, on either side."""
         sides = (self.before, self.after)
-        return Runs(*({task: {1: repeats[1]} for task, repeats in side.items() if 1 in repeats} for side in sides))
+        return {(task, n) for side in sides for task, repeats in side.items() for n, flag in repeats.items() if flag}
+
+    def without(self, pairs: Collection[tuple[str, int]]) -> "Runs":
+        return Runs(*(_where(side, lambda task, n: (task, n) not in pairs) for side in (self.before, self.after)))
+
+    def also_in(self, other: "Runs") -> "Runs":
+        return Runs(
+            _where(self.before, lambda task, n: n in other.before.get(task, ())),
+            _where(self.after, lambda task, n: n in other.after.get(task, ())),
+        )
+
+    def first_round(self) -> "Runs":
+        return Runs(*(_where(side, lambda _, n: n == 1) for side in (self.before, self.after)))
+
+
+def _where(side: Side, keeps: Callable[[str, int], bool]) -> Side:
+    kept = {task: {n: value for n, value in repeats.items() if keeps(task, n)} for task, repeats in side.items()}
+    return {task: repeats for task, repeats in kept.items() if repeats}
 
 
 def _side(measure: Measure, condition: str, observations: Observations) -> Side:

@@ -16,16 +16,21 @@ def table(layout: Layout) -> str:
     verdicts = _verdict_tables(layout)
     blocks = [
         [one_line(layout.title)],
+        [
+            _wrapped(layout.decision.summary, ""),
+            *(_wrapped(caution, "! ") for caution in layout.cautions),
+            *(_wrapped(one.reason, "- ") for one in layout.decision.arms),
+        ],
+        [_wrapped(layout.next_step, "Next: ")],
         *(
             [_wrapped(section.answer.headline, ""), *(_wrapped(reason, "- ") for reason in section.answer.reasons)]
             for section in layout.sections
         ),
-        [_wrapped(layout.next_step, "Next: ")],
+        [_wrapped(line, "") for line in layout.about_tasks],
         [_wrapped(warning, "warning: ") for warning in layout.warnings],
-        *(
-            [one_line(part.title), *_aligned([part.header, *part.rows], part.align)]
-            for part in (*verdicts, *layout.details[bool(verdicts) :])
-        ),
+        *map(_plain_table, (*verdicts, layout.failures, layout.rules)),
+        [_wrapped(line, "- ") for line in layout.about_rules],
+        *map(_plain_table, layout.details[bool(verdicts) :]),
         _aligned([(f"{name}:", fact) for name, fact in layout.facts.items()], "<<"),
         [_wrapped(note, "- ") for note in layout.notes],
     ]
@@ -33,8 +38,13 @@ def table(layout: Layout) -> str:
 
 
 def markdown(layout: Layout) -> str:
+    facts = [f"- {_escaped(name)}: {_escaped(fact)}" for name, fact in layout.facts.items()]
     blocks = [
         [f"# {_escaped(layout.title)}"],
+        [f"**{_prose(layout.decision.summary)}**"],
+        *([f"> {_prose(caution)}"] for caution in layout.cautions),
+        [f"- {_prose(one.reason)}" for one in layout.decision.arms],
+        [f"Next: {_prose(layout.next_step)}"],
         *(
             block
             for section in layout.sections
@@ -43,11 +53,12 @@ def markdown(layout: Layout) -> str:
                 [f"- {_prose(reason)}" for reason in section.answer.reasons],
             )
         ),
-        [f"Next: {_prose(layout.next_step)}"],
+        *([_prose(line)] for line in layout.about_tasks),
         *([f"> **Warning:** {_prose(warning)}"] for warning in layout.warnings),
-        *(_markdown_table(part) for part in (*_verdict_tables(layout), *layout.details)),
-        ["## The study", "", *(f"- {_escaped(name)}: {_escaped(fact)}" for name, fact in layout.facts.items())]
-        * bool(layout.facts),
+        *map(_markdown_table, (*_verdict_tables(layout), layout.failures, layout.rules)),
+        [f"- {_prose(line)}" for line in layout.about_rules],
+        *map(_markdown_table, layout.details),
+        ["## The study", "", *facts] if facts else [],
         ["## How to read this", "", *(f"- {_prose(note)}" for note in layout.notes)],
     ]
     return _joined(blocks)
@@ -65,6 +76,10 @@ def _wrapped(text: str, prefix: str) -> str:
     return textwrap.fill(prefix + one_line(text), _WIDTH, subsequent_indent=" " * len(prefix), break_on_hyphens=False)
 
 
+def _plain_table(part: Table) -> list[str]:
+    return [one_line(part.title), *_aligned([part.header, *part.rows], part.align)] if part.rows else []
+
+
 def _aligned(rows: Sequence[Sequence[str]], align: str) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     line = "  ".join(f"{{:{side}{width}}}" for side, width in zip(align, widths, strict=False))
@@ -72,6 +87,8 @@ def _aligned(rows: Sequence[Sequence[str]], align: str) -> list[str]:
 
 
 def _markdown_table(part: Table) -> list[str]:
+    if not part.rows:
+        return []
     header, *rows = ([_escaped(cell) for cell in row] for row in (part.header, *part.rows))
     rule = ["---:" if side == ">" else "---" for side in part.align]
     return [f"## {_escaped(part.title)}", "", *(f"| {' | '.join(row)} |" for row in (header, rule, *rows))]

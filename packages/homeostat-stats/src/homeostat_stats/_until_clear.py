@@ -1,28 +1,63 @@
-"""A design that adds pairs of runs until the answer on these very tasks is clear."""
+"""A design that adds pairs of runs until the answer on these very tasks is clear.
+
+An ordinary test is fooled by looking after every pair. This one uses an e-value: how much likelier the score is if
+one side really wins more often than if each pair is a coin toss. With no effect, Ville's inequality bounds the chance
+that it ever reaches 1 / level by that level (Robbins, Statistical methods related to the law of the iterated
+logarithm, 1970).
+"""
 
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
-from homeostat_stats._inference import ALPHA, Floats, split_alpha
+import numpy as np
+from numpy.typing import ArrayLike
+
+from homeostat_stats._inference import ALPHA, Floats, smallest_p, split_alpha
+from homeostat_stats._model import StopRule
 
 _Number = TypeVar("_Number", float, Floats)
 
+# By stop rule, the weight on each chance of winning a pair that does not tie. The rest is spread over all chances as
+# Beta(2, 2). Any weights are valid. Those of rule 2 favour what 100 pairs can find: from 40 % solved to 60 % is 0.69.
+_WEIGHTS: Mapping[StopRule, Mapping[float, float]] = {1: {}, 2: {0.6: 0.1, 0.7: 0.55, 0.8: 0.25}}
+_AFTER_A_FIXED_DESIGN = 1 / 3
 
-def anytime_p(won: int, lost: int) -> float:
-    """A p value that stays valid however often it is looked at.
 
-    It is one over an e-value: how much likelier the score is if the chance of winning a pair is drawn from
-    Beta(2, 2) than if it is a half. With no effect, that ever reaches 1 / alpha with a chance of at most alpha.
+def anytime_p(won: int, lost: int, rule: StopRule = 2) -> float:
+    """A p value that stays valid however often it is looked at."""
+    return math.exp(min(0.0, -float(log_evidence(won, lost, rule))))
+
+
+def log_evidence(won: ArrayLike, lost: ArrayLike, rule: StopRule) -> Floats:
+    from scipy.special import betaln
+
+    won, lost, weights = np.asarray(won), np.asarray(lost), _WEIGHTS[rule]
+    total = math.log(1 - sum(weights.values())) + betaln(won + 2, lost + 2) - betaln(2, 2)
+    for chance, weight in weights.items():
+        for ahead, behind in ((won, lost), (lost, won)):
+            part = math.log(weight / 2) + ahead * math.log(chance) + behind * math.log(1 - chance)
+            total = np.logaddexp(total, part)
+    return np.asarray(total + (won + lost) * math.log(2))
+
+
+def stop_level(alpha: float, fixed_pairs: int) -> float:
+    """The level that `anytime_p` must reach.
+
+    A fixed design that came first keeps its verdicts, so it has used most of the chance of a false claim. That is
+    not so if its `fixed_pairs`, those that did not tie, were too few for any verdict.
     """
-    mixture = math.log(6) + math.lgamma(won + 2) + math.lgamma(lost + 2) - math.lgamma(won + lost + 4)
-    return math.exp(min(0.0, -(won + lost) * math.log(2) - mixture))
+    level = split_alpha(alpha)[0]
+    return level if smallest_p(fixed_pairs) > level else level * _AFTER_A_FIXED_DESIGN
 
 
-def is_clear(won: int, lost: int, *, alpha: float = ALPHA) -> bool:
-    """Whether `compare(..., alpha=alpha, until_clear=True)` finds a winner in so many pairs. Ties do not count."""
-    return anytime_p(won, lost) <= split_alpha(alpha)[0]
+def is_clear(won: int, lost: int, *, alpha: float = ALPHA, fixed_pairs: int = 0, rule: StopRule = 2) -> bool:
+    """Whether `compare(..., alpha=alpha, until_clear=True)` finds a winner in so many pairs. Ties do not count.
+
+    `fixed_pairs` says how many of the pairs that were won or lost came from a fixed design.
+    """
+    return anytime_p(won, lost, rule) <= stop_level(alpha, fixed_pairs)
 
 
 def next_task(outcomes: Mapping[str, Sequence[float]], pairs: Mapping[str, int]) -> str:

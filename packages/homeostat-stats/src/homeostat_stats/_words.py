@@ -1,6 +1,7 @@
 """Numbers as people read them."""
 
 import math
+import re
 from collections.abc import Sequence
 from decimal import ROUND_CEILING, Context
 
@@ -66,6 +67,16 @@ def counted(number: int, noun: str) -> str:
 
 def listed(names: Sequence[str]) -> str:
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def some(names: Sequence[str], most: int) -> str:
+    extra = len(names) - most
+    return listed([*names[:most], f"{extra:,} more"] if extra > 0 else names)
+
+
+def natural_order(name: str) -> list[tuple[int, str]]:
+    """A key that puts task-2 before task-10."""
+    return [(len(part) if index % 2 else 0, part) for index, part in enumerate(re.split(r"(\d+)", name))]
 
 
 def _digits(size: float, unit: str) -> str:

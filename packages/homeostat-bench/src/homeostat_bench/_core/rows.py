@@ -32,6 +32,7 @@ MeasureName = Literal[
     "turns",
     "coding_first_try",
     "tests_passed",
+    "rules_kept",
 ]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
 Count = Annotated[int, Field(ge=0, strict=True)]
@@ -139,6 +140,18 @@ class Row(_Record):
         return self
 
 
+class StopPlan(_Record):
+    """How a study runs until clear. The defaults are those of release 0.2, which recorded none of this."""
+
+    rule: Literal[1, 2] = 1
+    max_pairs: Annotated[int, Field(ge=1)] = 100
+    fixed: dict[str, dict[str, Count]] = {}
+    """By arm and task, the last repeat that a fixed design had made before."""
+
+    def was_fixed(self, task: str, repeat: int, arm: str) -> bool:
+        return repeat <= self.fixed.get(arm, {}).get(task, 0)
+
+
 class Design(_Record):
     """What was decided about a study apart from its rows. `plan.json` holds it."""
 
@@ -150,6 +163,7 @@ class Design(_Record):
     until_clear: bool = False
     first_round: Count = 0
     """How many tasks the first round of a study that runs until clear has."""
+    stop: StopPlan = StopPlan()
 
     @property
     def arm_names(self) -> tuple[str, ...]:

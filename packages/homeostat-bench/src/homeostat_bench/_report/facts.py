@@ -61,7 +61,7 @@ def facts_of(metadata: Mapping[str, Any], runs: Runs, *, named: bool) -> dict[st
     tasks, made, most = metadata["tasks"], metadata["runs"], max(metadata["repeats"].values())
     coding = f"{tasks['coding']} ({tasks['codingTests']} graded by tests, {tasks['codingJudge']} by the judge)"
     used = metadata.get("treatmentUsed", {})
-    counts = (f"{count} {'of ' * named}{arm}" for arm, count in made.items())
+    counts = (f"{count} of {arm}" if named else f"{count} {arm}" for arm, count in made.items())
     facts = {
         **({f"Arm {arm}": _set_up(own) for arm, own in runs.items()} if named else {}),
         "Model": "" if named else ", ".join(metadata["models"]),
@@ -98,8 +98,9 @@ def _set_up(rows: Sequence[Row]) -> str:
         f"{agent or name} {', '.join(distinct(rows, 'cli_version'))}".strip(),
         *distinct(rows, "model"),
         *(f"the plugin {plugin.removesuffix('@inline')}" for plugin in distinct(rows, "plugin")),
-        "files of its own" * bool(identity.get("files")),
-        "in a sandbox" * (identity.get("sandbox") == "on"),
+        "files of its own" if identity.get("files") else "",
+        {"file": "the rules in a file", "plugin": "the rules from the plugin", None: ""}[rows[-1].rules_given],
+        "in a sandbox" if was_confined(rows[-1]) else "",
     ]
     return ", ".join(filter(None, parts))
 
@@ -110,5 +111,13 @@ def _treatment_used(rows: Iterable[Row]) -> dict[str, int]:
 
 
 def _unfinished(rows: Iterable[Row]) -> dict[str, int]:
-    causes = Counter(row.error if row.error in _CAUSES else "other" for row in rows if row.error)
-    return dict(sorted(causes.items()))
+    return dict(sorted(Counter(published_cause(row.error) for row in rows if row.error).items()))
+
+
+def published_cause(error: str) -> str:
+    return error if error in _CAUSES else "other"
+
+
+def was_confined(row: Row) -> bool:
+    """Release 0.2 recorded the sandbox in the arm's identity, and release 0.1 had none."""
+    return row.isolation != "none" if row.isolation else (row.identity or {}).get("sandbox") == "on"

@@ -1,60 +1,72 @@
-"""From a results folder to a report. Its JSON holds aggregates only."""
+"""From results to a report."""
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from homeostat_bench._core.errors import BenchError
-from homeostat_bench._core.measures import MEASURES, Value, by_task, measure_named
-from homeostat_bench._core.rows import Design, Row, read_design, read_rows, transcript_file
-from homeostat_bench._report.facts import Runs, facts_of, metadata_of
-from homeostat_bench._report.warnings import LATE_MARGIN, warnings_about
+from homeostat_bench._core.measures import MEASURES, Value, by_task, measure_named, measures_of
+from homeostat_bench._core.rows import Design, Row
+from homeostat_bench._report.facts import Runs, facts_of, metadata_of, published_cause
+from homeostat_bench._report.folders import Results, read_results
+from homeostat_bench._report.rules import SAME_CHECKS, rule_results
+from homeostat_bench._report.warnings import LATE_MARGIN, SOME_TASKS, cautions_about, warnings_about
 
 if TYPE_CHECKING:
-    from homeostat_stats import Comparison, Report
+    from homeostat_stats import Comparison, Failure, Report
 
 
-def report_on(out: Path, margin: float | None) -> "Report":
-    """`margin` stands in for the one that the folder has recorded."""
+def report_on(folders: Sequence[Path], margin: float | None, tags: Collection[str] = ()) -> "Report":
+    """`margin` stands in for the one that the folders have recorded."""
     from homeostat_stats import Report
 
-    design = read_design(out)
-    runs = {arm: read_rows(out, arm) for arm in design.arm_names}
-    if not any(runs.values()):
-        raise BenchError(f"{out}: no results here. Make some with `homeostat bench run`, or name their folder.")
+    results = read_results(folders)
+    if tags:
+        results = results.tagged(tags)
+    design, runs, named = results.design, results.runs, bool(results.design.arms)
     baseline, *others = design.arm_names
     try:
         first, *rest = (compare_arm(runs, baseline, arm, design, margin) for arm in others or [baseline])
     except ValueError as error:
-        raise BenchError(f"{out}: {error}") from None
-    metadata = metadata_of(runs, named=bool(design.arms))
+        raise BenchError(f"{', '.join(map(str, folders))}: {error}") from None
+    metadata = metadata_of(runs, named=named)
+    facts, warnings = facts_of(metadata, runs, named=named), list(warnings_about(runs, named=named))
+    if margin not in (None, design.margin):
+        warnings.append(LATE_MARGIN)
+    if tags:
+        metadata["tags"], facts["Tasks tagged"] = sorted(tags), " or ".join(sorted(tags))
+        warnings.append(SOME_TASKS)
     title = f"{', '.join(others)} against {baseline}" if others else f"{baseline} alone"
     return Report(
         first,
-        title=title if design.arms else "Claude Code with the plugin off (before) and on (after)",
-        facts=facts_of(metadata, runs, named=bool(design.arms)),
-        warnings=(
-            *warnings_about(runs, named=bool(design.arms)),
-            *[LATE_MARGIN] * (margin not in (None, design.margin)),
-        ),
+        title=title if named else "Claude Code with the plugin off (before) and on (after)",
+        facts=facts,
+        warnings=tuple(warnings),
         metadata=metadata,
         others=rest,
-        more_runs=_more_runs(design),
-        transcripts=_transcripts(out, runs),
+        more_runs=_more_runs(results, whole_folder=len(folders) == 1 and not tags),
+        transcripts=_transcripts(results),
+        cautions=tuple(cautions_about(results.rows)),
+        failures=tuple(_failures(results.rows)),
+        rules=rule_results(results),
+        rule_notes=[SAME_CHECKS],
     )
 
 
 def compare_arm(runs: Runs, baseline: str, arm: str, design: Design, margin: float | None) -> "Comparison":
-    from homeostat_stats import Measure, compare
+    from homeostat_stats import Measure, Stopping, compare
 
     sides: tuple[Sequence[Row], Sequence[Row]] = runs[baseline], runs[arm] if arm != baseline else ()
 
     def observed(value: Value) -> tuple[dict[str, dict[int, float]], dict[str, dict[int, float]]]:
         return by_task(sides[0], value), by_task(sides[1], value)
 
-    measures: list[Measure] = [
+    def runs_where(holds: Value) -> Measure:
+        return Measure("runs", *observed(lambda row: holds(row) or None))
+
+    measures = [
         Measure(
             one.name,
             *observed(one.value),
@@ -62,21 +74,24 @@ def compare_arm(runs: Runs, baseline: str, arm: str, design: Design, margin: flo
             higher_is_better=one.higher_is_better,
             description=one.description,
             mirrors=one.mirrors,
+            success=one.success,
+            doubtful=runs_where(one.is_doubtful),
         )
-        for one in MEASURES
+        for one in measures_of([row for own in runs.values() for row in own], design.primary)
     ]
     # Both parts of the ratio come from the same runs: those with a cost and a grade.
     solved = measure_named("coding_solved").value
-    measures.append(
-        Measure(
-            "cost_per_solved",
-            *observed(lambda row: None if solved(row) is None else row.agent_cost_usd),
-            unit="usd",
-            higher_is_better=False,
-            description="The agent's cost of all coding runs, per solved one",
-            per=Measure("solved", *observed(lambda row: None if row.agent_cost_usd is None else solved(row))),
-        )
+    cost_per_solved = Measure(
+        "cost_per_solved",
+        *observed(lambda row: None if solved(row) is None else row.agent_cost_usd),
+        unit="usd",
+        higher_is_better=False,
+        description="The agent's cost of all coding runs, per solved one",
+        per=Measure("solved", *observed(lambda row: None if row.agent_cost_usd is None else solved(row))),
     )
+    measures.insert(len(MEASURES), cost_per_solved)  # programs may know it by its place
+    stop = design.stop
+    fixed = runs_where(lambda row: stop.was_fixed(row.id, row.repeat, row.condition))
     return compare(
         measures,
         primary=design.primary,
@@ -86,21 +101,40 @@ def compare_arm(runs: Runs, baseline: str, arm: str, design: Design, margin: flo
         until_clear=design.until_clear,
         first_round=design.first_round,
         names=(baseline, arm) if design.arms else None,
+        stopping=Stopping(fixed=fixed, max_pairs=stop.max_pairs, rule=stop.rule),
     )
 
 
-def _more_runs(design: Design) -> str:
+def _more_runs(results: Results, *, whole_folder: bool) -> str:
+    design = results.design
     if design.primary is None:
         return "Name a `primary` measure in the task file, and run into a new folder with --until-clear."
+    if not whole_folder:
+        return "Run these tasks into a new folder with --until-clear."
     if design.until_clear:
         return "`homeostat bench run --until-clear` carries on, if need be with a higher --max-pairs or --budget."
-    return "`homeostat bench run --until-clear` adds runs until the answer on these very tasks is clear."
+    pairs = max(map(len, results.runs.values()))
+    limit = f" --max-pairs {2 * pairs}" if 2 * pairs > design.stop.max_pairs else ""
+    return f"`homeostat bench run --until-clear{limit}` adds them, and keeps every verdict that is found here."
 
 
-def _transcripts(out: Path, runs: Runs) -> dict[str, dict[str, list[tuple[str, Path]]]]:
+def _failures(rows: Sequence[Row]) -> "Iterator[Failure]":
+    from homeostat_stats import Failure
+
+    for row in rows:
+        failed = {
+            "test": row.failed_tests,
+            "check": [name for name, held in (row.checks or {}).items() if not held],
+            "rule": [name for name, outcome in (row.rules or {}).items() if outcome == "broken"],
+            "stop": [published_cause(row.error)] if row.error else [],
+        }
+        yield from (Failure(kind, name, row.id, row.condition) for kind, names in failed.items() for name in names)
+
+
+def _transcripts(results: Results) -> dict[str, dict[str, list[tuple[str, Path]]]]:
     found: dict[str, dict[str, list[tuple[str, Path]]]] = defaultdict(lambda: defaultdict(list))
-    for arm, rows in runs.items():
-        for row in sorted(rows, key=lambda row: row.repeat):
-            if os.path.isfile(file := transcript_file(out, arm, row.id, row.repeat)):  # noqa: PTH113 (never raises)
-                found[row.id][arm].append((row.summary, file))
+    for row in sorted(results.rows, key=lambda row: row.repeat):
+        file = results.transcripts[row.condition, row.id, row.repeat]
+        if os.path.isfile(file):  # noqa: PTH113 (never raises)
+            found[row.id][row.condition].append((row.summary, file))
     return {task: dict(arms) for task, arms in found.items()}

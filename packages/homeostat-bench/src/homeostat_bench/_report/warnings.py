@@ -6,19 +6,27 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 from homeostat_bench._core.arm import identity_changes
-from homeostat_bench._core.measures import by_task
+from homeostat_bench._core.measures import CRASHES, by_task
 from homeostat_bench._core.rows import Row
-from homeostat_bench._report.facts import Runs, distinct
+from homeostat_bench._report.facts import Runs, distinct, was_confined
 
 _FAR_APART = timedelta(days=2)
 LATE_MARGIN = "The margin is not the one that the runs were made under. One chosen to fit the results proves nothing."
+SOME_TASKS = "This is only a part of the study. A part that was picked after seeing the results proves nothing."
 _LABELS = {"model": "model", "judge_model": "judge model", "cli_version": "CLI version"}
+
+
+def cautions_about(rows: Sequence[Row]) -> Iterator[str]:
+    """For the report's first lines."""
+    if loose := sum(not was_confined(row) for row in rows):
+        which = "The runs" if loose == len(rows) else f"{loose} of the {len(rows)} runs"
+        yield f"{which} were made without a sandbox, so an agent could have read the answers."
 
 
 def warnings_about(runs: Runs, *, named: bool) -> Iterator[str]:
     for arm, own in runs.items():
         yield from _about_one_arm(arm, own)
-    commands = [arm for arm, own in runs.items() if any((row.identity or {}).get("agent") == "command" for row in own)]
+    commands = [arm for arm, own in runs.items() if any(map(_is_an_unpriced_command, own))]
     if commands:
         yield f"The cost of {', '.join(f'`{arm}`' for arm in commands)} is unknown. It is not zero."
     yield from _of_the_runs(runs)
@@ -43,10 +51,18 @@ def warnings_about(runs: Runs, *, named: bool) -> Iterator[str]:
             yield f"{apart}, and the model's service may have changed in between."
 
 
+def _is_an_unpriced_command(row: Row) -> bool:
+    return (row.identity or {}).get("agent") == "command" and row.agent_cost_usd is None
+
+
 def _about_one_arm(arm: str, rows: Sequence[Row]) -> Iterator[str]:
     agents = (call for row in rows for call in row.calls if call.kind != "judge")
     if guessed := sum(call.reported_usd is not None for call in agents):
-        yield f"{guessed} of the `{arm}` runs timed out and count in cost_usd at an estimate, not as measured."
+        yield f"{guessed} of the `{arm}` runs timed out and count in cost_usd at an estimate. No verdict rests on that."
+    if crashed := sum(row.error in CRASHES for row in rows):
+        yield f"In {crashed} of the {len(rows)} `{arm}` runs the agent crashed. No verdict rests on a crash."
+    if cut_off := sum(bool(row.refused_hosts) for row in rows):
+        yield f"In {cut_off} of the {len(rows)} `{arm}` runs the sandbox refused the agent a host. The rows say which."
     if (told := [row.treatment_used for row in rows if row.treatment_used is not None]) and not any(told):
         yield f"`{arm}` never used a skill or a tool that it adds, so no difference comes from using one."
     if refused := sum(bool(row.refused) for row in rows):
@@ -80,7 +96,7 @@ def _mixed_arms(runs: Runs) -> Iterator[str]:
     rows = [row for own in runs.values() for row in own]
     if len(judges := distinct(rows, "judge_model")) > 1:
         yield f"The runs mix more than one judge model: {', '.join(judges)}."
-    if len({row.identity.get("sandbox") for row in rows if row.identity}) > 1:
+    if len({was_confined(row) for row in rows}) > 1:
         yield "Some runs were made in a sandbox, where an agent may run commands without asking, and some were not."
     for arm, own in runs.items():
         if len(versions := distinct(own, "cli_version")) > 1:

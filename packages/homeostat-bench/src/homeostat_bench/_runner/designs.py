@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from homeostat_bench._core.measures import Definition
-from homeostat_bench._core.rows import CONDITIONS, Row
+from homeostat_bench._core.rows import CONDITIONS, Design, Row, StopPlan
 
 Slot = tuple[str, int, str]
 
@@ -29,6 +29,16 @@ def fixed_repeats(tasks: Sequence[str], arms: Sequence[str], repeats: int) -> li
     ]
 
 
+def stop_plan(recorded: Design, rows: Iterable[Row], max_pairs: int) -> StopPlan:
+    """For a folder that is about to run until clear. The runs that it has by then are its fixed design."""
+    if recorded.until_clear:
+        return recorded.stop.model_copy(update={"max_pairs": max(max_pairs, recorded.stop.max_pairs)})
+    fixed: dict[str, dict[str, int]] = {}
+    for row in sorted(rows, key=lambda row: row.repeat):
+        fixed.setdefault(row.condition, {})[row.id] = row.repeat
+    return StopPlan(rule=2, max_pairs=max_pairs, fixed=fixed)
+
+
 @dataclass
 class UntilClear:
     """Pairs each arm with the baseline, the first of `arms`, until its verdict on these very tasks is clear."""
@@ -38,13 +48,17 @@ class UntilClear:
     measure: Definition
     max_pairs: int
     alpha: float
+    stop: StopPlan
     _values: dict[Slot, float | None] = field(default_factory=dict)
     _started: set[Slot] = field(default_factory=set)
+    _fixed: dict[str, tuple[bool, int]] = field(default_factory=dict)
 
     def record(self, rows: Iterable[Row]) -> None:
         for row in rows:
             self._values[row.id, row.repeat, row.condition] = self.measure.value(row)
             self._started.add((row.id, row.repeat, row.condition))
+            if self.stop.was_fixed(row.id, row.repeat, row.condition):
+                self._fixed.clear()
 
     def slots(self) -> Iterator[Slot | None]:
         """None stands for waiting on the runs under way, which may yet leave an arm unclear."""
@@ -65,7 +79,22 @@ class UntilClear:
     def is_clear(self, arm: str) -> bool:
         from homeostat_stats import is_clear
 
-        return is_clear(*self.score(arm), alpha=self.alpha)
+        if arm not in self._fixed:
+            self._fixed[arm] = self._of_the_fixed_design(arm)
+        has_verdict, pairs = self._fixed[arm]
+        return has_verdict or is_clear(*self.score(arm), alpha=self.alpha, fixed_pairs=pairs, rule=self.stop.rule)
+
+    def _of_the_fixed_design(self, arm: str) -> tuple[bool, int]:
+        """Whether the runs that came first gave the arm a verdict, which stands, and their pairs that did not tie."""
+        from homeostat_stats import Measure, compare
+
+        sides: dict[str, dict[str, dict[int, float]]] = {self.arms[0]: {}, arm: {}}
+        for (task, repeat, name), value in self._values.items():
+            if name in sides and value is not None and self.stop.was_fixed(task, repeat, name):
+                sides[name].setdefault(task, {})[repeat] = value
+        (result,) = compare([Measure("primary", *sides.values())], primary="primary", alpha=self.alpha).measures
+        pairs = result.on_these_tasks
+        return result.claim is not None, pairs.won + pairs.lost if pairs else 0
 
     def pairs(self, arm: str) -> int:
         return sum(a == arm and (task, n, self.arms[0]) in self._started for task, n, a in self._started)
@@ -75,11 +104,11 @@ class UntilClear:
 
     def _standing_of(self, arm: str) -> str:
         (won, lost), pairs = self.score(arm), len(self._gains(arm))
-        score = f"won {won} and lost {lost} of {pairs} pair{'s' * (pairs != 1)}"
+        score = f"won {won} and lost {lost} of {pairs} pair{'' if pairs == 1 else 's'}"
         if self.is_clear(arm):
             return f"{score}, which is clear"
         at_limit = self.pairs(arm) >= self.max_pairs and self._started <= self._values.keys()
-        return f"{score}, not clear yet" + ". A higher --max-pairs carries on" * at_limit
+        return f"{score}, not clear yet" + (". A higher --max-pairs carries on" if at_limit else "")
 
     def _gains(self, arm: str) -> list[float]:
         """One for each finished pair that has the measure on both sides."""

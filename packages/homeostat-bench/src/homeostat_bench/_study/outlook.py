@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from homeostat_bench._core.measures import MEASURES, measure_named
+from homeostat_bench._core.measures import measure_named, measures_of
 from homeostat_bench._core.rows import MeasureName
 from homeostat_bench._tasks.models import Question, Task, is_judged
 
-_SHARES: tuple[MeasureName, ...] = ("question_accuracy", "coding_repeated_mistake", "coding_solved")
+_SHARES: tuple[MeasureName, ...] = ("question_accuracy", "coding_repeated_mistake", "coding_solved", "rules_kept")
 _PRIMARY_SHARE = 0.8
 """Of the report's chance of a false claim."""
 
@@ -23,6 +23,7 @@ class Outlook:
     claim: Literal["tasks like these", "these very tasks"]
     measure: MeasureName
     chance: float
+    """On the mix of easy and hard tasks that is worst for it."""
     runs: int
     """Until clear, this is the median."""
     estimate_usd: float
@@ -35,7 +36,10 @@ def tasks_with(measure: str, tasks: Sequence[Task]) -> int:
         return sum(bool(task.grade.tests and task.grade.tests.must_pass) for task in coding)
     if measure == "coding_corrections":
         return sum(not is_judged(task) for task in coding)
-    return {"question": len(tasks) - len(coding), "coding": len(coding)}.get(measure.partition("_")[0], len(tasks))
+    kind = measure.partition("_")[0]
+    if kind in ("coding", "rules", "check"):
+        return len(coding)
+    return len(tasks) - len(coding) if kind == "question" else len(tasks)
 
 
 def detectable_effects(
@@ -44,7 +48,7 @@ def detectable_effects(
     from homeostat_stats import detectable_effect
 
     first = primary and (measure_named(primary).mirrors or primary)
-    sizes = {one.name: tasks_with(one.name, tasks) for one in MEASURES if not one.mirrors}
+    sizes = {one.name: tasks_with(one.name, tasks) for one in measures_of((), primary) if not one.mirrors}
     # The report's levels. Holm's strictest applies when no other measure has moved.
     # Until clear, the primary's share goes to the test that stops the study, and only the first round counts here.
     favoured, repeats = (None, 1) if until_clear else (first, repeats)
@@ -55,7 +59,7 @@ def detectable_effects(
             sizes[name], repeats=repeats, alpha=alpha * _PRIMARY_SHARE if name == favoured else level
         )
         for name in _SHARES
-        if sizes[name]
+        if sizes.get(name)
     }
 
 

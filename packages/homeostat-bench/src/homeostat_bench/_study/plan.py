@@ -12,7 +12,7 @@ from homeostat_bench._core.errors import BenchError
 from homeostat_bench._core.measures import measure_named
 from homeostat_bench._core.rows import CONDITIONS, Call, CallKind, Condition, Design, MeasureName, Row, read_design
 from homeostat_bench._report.warnings import LATE_MARGIN
-from homeostat_bench._runner.designs import UntilClear, fixed_repeats
+from homeostat_bench._runner.designs import UntilClear, fixed_repeats, stop_plan
 from homeostat_bench._study.advice import advice_on
 from homeostat_bench._study.arms import arm_names, arms_of
 from homeostat_bench._study.folder import require_the_same_study, rows_in
@@ -124,7 +124,8 @@ class Plan:
         if not self.until_clear or self.primary is None:
             return None
         ids = [task.id for task in self._tasks]
-        pairing = UntilClear(ids, self.arms, measure_named(self.primary), self.max_pairs, self._design.alpha)
+        measure, design = measure_named(self.primary), self._design
+        pairing = UntilClear(ids, self.arms, measure, self.max_pairs, design.alpha, design.stop)
         pairing.record(self._rows)
         return pairing
 
@@ -225,6 +226,7 @@ def _design(plan: Plan, recorded: Design, rows: Sequence[Row]) -> Design:
         margin=tasks.margin if recorded.primary == tasks.primary else recorded.margin,
         until_clear=recorded.until_clear or plan.until_clear,
         first_round=max(recorded.first_round, len(plan._tasks) * plan.until_clear),
+        stop=stop_plan(recorded, rows, plan.max_pairs) if plan.until_clear else recorded.stop,
     )
 
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from homeostat_bench._core.errors import BenchError, Problem, TaskFileError
-from homeostat_bench._core.measures import MEASURES
+from homeostat_bench._core.measures import measure_named
 from homeostat_bench._core.rows import MeasureName
 from homeostat_bench._system.git import top_folder
 from homeostat_bench._tasks.arms import ArmEntry, ArmSpec, arm_problems, arm_specs
@@ -156,7 +156,7 @@ def _as_margin(text: str, primary: str) -> float:
     if not primary:
         reason = "A margin is a loss on the primary measure, and there is none."
         raise Invalid("no-primary", reason, "Add one before the first run, such as `primary: coding_solved`.")
-    if not any(measure.name == primary and measure.unit == "share" for measure in MEASURES):
+    if measure_named(primary).unit != "share":
         margin = as_number(text.removeprefix("$"), f"a number in the unit of {primary}, such as `0.5`")
     else:
         bare = re.sub(r"\s*(%|points?|pts?)$", "", text.strip(), flags=re.IGNORECASE)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from homeostat_cli.console import Exit, fail, print_json, warn
+from homeostat_cli.console import Exit, fail, ids, print_json, warn
 from homeostat_cli.files import save_output
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ JsonOption = Annotated[
 MarkdownFlag = Annotated[bool, typer.Option("--markdown", help="Print Markdown instead of a table.")]
 HtmlOption = Annotated[Path | None, typer.Option("--html", metavar="FILE", help="Also write a self-contained page.")]
 DetailFlag = Annotated[
-    bool, typer.Option("--tasks-detail", help="Add rows for each task, with its id. JSON never has them.")
+    bool, typer.Option("--tasks-detail", help="Name tasks, tests and rules, and put transcripts in the page.")
 ]
 
 
@@ -58,7 +58,10 @@ def report(
     tasks: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The task file; its results are in results/ beside it.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The results folder.")] = None,
+    out: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="The results folder. Repeat it to join parts of a study.")
+    ] = None,
+    tag: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only the tasks with any of these tags.")] = None,
     json_file: JsonOption = None,
     markdown: MarkdownFlag = False,
     html: HtmlOption = None,
@@ -70,15 +73,16 @@ def report(
 
     if tasks is not None and not tasks.is_file():
         fail(f"{tasks}: no such task file. Name a results folder with --out instead.")
-    if out is None:
+    if not out:
         if tasks is None:
             fail("Say which results to report: --tasks FILE or --out DIR.", Exit.USAGE)
-        out = tasks.parent / "results"
+        out = [tasks.parent / "results"]
     try:
-        result = homeostat_bench.report(out, tasks=tasks)
+        result = homeostat_bench.report(out, tasks=tasks, tags=ids(tag) or ())
     except homeostat_bench.BenchError as error:
         fail(str(error))
-    inputs = [*out.glob("*.jsonl"), out / "plan.json", *([tasks] if tasks else [])]
+    inputs = [file for folder in out for file in (*folder.glob("*.jsonl"), folder / "plan.json")]
+    inputs += [tasks] if tasks else []
     show(result, json_file=json_file, markdown=markdown, html=html, tasks_detail=tasks_detail, inputs=inputs)
     judge(result, fail_if)
 
@@ -106,9 +110,9 @@ def show(
     """Write the files asked for, never over one of `inputs`, and print one form of the report."""
     if markdown and json_file == _STDOUT:
         fail("--markdown and --json would both print. Drop one, or give --json a file.", Exit.USAGE)
-    files = []
+    files, data = [], result.to_dict(tasks_detail=tasks_detail)
     if json_file not in (None, _STDOUT):
-        files.append((Path(json_file), json.dumps(result.to_dict(), indent=2, allow_nan=False) + "\n", _JSON_MARK))
+        files.append((Path(json_file), json.dumps(data, indent=2, allow_nan=False) + "\n", _JSON_MARK))
     if html is not None:
         files.append((html, result.to_html(tasks_detail=tasks_detail, folder=html.parent), _HTML_MARK))
     taken = {path.resolve() for path in inputs}
@@ -120,15 +124,16 @@ def show(
         _write(path, text, mark)
 
     if json_file == _STDOUT:
-        print_json(result.to_dict())
+        print_json(data)
     elif markdown:
         sys.stdout.write(result.to_markdown(tasks_detail=tasks_detail))
     else:
         print(result.to_table(tasks_detail=tasks_detail, warnings=False), end="", flush=True)
-    for warning in result.to_dict()["warnings"]:
+    for warning in data["warnings"]:
         warn(f"warning: {warning}")
     for path, _, _ in files:
-        warn(f"Wrote {path}")
+        is_private = path == html and tasks_detail and result.transcripts
+        warn(f"Wrote {path}" + (". It holds transcripts and code, so mind whom you send it to." if is_private else ""))
 
 
 def _write(path: Path, text: str, mark: bytes) -> None:

@@ -18,7 +18,14 @@ from functools import cached_property
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-NEEDS = {"sim": [], "eval": ["sim"], "stats": [], "bench": ["stats"], "cli": ["sim", "eval", "stats", "bench"]}
+NEEDS = {
+    "sim": [],
+    "eval": ["sim"],
+    "stats": [],
+    "rules": [],
+    "bench": ["stats", "rules"],
+    "cli": ["sim", "eval", "stats", "rules", "bench"],
+}
 
 # Each library's main job. Importing every module first finds an undeclared dependency wherever it hides.
 IMPORT_ALL = """
@@ -50,6 +57,14 @@ assert [result.final.success for result in score_folder("solutions", load_tasks(
 from homeostat_stats import Measure, Report, compare
 comparison = compare([Measure("score", range(20), range(1, 21), unit="score", higher_is_better=True)])
 assert comparison["score"].verdict == "better" and "<svg" in Report(comparison).to_html()
+""",
+    "rules": """
+import importlib.util
+from homeostat_rules import Check, Index, Rule, check_change, load_rules, write_rule
+write_rule("rules", Rule("log", "Record events with log.event.", check=Check("forbid", "print")))
+rules = load_rules("rules").rules
+assert Index(rules).select("Record a refund") and not importlib.util.find_spec("numpy")
+assert check_change(rules, "+++ b/a.py\\n@@ -0,0 +1 @@\\n+print(1)")["log"].status == "broken"
 """,
     "bench": """
 from pathlib import Path

@@ -50,6 +50,7 @@ def test_the_command_serves_its_tools_on_standard_streams(tmp_path):
         "sweep",
         "fit",
         "margins",
+        "rules",
     ]
     assert all(tool.annotations.read_only_hint for tool in listed.tools)
     assert "good.yaml: valid" in result.content[0].text

@@ -1,4 +1,4 @@
-"""The entry point: assembles the commands and ends cleanly on a closed pipe or a full disk."""
+"""Assembles the commands, and ends cleanly on a closed pipe or a full disk."""
 
 import errno
 import gc
@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from homeostat_cli.commands import bench, dataset, eval, mcp, plugin, reference, run, scenario, skill, studies
+from homeostat_cli.commands import bench, dataset, eval, mcp, plugin, reference, rules, run, scenario, skill, studies
 from homeostat_cli.console import warn
 
 _CANNOT_WRITE = {errno.EPIPE, errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF}
@@ -39,6 +39,7 @@ app.command()(reference.schema)
 app.command()(dataset.dataset)
 app.add_typer(eval.app, name="eval")
 app.add_typer(bench.app, name="bench")
+app.add_typer(rules.app, name="rules")
 app.command()(skill.skill)
 app.add_typer(plugin.app, name="plugin")
 app.command()(mcp.mcp)

@@ -2,7 +2,7 @@
 
 
 def mcp() -> None:
-    """Serve describe, validate, explain and diagnose over MCP.
+    """Serve the scenario tools, and a search of the repository's rules, over MCP.
 
     It speaks on standard input and output, so an MCP client starts it.
     """

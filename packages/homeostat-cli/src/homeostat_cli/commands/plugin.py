@@ -1,9 +1,5 @@
 """`homeostat plugin`."""
 
-import json
-import os
-import sys
-
 import typer
 
 from homeostat_cli.console import fail
@@ -26,15 +22,6 @@ def install() -> None:
 @app.command(hidden=True)
 def hook() -> None:
     """Answer the Claude Code event on standard input."""
-    if os.environ.get("HOMEOSTAT_AGENT") == "1":
-        return
-    from homeostat_cli.plugin.hook import respond
+    from homeostat_cli.plugin.hook import main
 
-    try:
-        event = json.loads(sys.stdin.buffer.read())
-    except (ValueError, RecursionError):
-        event = None
-    if not isinstance(event, dict):
-        fail("This is the plugin's hook. It expects a Claude Code event, as JSON, on standard input.")
-    if answer := respond(event):
-        print(json.dumps(answer))
+    main()

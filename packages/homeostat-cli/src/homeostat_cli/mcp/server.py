@@ -15,7 +15,8 @@ from homeostat_cli.mcp import tools
 _INSTRUCTIONS = (
     "Homeostat simulates process plants from YAML scenarios. Look names up with describe. "
     "After writing a scenario, validate it, hold explain against the request, and diagnose it. "
-    "To match a model to a record use fit; to tune a loop use sweep, and check the winner with margins."
+    "To match a model to a record use fit; to tune a loop use sweep, and check the winner with margins. "
+    "In a code repository, rules finds what its team asks of a change."
 )
 
 

@@ -8,10 +8,11 @@ from pydantic import ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 
 from homeostat_cli.mcp.plant_tools import Describe, Diagnose, Explain, Fit, Margins, Sweep, Validate
+from homeostat_cli.mcp.rules_tool import Rules
 from homeostat_cli.mcp.tool import Answer, Caller, Tool
 
 TOOLS: dict[str, type[Tool]] = {
-    tool.__name__.lower(): tool for tool in (Describe, Validate, Explain, Diagnose, Sweep, Fit, Margins)
+    tool.__name__.lower(): tool for tool in (Describe, Validate, Explain, Diagnose, Sweep, Fit, Margins, Rules)
 }
 
 

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from homeostat_cli.files import write_atomically
@@ -86,11 +87,11 @@ def install_plugin() -> Path:
     return folder
 
 
-def refresh_plugin(root: Path) -> None:
+def refresh_plugin(root: str) -> None:
     """Bring an installed copy up to this release. Any other folder is left alone."""
-    launcher = root / "bin/homeostat"
-    if launcher.is_file() and launcher.read_bytes().startswith(_LAUNCHER_HEAD.encode()):
-        _write_plugin(root)
+    with suppress(OSError):  # an older copy still works
+        if Path(root, "bin/homeostat").read_bytes().startswith(_LAUNCHER_HEAD.encode()):
+            _write_plugin(Path(root))
 
 
 def write_launcher(folder: Path) -> None:

@@ -120,6 +120,7 @@ def test_the_working_tree_with_awkward_files_and_settings(git, tmp_path):
     (tmp_path / "with space").write_text("c\n")
     (tmp_path / "a b.png").write_bytes(b"\0")
     (tmp_path / "ignored").write_text("d\n")
+    git("init", "another repository")
     before = git("status", "--porcelain"), git("count-objects")
 
     touched = [Rule(name, "Text.", check=Check("touches", name)) for name in ("old.txt", "new.txt", "a b.png")]

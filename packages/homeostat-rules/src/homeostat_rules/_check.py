@@ -51,15 +51,12 @@ class Checker:
         self._change, self._compile = change, compile
         self._deciders = {"run": run, "judge": judge}
         self._seconds = seconds + _SECONDS_PER_LINE * len(change.added)
-        self._added: dict[frozenset[str], AddedLines] = {}
+        self._scopes: dict[tuple[str, ...], AddedLines | None] = {}
 
     def outcome(self, rule: Rule, check: Check) -> Outcome:
-        paths = frozenset(path for path in self._change.paths if matches(rule.paths, path))
-        if not paths:
+        added = self._added_in(rule.paths)
+        if added is None:
             return Outcome("not applicable")
-        if paths not in self._added:
-            self._added[paths] = AddedLines([line for line in self._change.added if line.path in paths])
-        added = self._added[paths]
         is_pattern = check.kind in ("forbid", "require")
         try:
             triggers = self._find(check.when, added) if check.when else ()
@@ -84,6 +81,14 @@ class Checker:
         if kept is None:
             return Outcome("not checked", detail=detail)
         return Outcome("kept", detail=detail) if kept else Outcome("broken", triggers, detail)
+
+    def _added_in(self, globs: tuple[str, ...]) -> AddedLines | None:
+        """None if the change has no such file."""
+        if globs not in self._scopes:
+            paths = {path for path in self._change.paths if matches(globs, path)}
+            lines = [line for line in self._change.added if line.path in paths] if paths else []
+            self._scopes[globs] = AddedLines(lines) if paths else None
+        return self._scopes[globs]
 
     def _find(self, pattern: str, added: AddedLines) -> tuple[Line, ...]:
         return tuple(added.find(self._compile(pattern), self._seconds))

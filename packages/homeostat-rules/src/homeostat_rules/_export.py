@@ -177,10 +177,11 @@ def _contents(rules: Sequence[Rule], project: Project) -> str:
     lines = [
         f"- `{os.path.relpath(rule.file, project.root)}`: {rule.summary[:100]} {scope(rule)}".rstrip()
         for rule in rules
-        if not rule.always
+        if rule.file and not rule.always
     ]
+    in_full = render_rules(rule for rule in rules if rule.always or not rule.file)
     opening = "These rules are in files of their own. Read those that bear on your work before you edit."
-    return "\n".join([render_rules(rule for rule in rules if rule.always), opening, "", *lines, ""]).lstrip("\n")
+    return "\n".join([in_full, opening, "", *lines, ""]).lstrip("\n")
 
 
 def _read(path: Path) -> str:

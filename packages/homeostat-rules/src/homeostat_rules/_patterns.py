@@ -4,6 +4,7 @@ import math
 import re
 import time
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from homeostat_rules._rule import Invalid
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 _LONGEST = 2_000
 _MOST_REPEATS = 20_000
+_BATCH = 100
 
 
 class Line(NamedTuple):
@@ -23,6 +25,7 @@ class Line(NamedTuple):
     text: str
 
 
+@lru_cache(maxsize=50_000)  # `regex` keeps 500, and each is needed twice: to read a rule, and to check it
 def compile_pattern(text: str) -> "Pattern[str]":
     """Raises Invalid."""
     import regex
@@ -49,25 +52,28 @@ class AddedLines:
 
     def __init__(self, lines: Sequence[Line]) -> None:
         self.lines = lines
-        self._whole = "\n".join(line.text for line in lines)
+        batches = (lines[start : start + _BATCH] for start in range(0, len(lines), _BATCH))
+        self._batches = [(batch, "\n".join(line.text for line in batch)) for batch in batches]
 
     def find(self, pattern: "Pattern[str]", seconds: float) -> list[Line]:
         """The lines on which a match starts. Raises TimeoutError after about `seconds` of this thread's time."""
         deadline = time.thread_time() + seconds
         if re.search(r"\\n|\n|\(\?[a-z]*s", pattern.pattern):
             return list(dict.fromkeys(self._across_lines(pattern, seconds, deadline)))
-        # One search can rule out every line, unless the pattern looks past the ends of its match.
-        if len(self._whole) < 5_000 and not re.search(r"\(\?[<!>]|\\[AZz]|[*+?}]\+", pattern.pattern):
-            try:
-                if not pattern.search(self._whole, timeout=seconds / 10):
-                    return []
-            except TimeoutError:
-                pass  # it may still be quick on single lines
+        # One search can rule out a batch of lines, unless the pattern looks past the ends of its match.
+        can_batch = not re.search(r"\(\?[<!>]|\\[AZz]|[*+?}]\+", pattern.pattern)
         found = []
-        for line in self.lines:
-            if pattern.search(line.text, timeout=seconds):
-                found.append(line)
+        for batch, text in self._batches:
             _watch(deadline)
+            try:
+                if can_batch and not pattern.search(text, timeout=seconds / 20):
+                    continue
+            except TimeoutError:
+                can_batch = False  # it may still be quick on single lines
+            for line in batch:
+                if pattern.search(line.text, timeout=seconds):
+                    found.append(line)
+                _watch(deadline)
         return found
 
     def _across_lines(self, pattern: "Pattern[str]", seconds: float, deadline: float) -> Iterator[Line]:

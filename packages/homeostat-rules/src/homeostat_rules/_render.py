@@ -8,7 +8,7 @@ from homeostat_rules._rule import Rule
 
 # About 2,000 tokens. Of a hook's message of over 10,000 characters, Claude Code passes on only the first 2,000.
 MESSAGE_CHARACTERS = 8_000
-_LONGEST_RULE = 6_000
+LONGEST_RULE = 6_000
 
 
 def scope(rule: Rule) -> str:
@@ -28,8 +28,8 @@ def render_rules(rules: Iterable[Rule]) -> str:
 def tagged(rule: Rule, tag: str = "rule") -> str:
     """One rule in a hook's message. Its own text cannot pass for a tag."""
     text = with_scope(rule)
-    if len(text) > _LONGEST_RULE:
-        text = f"{text[:_LONGEST_RULE]}\n... The rest is in {rule.file}."
+    if len(text) > LONGEST_RULE:
+        text = f"{text[:LONGEST_RULE]}\n... The rest is in {rule.file}."
     text = text.replace("<rule id=", "<rule  id=").replace(f"</{tag}>", f"</{tag} >")
     return f"<{tag} id={json.dumps(rule.id, ensure_ascii=False)}>\n{text}\n</{tag}>"
 

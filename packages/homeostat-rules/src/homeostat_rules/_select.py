@@ -11,11 +11,12 @@ import re
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
 from typing import Literal, NamedTuple
 from zlib import crc32
 
 from homeostat_rules._globs import matches
-from homeostat_rules._render import MESSAGE_CHARACTERS, tagged
+from homeostat_rules._render import LONGEST_RULE, MESSAGE_CHARACTERS, tagged
 from homeostat_rules._rule import Rule
 from homeostat_rules._terms import path_terms, paths_in, word_terms
 
@@ -24,6 +25,8 @@ _LEAST_NEARNESS = 0.02
 _WEIGHT_OF_TEXT, _WEIGHT_OF_PATH_WORDS = 1.5, 0.3  # against 1 for the path itself
 _LONGEST_TEXT, _MOST_PATHS_IN_TEXT = 6_000, 5
 _TERMS_PER_SHARD = 8
+# Many imported rules have such a glob. They apply, but must not crowd out those that are nearer.
+_EVERYWHERE = frozenset({"*", "**", "**/*"})
 
 Why = Literal["always", "path", "near"]
 _TIER = {"always": 2.0, "path": 1.0, "near": 0.0}
@@ -67,7 +70,8 @@ class Index:
             near = total / (1 + _WEIGHT_OF_PATH_WORDS + _WEIGHT_OF_TEXT)
             why: Why = "always" if rule.always else "path" if in_scope[rule.paths] else "near"
             if why != "near" or (near >= _LEAST_NEARNESS and not (paths and rule.paths)):
-                found.append(Match(rule, _TIER[why] + near, why))
+                is_vague = why == "path" and not _EVERYWHERE.isdisjoint(rule.paths)
+                found.append(Match(rule, near if is_vague else _TIER[why] + near, why))
         return sorted(found, key=lambda match: -match.score)
 
     def select(self, text: str = "", paths: Sequence[str] = ()) -> list[Match]:
@@ -77,18 +81,17 @@ class Index:
 
 def shortlist(ranked: Sequence[Match]) -> list[Match]:
     """Every rule that is known to apply, and the few that are nearest."""
-    near = [match for match in ranked if match.why == "near"]
-    return [match for match in ranked if match.why != "near"] + near[:MOST_NEAR]
+    near = count(1)
+    return [match for match in ranked if match.why != "near" or next(near) <= MOST_NEAR]
 
 
 def within_budget(candidates: Iterable[Match], characters: int = MESSAGE_CHARACTERS) -> list[Match]:
-    """The best ones, up to the first that does not fit."""
+    """The best ones that fit in so many characters."""
     chosen = []
     for match in candidates:
-        characters -= len(tagged(match.rule)) + 1
-        if characters < 0:
-            break
-        chosen.append(match)
+        if min(len(match.rule.text), LONGEST_RULE) < characters and (size := len(tagged(match.rule))) < characters:
+            chosen.append(match)
+            characters -= size + 1
     return chosen
 
 
@@ -111,7 +114,7 @@ class _Space:
         idf = {term: math.log1p(len(counts) / n) * (weights[term] if weights else 1) for term, n in spread.items()}
         postings = {term: (array("I"), array("f")) for term in idf}
         for row, each in enumerate(counts):
-            vector = {term: math.log1p(count) * idf[term] for term, count in each.items()}
+            vector = {term: math.log1p(n) * idf[term] for term, n in each.items()}
             length = math.hypot(*sorted(vector.values()))  # in order, so that equal rules tie exactly
             for term, value in vector.items():
                 postings[term][0].append(row)

@@ -1,7 +1,8 @@
 """Splits an instruction file's Markdown into the texts of rules.
 
-A rule is one item of a bulleted list, or else the prose between two headings. Code, tables and quotes stay with what
-they follow. Each rule is given its headings and the line that leads in to its list, so that it can be read alone.
+A rule is one item of a bulleted list, or else the prose under a heading, or a paragraph that has no heading. Code,
+tables and quotes stay with what they follow. Each rule is given its headings and the line that leads in to its list,
+so that it can be read alone.
 The text is only ever cut between lines, and every line goes into some rule.
 """
 
@@ -74,7 +75,7 @@ def _section(headings: list[_Block], body: list[_Block]) -> list[Piece]:
         if _is_list_of_rules(block):
             lead_in = [groups[-1][1].pop()] if previous and _leads_in(previous) else []
             groups += [(item, [*lead_in, item]) for item in block.items]
-        elif not groups or (groups[-1][0] and block.kind == "paragraph_open" and not _leads_to_code(body, position)):
+        elif not groups or (_opens_prose(body, position) and (groups[-1][0] or not titles)):
             groups.append(("", [block.text]))
         else:
             groups[-1][1].append(block.text)
@@ -93,11 +94,14 @@ def _is_list_of_rules(block: _Block) -> bool:
 
 
 def _leads_in(block: _Block) -> bool:
-    is_label = block.text.rstrip("*_ ").endswith((":", "\uff1a")) or len(block.text.split()) < 2 * _FEWEST_WORDS
+    is_label = block.text.rstrip("*_ ").endswith((":", "\uff1a")) or (
+        len(block.text.split()) < 2 * _FEWEST_WORDS and not block.text.endswith((".", "!"))
+    )
     return block.kind == "paragraph_open" and len(block.text) < _LONGEST_LEAD_IN and is_label
 
 
-def _leads_to_code(body: list[_Block], position: int) -> bool:
-    """As "For example:" does, which belongs to the item above."""
-    is_example = re.match(r"\W*(for )?(example|instance|e\.g)", body[position].text, re.I)
-    return bool(is_example) and position + 1 < len(body) and body[position + 1].kind == "fence"
+def _opens_prose(body: list[_Block], position: int) -> bool:
+    """Whether a block is a paragraph that does not carry on from the one above, as "For example:" does."""
+    block, previous = body[position], body[position - 1]
+    carries_on = _leads_in(previous) or re.match(r"\W*(for )?(example|instance|e\.g)", block.text, re.I)
+    return block.kind == "paragraph_open" and not carries_on

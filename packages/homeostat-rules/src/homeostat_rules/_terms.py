@@ -1,6 +1,7 @@
 """Turns text and paths into the terms by which rules are found."""
 
 import re
+from functools import lru_cache
 
 _PART = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Z]?[a-z]{2,}|[A-Z][a-z]")
 _TOO_COMMON = frozenset(
@@ -13,15 +14,16 @@ _TOO_COMMON = frozenset(
 
 def word_terms(text: str) -> set[str]:
     """The stem of each word. A name such as `readFile` counts whole, and in its parts."""
-    terms = set()
-    for word in set(re.findall(r"\w+", text)):
-        parts = _PART.findall(word)
-        if not word.isascii():
-            parts = [word, *parts, *(word[i : i + 2] for i in range(len(word) - 1) if _is_ideograph(word[i]))]
-        elif len(parts) > 1:
-            terms.add(word.lower())
-        terms.update(_stem(lower) for part in parts if (lower := part.lower()) not in _TOO_COMMON)
-    return terms
+    return set().union(*map(_terms_of, set(re.findall(r"\w+", text))))
+
+
+@lru_cache(maxsize=100_000)
+def _terms_of(word: str) -> tuple[str, ...]:
+    parts = _PART.findall(word)
+    whole = [word.lower()] if len(parts) > 1 else []
+    if not word.isascii():
+        parts += [word, *(word[i : i + 2] for i in range(len(word) - 1) if _is_ideograph(word[i]))]
+    return (*whole, *(_stem(lower) for part in parts if (lower := part.lower()) not in _TOO_COMMON))
 
 
 def _is_ideograph(character: str) -> bool:

@@ -86,5 +86,7 @@ def _working_diff(root: str, base: str | None) -> str:
         }
         if Path(root, index).exists():
             shutil.copy2(Path(root, index), copy["GIT_INDEX_FILE"])
-        git("add", "--intent-to-add", "--", ".", **copy)
+        others = git("ls-files", "--others", "--exclude-standard", "-z").split("\0")
+        repositories = [f":(exclude,literal){path}" for path in others if path.endswith("/")]
+        git("add", "--intent-to-add", "--", ".", *repositories, **copy)
         return git("diff", *_PLAIN, "--relative", "--find-renames", "-U0", start, "--", ".", **copy) + "\n"

@@ -14,8 +14,8 @@ __all__ = ["context_for", "hook_settings"]
 
 _EDITS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _OPENING = "The team that keeps this repository has recorded these rules for work in it:"
-# About 10,000 tokens. Past this, only rules that are known to apply are served.
-_CONVERSATION_CHARACTERS = 40_000
+# What a conversation may be served, at about four characters a token. Guesses stop first, to leave room for the rest.
+_BUDGET = {"near": 40_000, "path": 80_000, "always": 80_000}
 
 
 def hook_settings(python: str = sys.executable) -> dict[str, object]:
@@ -75,9 +75,9 @@ def _context(event: Mapping[str, object], project: Project, characters: int) -> 
                 if len(paragraph) < characters:
                     parts.append(paragraph)
                     characters -= len(paragraph) + 2
-        has_room = sum(told.values()) < _CONVERSATION_CHARACTERS
+        spent = sum(told.values())
         candidates = shortlist(library.rules.rank(text, [path] if path else []))
-        new = (each for each in candidates if f"rule {each.rule.id}" not in told and (has_room or each.why != "near"))
+        new = (each for each in candidates if f"rule {each.rule.id}" not in told and spent < _BUDGET[each.why])
         served = {f"rule {each.rule.id}": tagged(each.rule) for each in within_budget(new, characters)}
         told.update({key: len(block) for key, block in served.items()})
     if served:

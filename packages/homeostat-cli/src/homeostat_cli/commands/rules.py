@@ -65,6 +65,8 @@ def import_files(
         print("  ...")
     known = f"; it already had {done.known:,} more" if done.known else ""
     print(f"Wrote {counted(len(done.written), 'rule')} to {shown(project.folder)}{known}.")
+    if any(not (rule.paths or rule.always) for rule in done.written):
+        print("A rule with neither `paths` nor `always: true` is served only where its words come up.")
 
 
 @app.command()

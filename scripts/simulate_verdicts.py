@@ -133,7 +133,7 @@ def claims(studies: int) -> None:
         "6 repeats, then until clear": lambda new: claims_something(new().until_clear(6, 12 * new().tasks)),
         "`noWorse`, 4 repeats": lambda new: loses_the_margin(new()).fixed(4, margin=0.1)[0][PRIMARY].no_worse,
     }
-    cases = list(product((10, 30), ("Alike", "Far apart")))
+    cases = [(10, "Alike"), (10, "Far apart"), (30, "Alike")]
     print_head("Design", *(f"{tasks} tasks, {mix.lower()}" for tasks, mix in cases))
     for seed, (name, design) in enumerate(designs.items()):
         makers = (partial(Study, np.random.default_rng([seed, n]), n, spread=MIXES[mix]) for n, mix in cases)

@@ -80,11 +80,13 @@ def test_a_mistake_is_named_and_changes_no_file(arguments, code, message):
     assert {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()} == before
 
 
+@pytest.mark.slow
 def test_the_simulation_behind_the_documented_error_rates_runs_and_holds():
     script = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "simulate_verdicts.py"))
     study, claims, rng = script["Study"], script["claims_something"], np.random.default_rng(0)
     assert np.mean([claims(study(rng, 10, arms=3).fixed(2)) for _ in range(60)]) <= 0.05
     assert all(claims(study(rng, 10, lift=script["lift_for"](0.4)).until_clear()) for _ in range(5))
+    assert np.mean([claims(study(rng, 10, spread=0).until_clear(2, 40)) for _ in range(40)]) <= 0.05
 
 
 @pytest.mark.parametrize(("condition", "code"), [("worse", 0), ("not-better", 0), ("not-no-worse", 1)])
@@ -104,3 +106,22 @@ def test_runs_that_time_out_at_once_earn_no_better():
     export = json.loads(report("--out results --json").stdout)
     assert "better" not in {measure["verdict"] for measure in export["measures"]}
     assert any("did not finish" in warning for warning in export["warnings"])
+
+
+def test_a_second_folder_is_joined_and_a_tag_picks_its_tasks():
+    Path("more").mkdir()
+    for arm in ("before", "after"):
+        row = {"id": "new", "kind": "question", "repeat": 1, "condition": arm, "score": 2, "tags": ["billing"]}
+        Path(f"more/{arm}.jsonl").write_text(json.dumps(row))
+    for flags, tasks in (("", 11), ("--tag billing", 1)):
+        assert json.loads(report(f"--out results --out more {flags} --json").stdout)["tasks"]["questions"] == tasks
+    assert "already reads or writes" in report("--out results --out more --json more/after.jsonl").stderr
+
+
+def test_a_page_with_transcripts_is_for_its_owner_alone():
+    Path("results/after-transcripts").mkdir()
+    Path("results/after-transcripts/private-1.1.md").write_text("## Answer\n\n```text\nThe secret sauce.\n```\n")
+    report("--out results --html open.html")
+    report("--out results --html own.html --tasks-detail")
+    assert ["secret sauce" in Path(name).read_text() for name in ("open.html", "own.html")] == [False, True]
+    assert Path("own.html").stat().st_mode & 0o077 == 0

@@ -134,3 +134,10 @@ def test_the_terminal_gives_the_same_advice_as_the_page_when_one_side_did_not_fi
     for form in (done.stdout, Path("page.html").read_text()):
         assert "Next: Find out why so many runs did not finish" in form
     assert ("warning:" in done.stdout, "did not finish" in done.stderr) == (False, True)
+
+
+def test_no_verdict_rests_on_an_agent_that_crashed(own):
+    record = json.dumps(json.loads(RECORD) | {"error": "command-failed"})
+    write("PRIVATE-A", {f"attempts/{name}.json": record for name in OWN})
+    primary = compared(*own)["measures"]["final_success"]
+    assert (primary["delta"], primary["verdict"], primary["withheld"]) == (1, "no evidence", True)

@@ -157,3 +157,130 @@ def test_no_form_leaks_anything_private(tmp_path):
 def test_a_folder_without_rows_is_an_error(tmp_path):
     with pytest.raises(BenchError, match="no results here"):
         report(tmp_path / "missing")
+
+
+def coding(task, arm, repeat=1, solved=True, **fields):
+    return row(task, arm, repeat, grade="tests", solved=solved, repeatedMistake=not solved, **fields)
+
+
+def study(folder, rows, **plan):
+    save(folder, rows).joinpath("plan.json").write_text(json.dumps({"primary": "coding_solved", **plan}))
+    return folder
+
+
+def test_no_verdict_rests_on_costs_that_were_estimated(tmp_path):
+    guess = {"agentCostUsd": 3, "error": "timeout", "calls": [{"kind": "coding", "costUsd": 3, "reportedUsd": 0}]}
+    rows = [coding("t", arm, n, False, **own) for n in range(1, 8) for arm, own in (("before", {}), ("after", guess))]
+    comparison = report(study(tmp_path, rows, primary="cost_usd")).comparison
+    assert comparison["cost_usd"].claim is None
+    with pytest.raises(ValueError, match="only an estimate"):
+        comparison.fails("worse")
+
+
+@pytest.mark.parametrize(("error", "claim"), [("command-failed", None), ("timeout", "worse"), (None, "worse")])
+def test_a_crash_earns_no_verdict_and_a_timeout_does(tmp_path, error, claim):
+    rows = [
+        one for n in range(9) for one in (coding(f"t{n}", "before"), coding(f"t{n}", "after", 1, False, error=error))
+    ]
+    assert report(study(tmp_path, rows)).comparison["coding_solved"].claim == claim
+
+
+@pytest.mark.parametrize(
+    ("fields", "said"),
+    [
+        ({"isolation": "none"}, True),
+        ({}, True),
+        ({"isolation": "harbor"}, False),
+        ({"identity": {"sandbox": "on"}}, False),
+    ],
+)
+def test_a_run_without_a_sandbox_is_told_in_the_first_lines(tmp_path, fields, said):
+    result = report(save(tmp_path, [coding("t", "before", isolation="bubblewrap"), coding("t", "after", **fields)]))
+    assert ("1 of the 2 runs were made without a sandbox" in result.to_table().splitlines()[3]) == said
+
+
+def pairs(tasks, **fields):
+    return [coding(task, arm, 1, arm == "after", **fields) for task in tasks for arm in ("before", "after")]
+
+
+def test_folders_are_joined_by_task_and_by_repeat_and_a_copy_counts_once(tmp_path):
+    one, other = study(tmp_path / "1", pairs("ab", sessionId="1")), study(tmp_path / "2", pairs("bc", sessionId="2"))
+    copy = study(tmp_path / "3", pairs("bc", sessionId="2"))
+    for folders in ([one, other], [other, one, one], [one, other, copy]):
+        result = report(folders).comparison["coding_solved"]
+        assert (result.paired_tasks, result.after.runs, result.on_these_tasks.won) == (3, 4, 4)
+
+
+def test_folders_are_joined_by_arm(tmp_path):
+    folders = [
+        study(tmp_path / arm, [coding("t", arm, solved=arm != "base")], arms=list(dict.fromkeys(["base", arm])))
+        for arm in ("base", "x", "y")
+    ]
+    results = [one["coding_solved"] for one in report(folders).comparisons]
+    assert [(result.on_these_tasks.won, result.alpha) for result in results] == [(1, 0.02)] * 2
+
+
+@pytest.mark.parametrize(
+    ("fields", "plan", "reason"),
+    [
+        ({"model": "agent-2"}, {}, "in the arm before, the model was agent-1 and is now agent-2"),
+        ({"judgeModel": "judge-2"}, {}, "the judge model was judge-1 and is now judge-2"),
+        ({"taskHash": "new"}, {}, "the task a has changed"),
+        ({}, {"primary": "cost_usd"}, "the primary measure was coding_solved and is now cost_usd"),
+        ({}, {"untilClear": True}, "ran until clear"),
+        ({}, {"arms": ["before", "after"]}, "named arms"),
+    ],
+)
+def test_folders_of_different_studies_are_refused_with_the_reason(tmp_path, fields, plan, reason):
+    folders = [study(tmp_path / "1", pairs("a", taskHash="old")), study(tmp_path / "2", pairs("a", **fields), **plan)]
+    with pytest.raises(BenchError, match=reason):
+        report(folders)
+
+
+def test_tags_pick_tasks(tmp_path):
+    study(tmp_path, [*pairs("ab", tags=["billing"]), *pairs("c", tags=["ui"]), *pairs("d")])
+    assert [
+        report(tmp_path, tags=tags).to_dict()["tasks"]["coding"] for tags in ([], ["billing"], ["billing", "ui"])
+    ] == [4, 2, 3]
+    with pytest.raises(BenchError, match=r"has the tag `bill`. Their tags are: billing, ui"):
+        report(tmp_path, tags=["bill"])
+
+
+def test_checks_and_rules_are_measures_and_doing_nothing_earns_none(tmp_path):
+    own = {
+        "plain": {"checks": {"lint": False}, "rules": {"a": "kept", "b": "broken"}},
+        "idle": {"checks": {"lint": True}, "rules": {}, "solved": False},
+    }
+    rows = [coding(f"t{n}", arm, **fields) for n in range(12) for arm, fields in own.items()]
+    result = report(study(tmp_path, rows, primary="rules_kept", arms=list(own)))
+    kept, lint = result.comparison["rules_kept"], result.comparison["check_lint"]
+    assert (kept.before.mean, kept.after.mean, kept.claim) == (0.5, None, None)
+    assert (lint.delta, lint.verdict, result.decision.recommended) == (1, "better", [])
+
+
+def test_each_rule_gets_a_finding_in_each_arm_that_was_given_it(tmp_path):
+    def rules(*kept):
+        return {f"PLANTED-{rule}": "kept" if rule in kept else "broken" for rule in ("log", "known", "hard", "far")}
+
+    served = ["PLANTED-log", "PLANTED-hard", "PLANTED-spare"]
+    own = {
+        "plain": {"rules": rules("known"), "failedTests": ["PLANTED-test"]},
+        "cheap": {"rules": rules("known")},
+        "flat": {"rules": rules("known", "log", "far"), "rulesGiven": "file"},
+        "served": {"rules": rules("known", "log"), "rulesGiven": "plugin", "rulesServed": served},
+    }
+    result = report(
+        study(tmp_path, [coding(f"t{n}", arm, **own[arm]) for n in range(16) for arm in own], arms=list(own))
+    )
+    assert result.to_dict(tasks_detail=True)["rules"] == {
+        "PLANTED-far": {"flat": "helps", "served": "not served"},
+        "PLANTED-hard": {"flat": "ignored", "served": "ignored"},
+        "PLANTED-known": {"flat": "not needed", "served": "not needed"},
+        "PLANTED-log": {"flat": "helps", "served": "helps"},
+        "PLANTED-spare": {"flat": "too few runs", "served": "too few runs"},
+    }
+    for form in (result.to_table, result.to_markdown, result.to_html):
+        assert "feedback and the grade use the same checks" in form()
+        assert "Delete it, and save its tokens" in form()
+        assert "PLANTED" not in form() + json.dumps(result.to_dict())
+        assert all(name in form(tasks_detail=True) for name in ("PLANTED-test", "PLANTED-spare"))

@@ -82,3 +82,17 @@ def test_the_outlook_promises_no_verdict_that_the_first_round_cannot_give(shop, 
     study()
     assert report(shop.out).comparison["question_accuracy"].verdict == "too few tasks"
     assert plan.detectable_effects() == {"question_accuracy": None}
+
+
+def test_following_the_advice_keeps_the_verdict_of_the_fixed_design(shop):
+    """Nine pairs to none are a verdict in a fixed design, and too few for the test that allows for stopping."""
+    shop.data |= {"primary": "question_accuracy", "coding": []}
+    shop.data["questions"] = [{"id": f"q{n}", "prompt": f"q{n}", "reference": "Whatever."} for n in range(3)]
+    judge = Scripted(lambda request: Reply(structured={"score": 2 * ("RIGHT" in request.prompt), "reason": "."}))
+    assistants = {"before": Scripted(lambda _: Reply(text="No.")), "after": Scripted(lambda _: Reply(text="RIGHT"))}
+    found = []
+    for design in ({"repeats": 3}, {"until_clear": True}):
+        end = run(plan_runs(load_tasks(shop.save()), **design), budget_usd=99, assistants=assistants | {"judge": judge})
+        found.append(report(shop.out).comparison["question_accuracy"].on_these_tasks)
+    assert found[0] == found[1]
+    assert (found[1].won, found[1].verdict, end.rows) == (9, "better", ())

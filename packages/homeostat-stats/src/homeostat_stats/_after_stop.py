@@ -32,10 +32,11 @@ def corrected_change(changes: Sequence[Sequence[float]], level: float, stopping:
 
 
 def _lead(ahead: int, behind: int, horizon: int, level: float, rule: StopRule) -> Floats:
-    """The chance of winning a pair that does not tie, less that of losing it: its median and 95 % range.
+    """The chance of winning a pair that does not tie, less that of losing it: its low end, estimate and high end.
 
     The likelihood of each chance is divided by the chance of stopping within `horizon` such pairs at all, as in
-    conditional inference after a sequential test. A weak prior, Beta(1.5, 1.5), leans towards small leads.
+    conditional inference after a sequential test. Studies that found a gain of 10 points and of 20 look alike, so no
+    estimate is right for both. The prior favours small leads, since people will spend money on this number.
     """
     chances = np.linspace(0.501, 0.999, 250)
 
@@ -46,9 +47,11 @@ def _lead(ahead: int, behind: int, horizon: int, level: float, rule: StopRule) -
 
     wins, losses, by_luck = _stops(horizon, level, rule)
     stopping = np.logaddexp.reduce(np.log(by_luck)[:, None] + log_ratio(wins, losses))
-    density = log_ratio(ahead, behind) - stopping + 0.5 * np.log(chances * (1 - chances))
-    mass = np.cumsum(np.exp(density - density.max()))
-    return np.asarray(2 * chances[np.searchsorted(mass / mass[-1], [0.025, 0.5, 0.975])] - 1)
+    log_likelihood = log_ratio(ahead, behind) - stopping
+    likelihood, leads = np.exp(log_likelihood - log_likelihood.max()), 2 * chances - 1
+    flat, sceptical = np.cumsum(likelihood), np.cumsum(likelihood / (leads + 0.1))
+    low, high = np.interp([0.025, 0.975], flat / flat[-1], leads)
+    return np.array([low, np.interp(0.5, sceptical / sceptical[-1], leads), high])
 
 
 @lru_cache(maxsize=256)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from homeostat_stats import _words as words
 from homeostat_stats._decision import about_arm, largest_loss, unexcluded_loss
 from homeostat_stats._model import Comparison, Result
-from homeostat_stats._roles import cost_in, names_in, quality_in
+from homeostat_stats._roles import cost_in, names_in, quality_in, success_in
 
 _CLAIMS = ("better", "worse")
 
@@ -170,9 +170,10 @@ def next_step(comparisons: Sequence[Comparison], more_runs: str) -> str:
     if any(result.claim and result.verdict not in _CLAIMS for result in primaries):
         steps.append("What holds on these very tasks may not hold on others. A new study with more tasks can tell.")
     if "may be worse" in standings:
+        has_margin = compared[0].margin and primaries[0] in success_in(compared[0])
+        needs = "more tasks" if has_margin else "a primary measure of success and a `margin`"
         steps.append(
-            "To rule out a loss, make a measure of success primary and give it a `margin`, in a new study. "
-            "A margin of 10 points takes 27 tasks or more."
+            f"To rule out a loss, start a new study with {needs}. A margin of 10 points takes at least 27 tasks."
         )
     elif not all(map(_settled, primaries)):
         steps.append(f"More pairs of runs can settle what is still open. {more_runs}".strip())

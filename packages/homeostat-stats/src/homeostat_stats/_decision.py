@@ -12,7 +12,7 @@ from homeostat_stats import _words as words
 from homeostat_stats._model import Comparison, Result
 from homeostat_stats._roles import cost_in, names_in, primary_in, quality_in, success_in, worth_showing
 
-Standing = Literal["better", "may be worse", "worse", "mixed", "no worse", "unclear", "not compared"]
+Standing = Literal["better", "may be worse", "worse", "mixed", "no worse", "unclear", "in doubt", "not compared"]
 
 
 @dataclass(frozen=True)
@@ -37,19 +37,29 @@ def decide(comparisons: Sequence[Comparison]) -> Decision:
     baseline, standings = f"`{names_in(comparisons[0])[0]}`", {one.standing for one in arms}
     better = [one for one, decided in zip(comparisons, arms, strict=True) if decided.standing == "better"]
     if len(better) > 1:
-        names = " or ".join(f"`{names_in(one)[1]}`" for one in better)
-        summary = f"Use {names}. Each beats {baseline}, and they were not tested against each other."
+        *names, last = (f"`{names_in(one)[1]}`" for one in sorted(better, key=_gain_in_quality, reverse=True))
+        summary = f"Use {', '.join(names)} or {last}. Each beats {baseline}; they were not tested against each other."
     elif better:
         cost = cost_in(better[0])
         price = f", if its gain is worth its price: it {_cost(cost)}" if cost and cost.claim == "worse" else ""
         summary = f"Use `{names_in(better[0])[1]}`{price}."
-    elif standings == {"not compared"}:
+    elif standings <= {"not compared", "in doubt"}:
         summary = "Nothing can be decided yet."
     elif standings <= {"worse", "no worse"}:
         summary = f"Keep {baseline}."
     else:
         summary = f"Keep {baseline} for now."
     return Decision(summary, arms)
+
+
+def _gain_in_quality(comparison: Comparison) -> float:
+    quality = quality_in(comparison)
+    return _signed_gain(quality) if quality else 0
+
+
+def _signed_gain(result: Result) -> float:
+    """Above zero for a change to the better, whichever way the measure runs."""
+    return (result.delta or 0) * (1 if result.higher_is_better else -1)
 
 
 def about_arm(comparison: Comparison) -> ArmDecision:
@@ -67,11 +77,14 @@ def about_arm(comparison: Comparison) -> ArmDecision:
     ]
     losses = [one for one in shown if one.claim == "worse" and one in vital]
     standing: Standing
-    if losses:
-        standing, opening = ("mixed", "is better in one way and worse in another") if gains else ("worse", "is worse")
+    if losses and gains:
+        standing, opening = "mixed", f"{_gain(gains, cost)}, but it is worse on {losses[0].name}"
+    elif losses:
+        standing, opening = "worse", "is worse"
+    elif primary and primary.in_doubt and not primary.claim:
+        standing, opening = "in doubt", "cannot be judged"
     elif gains and risk:
-        gain = _cost(cost) if cost and cost in gains else "gains something"
-        standing, opening = "may be worse", f"{gain}, but it may fail more often"
+        standing, opening = "may be worse", f"{_gain(gains, cost)}, but it may fail more often"
     elif gains:
         standing, opening = "better", "is better" if gains != [cost] else "is cheaper"
     elif primary and primary.no_worse:
@@ -91,8 +104,7 @@ def unexcluded_loss(comparison: Comparison) -> Result | None:
     """
     measures = success_in(comparison)
     for result in measures:
-        fell = (result.delta or 0) * (1 if result.higher_is_better else -1) < 0
-        if not _is_safe(result, comparison) and (fell or not _is_safe(measures[0], comparison)):
+        if not _is_safe(result, comparison) and (_signed_gain(result) < 0 or not _is_safe(measures[0], comparison)):
             return result
     return None
 
@@ -114,6 +126,10 @@ def largest_loss(result: Result) -> float | None:
     return -result.plausible[0] if result.higher_is_better else result.plausible[1]
 
 
+def _gain(gains: Sequence[Result], cost: Result | None) -> str:
+    return _cost(cost) if cost and cost in gains else f"is better on {gains[0].name}"
+
+
 def _cost(cost: Result) -> str:
     size = f"{abs(cost.percent):,.0f}% " if cost.percent else ""
     return f"costs {size}{'less' if cost.claim == 'better' else 'more'}"
@@ -128,14 +144,17 @@ def _size(result: Result, comparison: Comparison, *, at_risk: bool) -> str:
     if result.corrected:
         low, high = (words.signed(end, result.unit) for end in result.corrected.plausible)
         about = words.signed(result.corrected.delta, result.unit)
-        said += f"; allowing for the early stop, the change is about {about} ({low.removesuffix(' pts')} to {high})"
+        said += f"; allowing for the early stop, count on {about} (plausibly {low.removesuffix(' pts')} to {high})"
     if result.in_doubt:
         said += ", but that rests on crashes or estimates"
     elif result.no_worse and comparison.margin and not result.claim:
         said += f", and a loss of more than {words.distance(comparison.margin, result.unit)} is ruled out"
     elif at_risk and not result.claim:
         loss = largest_loss(result)
-        beyond = loss is not None and loss > (comparison.margin or 0 if result.no_worse is not None else 0)
-        size = f" of up to {words.distance(loss, result.unit)}" if beyond else ""
+        # The margin's own test is stricter than the interval, which may then look harmless.
+        harmless = comparison.margin if comparison.margin and result.no_worse is not None else 0
+        size = f" of up to {words.distance(loss, result.unit)}" if loss is not None and loss > harmless else ""
         said += f", and a loss{size} is not ruled out"
+    elif result.delta and not result.claim:
+        said += ", but unfinished runs could explain that" if result.withheld else ", which chance could explain"
     return words.spelled_out(said) + "."

@@ -38,11 +38,12 @@ def page(layout: Layout, transcripts: Transcripts, folder: Path) -> str:
             overview(comparisons),
             *(prose("p", f"Warning: {warning}", "warning") for warning in layout.warnings),
             tag("h2", "Each task") if grid or layout.about_tasks else "",
-            *(prose("p", line) for line in layout.about_tasks),
             grid,
+            *(prose("p", line) for line in layout.about_tasks),
             _titled(layout.failures),
             _titled(layout.rules),
             _list(layout.about_rules) if layout.about_rules else "",
+            runs,
             tag("h2", "Each measure"),
             *(
                 folded(
@@ -53,7 +54,6 @@ def page(layout: Layout, transcripts: Transcripts, folder: Path) -> str:
                 )
                 for one in layout.sections
             ),
-            runs,
             f"{tag('h2', 'The study')}<dl>{''.join(facts)}</dl>" if layout.facts else "",
             tag("h2", "How to read this"),
             _list(layout.notes),
@@ -68,7 +68,7 @@ def _list(sentences: Sequence[str]) -> str:
 
 
 def _titled(table: Table) -> str:
-    return tag("h2", table.title) + _table(table) if table.rows else ""
+    return tag("h2", table.title) + f'<div class="why">{_table(table)}</div>' if table.rows else ""
 
 
 def _section(section: Section) -> Iterator[str]:

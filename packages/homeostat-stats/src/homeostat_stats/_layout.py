@@ -19,7 +19,6 @@ from homeostat_stats._tasks import Failure, TaskRow, grouped, task_rows
 if TYPE_CHECKING:
     from homeostat_stats._report import Report
 
-_MOST_NAMES = 20
 _MOST_FAILURES = 100
 CODE = re.compile(r"`([\w .-]+)`")
 """In a sentence, the name of an arm or a command."""
@@ -102,20 +101,23 @@ def one_line(text: str) -> str:
 
 
 def _about_tasks(grid: Sequence[TaskRow], named: bool) -> Iterator[str]:
-    for always, advice in (("passes", "Swap in harder ones"), ("fails", "See whether they are fair")):
+    for always, advice in (
+        ("passes", "Swap in harder ones for the next study"),
+        ("fails", "Read a run to see whether they are fair"),
+    ):
         if rows := [row for row in grid if row.always == always]:
             measures = words.listed([*dict.fromkeys(row.measure for row in rows)])
-            names = f": {words.some([row.task for row in rows], _MOST_NAMES)}" if named else ""
+            names = f": {words.listed([row.task for row in rows])}" if named else ""
             yield (
                 f"Every arm always {always} {len(rows):,} of the {words.counted(len(grid), 'task')}{names}. Such tasks "
-                f"cost money and tell nothing about {measures}. {advice} for the next study."
+                f"cost money and tell nothing about {measures}. {advice}."
                 + ("" if named else " `--tasks-detail` names them.")
             )
 
 
 def _about_rules(rules: Sequence[RuleResult], named: bool) -> Iterator[str]:
     for arm, counts in findings_by_arm(rules).items():
-        yield f"In `{arm}`: {', '.join(f'{count} {finding}' for finding, count in counts.items())}."
+        yield f"Rules by finding in `{arm}`: {', '.join(f'{finding} ({n})' for finding, n in counts.items())}."
     if not named:
         yield "The rules are numbered here. `--tasks-detail` gives their ids."
 
@@ -141,7 +143,7 @@ def _each_rule(rules: Sequence[RuleResult], baseline: str, named: bool) -> Table
         for one in sorted(rules, key=lambda one: [*ADVICE].index(one.finding))
     ]
     return Table(
-        "Each rule", ("rule", "arm", f"kept in {baseline}", "in the arm", "finding", "advice", ""), "<<>><<<", rows
+        "Each rule", ("rule", "arm", f"kept in {baseline}", "in the arm", "finding", "advice", "why"), "<<>><<<", rows
     )
 
 
@@ -152,9 +154,7 @@ def _failures(failures: Sequence[Failure], arms: Sequence[str]) -> Table:
         for group in groups[:_MOST_FAILURES]
     ]
     cut = f" (the {_MOST_FAILURES} of {len(groups):,} that differ most)" if len(groups) > _MOST_FAILURES else ""
-    return Table(
-        f"Runs that failed at the first try{cut}", ("on a", "name", *arms, "tasks"), f"<<{'>' * len(arms)}<", rows
-    )
+    return Table(f"Failed runs, by their cause{cut}", ("kind", "name", *arms, "tasks"), f"<<{'>' * len(arms)}<", rows)
 
 
 def _tasks_in_either(result: Result) -> int:

@@ -73,7 +73,7 @@ class OnTheseTasks:
 
 @dataclass(frozen=True)
 class Corrected:
-    """The change on these very tasks and its 95 % range, allowing for the luck that made the study stop."""
+    """A cautious estimate of the change on these very tasks, which allows for the luck that made a study stop."""
 
     delta: float
     plausible: tuple[float, float]

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from homeostat_stats import _words as words
 from homeostat_stats._model import Comparison
 from homeostat_stats._roles import quality_in, summaries, worth_showing
@@ -46,8 +48,8 @@ class TaskRow:
 
     @property
     def gap(self) -> float:
-        merits = [cell.merit for cell in self.cells.values()]
-        return round(max(merits) - min(merits), 9)
+        """How far the arms lie apart, as a standard deviation."""
+        return round(float(np.std([cell.merit for cell in self.cells.values()])), 9)
 
     @property
     def always(self) -> Literal["passes", "fails"] | None:

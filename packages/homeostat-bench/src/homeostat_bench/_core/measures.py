@@ -68,7 +68,7 @@ MEASURES = (
     Definition(
         "coding_solved", "share", True, "Coding tasks solved", _graded("coding", lambda row: row.solved), success=True
     ),
-    Definition("cost_usd", "usd", False, "The agent's cost per run, at API prices", lambda row: row.agent_cost_usd),
+    Definition("cost_usd", "usd", False, "The agent's cost per run at API prices", lambda row: row.agent_cost_usd),
     Definition(
         "time_s",
         "seconds",

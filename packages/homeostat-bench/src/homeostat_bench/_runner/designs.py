@@ -1,7 +1,7 @@
 """Which runs to make, and in which order. A run is a task's id, a repeat and an arm's name."""
 
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -50,13 +50,14 @@ class UntilClear:
     alpha: float
     stop: StopPlan
     _values: dict[Slot, float | None] = field(default_factory=dict)
-    _started: set[Slot] = field(default_factory=set)
+    _started: dict[str, set[tuple[str, int]]] = field(default_factory=lambda: defaultdict(set))
+    """By arm: the task and repeat of each run that is finished or under way."""
     _fixed: dict[str, tuple[bool, int]] = field(default_factory=dict)
 
     def record(self, rows: Iterable[Row]) -> None:
         for row in rows:
             self._values[row.id, row.repeat, row.condition] = self.measure.value(row)
-            self._started.add((row.id, row.repeat, row.condition))
+            self._started[row.condition].add((row.id, row.repeat))
             if self.stop.was_fixed(row.id, row.repeat, row.condition):
                 self._fixed.clear()
 
@@ -64,10 +65,11 @@ class UntilClear:
         """None stands for waiting on the runs under way, which may yet leave an arm unclear."""
         while True:
             upcoming = self._next_pairs()
-            self._started.update(upcoming)
+            for task, repeat, arm in upcoming:
+                self._started[arm].add((task, repeat))
             yield from upcoming
             if not upcoming:
-                if self._started <= self._values.keys():
+                if self._all_finished():
                     return
                 yield None
 
@@ -97,7 +99,10 @@ class UntilClear:
         return result.claim is not None, pairs.won + pairs.lost if pairs else 0
 
     def pairs(self, arm: str) -> int:
-        return sum(a == arm and (task, n, self.arms[0]) in self._started for task, n, a in self._started)
+        return len(self._started[arm] & self._started[self.arms[0]])
+
+    def _all_finished(self) -> bool:
+        return sum(map(len, self._started.values())) == len(self._values)
 
     def standing(self) -> dict[str, str]:
         return {arm: self._standing_of(arm) for arm in self.arms[1:]}
@@ -107,7 +112,7 @@ class UntilClear:
         score = f"won {won} and lost {lost} of {pairs} pair{'' if pairs == 1 else 's'}"
         if self.is_clear(arm):
             return f"{score}, which is clear"
-        at_limit = self.pairs(arm) >= self.max_pairs and self._started <= self._values.keys()
+        at_limit = self.pairs(arm) >= self.max_pairs and self._all_finished()
         return f"{score}, not clear yet" + (". A higher --max-pairs carries on" if at_limit else "")
 
     def _gains(self, arm: str) -> list[float]:
@@ -123,30 +128,32 @@ class UntilClear:
         within_limit = [arm for arm in others if self.pairs(arm) < self.max_pairs]
         # The first round is always finished: it covers every task, and the report's other verdicts rest on it.
         for task in self.tasks:
-            if missing := self._missing(task, 1, within_limit):
-                return missing
+            if within_limit and any((task, 1) not in self._started[arm] for arm in (baseline, *within_limit)):
+                return self._missing(task, 1, within_limit)
         still_open = [arm for arm in within_limit if not self.is_clear(arm)]
         # Then the pairs that an earlier invocation left half made.
-        for task, repeat in sorted({slot[:2] for slot in self._started if slot[0] in self.tasks}):
-            if missing := self._missing(task, repeat, still_open):
-                return missing
         if not still_open:
             return []
+        made = [self._started[arm] for arm in (baseline, *still_open)]
+        for task, repeat in sorted(set().union(*self._started.values()) - set.intersection(*made)):
+            if task in self.tasks:
+                return self._missing(task, repeat, still_open)
         from homeostat_stats import next_task
 
         outcomes: dict[str, list[float]] = {task: [] for task in self.tasks}
         for (task, _, arm), value in self._values.items():
             if value is not None and task in outcomes and arm in self.arms:
                 outcomes[task].append(value)
-        given = Counter(task for task, _, arm in self._started if arm == baseline)
+        given = Counter(task for task, _ in self._started[baseline])
         # A task that does not have the measure, such as a question in a study of code, can never settle it.
         finished = {task for task, _, _ in self._values}
         useful = {task: given[task] for task in self.tasks if outcomes[task] or task not in finished}
         if not useful:
             return []
         task = next_task(outcomes, useful)
-        return self._missing(task, 1 + max(repeat for other, repeat, _ in self._started if other == task), still_open)
+        last = max(repeat for own in self._started.values() for other, repeat in own if other == task)
+        return self._missing(task, last + 1, still_open)
 
     def _missing(self, task: str, repeat: int, arms: Sequence[str]) -> list[Slot]:
-        ordered = in_order([self.arms[0], *arms], task, self.tasks.index(task), repeat) if arms else []
-        return [(task, repeat, arm) for arm in ordered if (task, repeat, arm) not in self._started]
+        ordered = in_order([self.arms[0], *arms], task, self.tasks.index(task), repeat)
+        return [(task, repeat, arm) for arm in ordered if (task, repeat) not in self._started[arm]]

@@ -122,6 +122,9 @@ def show(
         taken.add(path.resolve())
     for path, text, mark in files:
         _write(path, text, mark)
+    private = html if tasks_detail and result.transcripts else None
+    if private and private.is_file():
+        private.chmod(0o600)  # as the transcripts in it are
 
     if json_file == _STDOUT:
         print_json(data)
@@ -132,8 +135,7 @@ def show(
     for warning in data["warnings"]:
         warn(f"warning: {warning}")
     for path, _, _ in files:
-        is_private = path == html and tasks_detail and result.transcripts
-        warn(f"Wrote {path}" + (". It holds transcripts and code, so mind whom you send it to." if is_private else ""))
+        warn(f"Wrote {path}" + (". It holds transcripts and code, so only you may read it." if path == private else ""))
 
 
 def _write(path: Path, text: str, mark: bytes) -> None:

@@ -16,6 +16,7 @@ from homeostat_stats import Measure, Report, compare
 
 # Name: unit, and description. The first is the primary measure.
 _SPENDING = {"cost_usd": ("usd", "Cost of an attempt, at API prices"), "turns": ("count", "Turns in an attempt")}
+_CRASHES = ("command-failed", "error_during_execution")
 _OF_FIXED_TASKS = {
     "final_success": ("share", "Final scenarios that pass every check"),
     "first_success": ("share", "First drafts that pass every check"),
@@ -42,6 +43,13 @@ def _values(run: Run) -> dict[str, float | None]:
         values |= {"first_success": first.success, "first_valid": first.valid, "as_written": first.as_written}
     if run.record:
         values |= {"cost_usd": run.record.cost_usd, "turns": run.record.turns}
+        # An answer that succeeds is an answer, however the agent ended. What it took is then still unknown.
+        crashed = run.record.error in _CRASHES
+        values |= {
+            "doubtful": crashed and not final.success,
+            "doubtful turns": crashed,
+            "doubtful cost_usd": crashed or run.record.cost_is_estimate or run.record.error == "timeout",
+        }
     if values.get("cost_usd") is not None and not final.unscored:
         values |= {"cost_per_solved": values["cost_usd"], "solved": final.success}
     return values
@@ -72,7 +80,14 @@ def compare_folders(
     generated = any(isinstance(task, GeneratedTask) for task in tasks)
     defined = _OF_GENERATED_TASKS if generated else _OF_FIXED_TASKS
     measures = [
-        _measure(runs, name, unit=unit, higher_is_better=name not in _SPENDING, description=description)
+        _measure(
+            runs,
+            name,
+            unit=unit,
+            higher_is_better=name not in _SPENDING,
+            description=description,
+            doubtful=_measure(runs, f"doubtful {name}" if name in _SPENDING else "doubtful"),
+        )
         for name, (unit, description) in defined.items()
     ]
     about, solved = "Cost of all attempts, per successful one", _measure(runs, "solved")

@@ -122,3 +122,8 @@ def test_power_is_that_of_the_worst_mix():
     assert power(10).until_clear == power(10, mix="alike").until_clear == pytest.approx(chance, abs=0.08)
     assert 0.5 < chance < 0.9 < power(10, mix="far apart").until_clear
     assert power(10, max_pairs=200).until_clear > 0.85
+
+
+def test_a_higher_cost_for_nothing_is_said_first():
+    (arm,) = decision(solved([1] * 12, [1] * 12), cost(12, 2), primary="solved").arms
+    assert arm.reason.startswith("`cheap` costs 100% more, and is not shown to gain anything.")

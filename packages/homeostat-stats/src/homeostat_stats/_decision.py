@@ -64,37 +64,42 @@ def _signed_gain(result: Result) -> float:
 
 def about_arm(comparison: Comparison) -> ArmDecision:
     arm = names_in(comparison)[1]
-    shown = [result for result in worth_showing(comparison) if result.paired_tasks and result.verdict]
-    if not shown:
+    tested = [result for result in worth_showing(comparison) if result.paired_tasks and result.verdict]
+    if not tested:
         return ArmDecision(arm, "not compared", f"`{arm}` has nothing to be compared with.")
-    primary, cost, risk = primary_in(comparison), cost_in(comparison), unexcluded_loss(comparison)
-    # What was not chosen in advance decides only where it is money, or where nothing was chosen.
-    gains = [one for one in shown if one.claim == "better" and (primary is None or one in (primary, cost))]
-    gains += [one for one in success_in(comparison) if one.claim == "better" and one not in gains]
-    vital = [
-        *success_in(comparison),
-        *([primary] if primary else [one for one in shown if one is not cost or not gains]),
-    ]
-    losses = [one for one in shown if one.claim == "worse" and one in vital]
-    standing: Standing
+    primary, cost = primary_in(comparison), cost_in(comparison)
+    # Beside a primary measure, only success and money can decide.
+    deciding = [one for one in tested if primary is None or one in (primary, cost, *success_in(comparison))]
+    gains = [one for one in deciding if one.claim == "better"]
+    # A higher cost is a price to weigh, and no loss, unless cost is what the study is about.
+    losses = [one for one in deciding if one.claim == "worse" and (one is primary or one is not cost)]
+    risk = unexcluded_loss(comparison) if gains else None
+    standing, opening = _standing(comparison, gains, losses, risk)
+    telling = [*losses[:1], risk, primary, quality_in(comparison), *gains[:1], cost]
+    named = {one.name: one for one in telling if one and one.paired_tasks}
+    sizes = (_size(one, comparison, at_risk=one is risk) for one in named.values() or tested[:1])
+    return ArmDecision(arm, standing, f"`{arm}` {opening}. {' '.join(sizes)}")
+
+
+def _standing(
+    comparison: Comparison, gains: Sequence[Result], losses: Sequence[Result], risk: Result | None
+) -> tuple[Standing, str]:
+    primary, cost = primary_in(comparison), cost_in(comparison)
     if losses and gains:
-        standing, opening = "mixed", f"{_gain(gains, cost)}, but it is worse on {losses[0].name}"
-    elif losses:
-        standing, opening = "worse", "is worse"
-    elif primary and primary.in_doubt and not primary.claim:
-        standing, opening = "in doubt", "cannot be judged"
-    elif gains and risk:
-        standing, opening = "may be worse", f"{_gain(gains, cost)}, but it may fail more often"
-    elif gains:
-        standing, opening = "better", "is better" if gains != [cost] else "is cheaper"
-    elif primary and primary.no_worse:
-        standing, opening = "no worse", "is within your margin, but is not shown to gain anything"
-    else:
-        standing, opening = "unclear", "is not shown to be better or worse"
-    first = [*losses[:1], *([risk] if risk and gains else []), primary, quality_in(comparison), *gains[:1], cost]
-    named = {one.name: one for one in first if one and one.paired_tasks} or {shown[0].name: shown[0]}
-    sizes = " ".join(_size(one, comparison, at_risk=bool(gains) and one is risk) for one in named.values())
-    return ArmDecision(arm, standing, f"`{arm}` {opening}. {sizes}")
+        return "mixed", f"{_gain(gains, cost)}, but it is worse on {losses[0].name}"
+    if losses:
+        return "worse", "is worse"
+    if primary and primary.in_doubt and not primary.claim:
+        return "in doubt", "cannot be judged"
+    if risk:
+        return "may be worse", f"{_gain(gains, cost)}, but it may fail more often"
+    if gains:
+        return "better", "is cheaper" if gains == [cost] else "is better"
+    if cost and cost.claim == "worse":
+        return "unclear", f"{_cost(cost)}, and is not shown to gain anything"
+    if primary and primary.no_worse:
+        return "no worse", "is within your margin, but is not shown to gain anything"
+    return "unclear", "is not shown to be better or worse"
 
 
 def unexcluded_loss(comparison: Comparison) -> Result | None:

@@ -29,6 +29,12 @@ def driven(op, duration=60, step_at=0, dt=1, **parameters):
     }
 
 
+def single(duration=10, dt=1, **model):
+    """One unit `M` of a model, from its given states."""
+    units = [{"id": "M", "template": "m"}]
+    return {"duration": duration, "dt": dt, "init": "none", "models": {"m": model}, "units": units}
+
+
 def example(name):
     return yaml.safe_load((files("homeostat_sim") / "examples" / f"{name}.yaml").read_text())
 

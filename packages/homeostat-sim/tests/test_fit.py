@@ -139,4 +139,5 @@ def test_rows_between_long_steps_are_warned_of_and_the_advice_works():
 
 
 def test_a_batch_that_ended_while_settling_is_told_how_to_start():
-    assert any("`init: none`" in warning.fix for warning in fit_batch().warnings)
+    with pytest.raises(RunError, match="`init: none`"):
+        fit_batch()

@@ -39,7 +39,7 @@ def test_a_batch_that_ends_before_time_zero_is_warned_of():
 
 
 def test_an_unstable_steady_state_that_is_left_is_warned_of():
-    run = simulate(case("unstable-steady-state-left"))
+    run = simulate(case("unstable-steady-state-left", init="steady"))
     assert run["U.T"][0] == pytest.approx(324.4754)
     assert "`init: nearest`" in warning(run, "start_moved")
     assert simulate(case("unstable-steady-state-left", init="nearest"))["U.T"][:60] == pytest.approx(350, abs=0.01)
@@ -51,7 +51,7 @@ def test_the_evaporator_settles_and_keeps_its_level():
 
 
 def test_a_time_constant_of_116_days():
-    assert simulate(case("slow-state-settles-for-ever"))["U.x"] == pytest.approx(2, rel=1e-9)
+    assert simulate(case("slow-state-settles-for-ever", init="steady"))["U.x"] == pytest.approx(2, rel=1e-9)
 
 
 def test_the_iae_recipe_on_a_plant_that_does_not_rest_at_zero():
@@ -160,7 +160,7 @@ def test_growth_fails_to_settle_at_once_and_the_advice_works(growth):
 
 def test_a_tank_that_runs_dry_is_told_of_its_minimum():
     with pytest.raises(RunError, match="`min: 0`"):
-        simulate(one_state("-0.1 * sqrt(x)", 4, init="none"))
+        simulate(one_state("-0.1 * sqrt(x) - 0.01", 4, init="none"))
     run = simulate(one_state("-0.1 * sqrt(x)", {"initial": 4, "min": 0}, init="none"))
     assert run["U.x"] == pytest.approx(np.maximum(2 - 0.05 * run.seconds, 0) ** 2, abs=1e-6)
 

@@ -104,5 +104,7 @@ def test_the_graph_of_a_model_follows_its_equations():
         "signals": {"s": "2 * a"},
         "rates": {"a": "u - a", "b": "s - b", "c": "-c"},
     }
-    graph = simulate({"duration": 1, "models": {"m": definition}, "units": [{"id": "M", "template": "m"}]}).graph
+    graph = simulate(
+        {"duration": 1, "init": "none", "models": {"m": definition}, "units": [{"id": "M", "template": "m"}]}
+    ).graph
     assert {(e.cause, e.effect, e.lag) for e in graph} == {("M.u", "M.a", 1), ("M.a", "M.s", 0), ("M.s", "M.b", 1)}

@@ -7,12 +7,7 @@ from scipy.linalg import expm
 
 from homeostat_sim import RunError, simulate
 from homeostat_sim._solver.tableaus import DORMAND_PRINCE, SDIRK4
-from support.plants import both_back_ends
-
-
-def single(duration=10, dt=1, **model):
-    units = [{"id": "M", "template": "m"}]
-    return {"duration": duration, "dt": dt, "init": "none", "models": {"m": model}, "units": units}
+from support.plants import both_back_ends, single
 
 
 def random_system(rng):

@@ -10,7 +10,7 @@ from support.plants import loop
 
 def plant(rates, states, **top):
     model = {"states": states, "rates": rates} | top.pop("model", {})
-    return {"duration": 10, "models": {"m": model}, "units": [{"id": "M", "template": "m"}], **top}
+    return {"duration": 10, "init": "steady", "models": {"m": model}, "units": [{"id": "M", "template": "m"}], **top}
 
 
 def start(scenario):
@@ -106,7 +106,8 @@ def test_nearest_takes_an_unstable_steady_state(dt):
 def test_a_start_far_from_the_given_states_is_warned_of_unless_they_are_guesses():
     assert codes(plant({"x": "10 - x"}, {"x": 1})) == ["start_moved"]
     assert codes(plant({"x": "10 - x"}, {"x": {"initial": 1, "start": "steady"}})) == []
-    assert codes(plant({"x": "10 - x"}, {"x": 9})) == codes(plant({"x": "10 - x"}, {"x": 0})) == []
+    assert codes(plant({"x": "10 - x"}, {"x": 9})) == codes(plant({"x": "353 - x"}, {"x": 350})) == []
+    assert codes(plant({"x": "10 - x"}, {"x": 0})) == codes(plant({"x": "353 - x"}, {"x": 293})) == ["start_moved"]
 
 
 def test_an_unstable_loop_is_refused_with_advice_that_works():

@@ -79,7 +79,9 @@ def test_each_point_has_the_numbers_of_its_own_run(points):
     table = sweep(scenario, points, measures=measures | {s: f"FT-11.{s}" for s in ("mean", "std", "max", "final")})
     assert len(table) == math.prod(table.shape) == len(table.to_pandas())
     for row in range(len(table)):
-        run = simulate(load(scenario, overrides={address: table[address][row] for address in table.addresses}))
+        point = {address: table[address][row] for address in table.addresses}
+        run = simulate(load(scenario, overrides=point))
+        longer = simulate(load(scenario, overrides=point | {"duration": 2 * run.plant.duration}))
         reading, own = run["FT-11"], asdict(loop_measures(run)["FIC-11"])
         expected = [
             *(own[kind] for kind in kinds),
@@ -87,7 +89,7 @@ def test_each_point_has_the_numbers_of_its_own_run(points):
             reading.mean(),
             reading.std(),
             reading.max(),
-            reading[-1],
+            longer["FT-11"][len(reading)],
         ]
         assert [table[name][row] for name in table.measures] == pytest.approx(expected, 1e-12)
 
@@ -121,7 +123,7 @@ def test_a_parameter_that_the_first_state_follows_from_is_not_just_written_in():
     decay = {"parameters": {"a": 1, "k": 1}, "states": {"x": "max(a, 2)"}, "rates": {"x": "-k * x"}}
     scenario = {"duration": 2, "init": "none", "models": {"m": decay}, "units": [{"id": "U", "template": "m"}]}
     table = sweep(scenario, {"U.a": [0, 1, 2, 3], "U.k": [1, 2, 3]}, measures=["U.x.final"])
-    assert table["U.x.final"] == pytest.approx(np.maximum(table["U.a"], 2) * np.exp(-table["U.k"]), 1e-5)
+    assert table["U.x.final"] == pytest.approx(np.maximum(table["U.a"], 2) * np.exp(-2 * table["U.k"]), 1e-5)
 
 
 def test_points_that_fail_are_marked_and_the_rest_stand():
@@ -134,7 +136,7 @@ def test_points_that_fail_are_marked_and_the_rest_stand():
         scenario, {"FIC-101.tau": [-1, 5], "U.k": [0.05, 1, -1]}, measures={"x": "U.x.final"}, options=options
     )
     assert table.failed.tolist() == [True, True, True, False, True, False]
-    assert table["x"] == pytest.approx([np.nan] * 3 + [2, np.nan, 1 / 11], 1e-5, nan_ok=True)
+    assert table["x"] == pytest.approx([np.nan] * 3 + [1 / 0.45, np.nan, 1 / 12], 1e-5, nan_ok=True)
     assert table.problems[0].location == "overrides[FIC-101.tau]"
     assert "U.x" in table.problems[4].reason
     assert (table.best("x"), seen[-1]) == ({"FIC-101.tau": 5, "U.k": -1}, (6, 6))

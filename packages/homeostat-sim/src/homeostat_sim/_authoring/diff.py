@@ -86,6 +86,7 @@ def _facts(plant: Plant, started: set[str]) -> dict[str, _Facts]:
         "seed": _plain(plant.seed),
         "duration": _time(plant.duration),
         "dt": _time(plant.dt),
+        "tolerance": _plain(plant._machine.trace.tolerance),
         "init": _plain(f"burn_in {format_duration(plant.burn_in)}" if plant.burn_in else plant.init),
         "lanes": _Fact(plant.lanes, str(plant.lanes), {"noise_keys": _plain(plant.noise_keys)}),
         "family": _Fact(plant.family, f"{plant.family[0]} plants, {plant.family[1]} histories"),
@@ -149,6 +150,9 @@ def _equations(plant: Plant, unit: str) -> _Facts:
         facts |= {f"min of {name}": _plain(state.min), f"max of {name}": _plain(state.max)}
     for name, solve in model.solves.items():
         facts |= {f"zero of {name}": _plain(_tidy(solve.zero)), f"range of {name}": _plain(_joined(solve.between))}
+    for name, jump in model.jumps.items():
+        facts[f"condition of the jump {name}"] = _plain(_tidy(jump.when))
+        facts |= {f"{state} after the jump {name}": _plain(_tidy(text)) for state, text in jump.sets.items()}
     for name, fault in model.faults.items():
         facts[f"fault {name}"] = _plain(f"{fault.acts} on {fault.parameter}")
     return facts

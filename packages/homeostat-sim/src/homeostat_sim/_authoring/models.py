@@ -32,6 +32,9 @@ def _lines(model: ModelEntry) -> Iterator[str]:
             *["also while the plant settles"] * (state.start == "given"),
         ]
         yield ", ".join([*words, *(f"always {side} {spell(x)}" for side, x in limits.items() if x is not None)])
+    for name, jump in model.jumps.items():
+        sets = series([f"{state} to {_on_one_line(value)}" for state, value in jump.sets.items()])
+        yield f"when {_on_one_line(jump.when)}, the jump {name} sets {sets}"
     for name, fault in model.faults.items():
         size = "its magnitude" if fault.magnitude is None else spell(fault.magnitude)
         acts = (

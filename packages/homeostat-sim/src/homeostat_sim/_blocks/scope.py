@@ -160,6 +160,10 @@ class Scope:
         """For those forms alone: `u` after a dead time, or sampled and held with that period."""
         return Value("hold" if is_hold else "late", (u, lift(seconds)), self.name)
 
+    def outruns(self, seconds: float) -> bool:
+        """Whether this time is shorter than a step. A block with a `period` is sampled on purpose."""
+        return self.stride == 1 and seconds < self.dt * (1 - 1e-9)
+
     def interrupt_when(self, condition: Value) -> None:
         self.context.trace.interrupts.append(condition & self._due)
 

@@ -1,4 +1,8 @@
-"""Blocks without inputs: constants, noise and test signals."""
+"""Blocks without inputs: constants, noise and test signals.
+
+A source is held for a step. If it swings within one, a single sample of it would be a false input (aliasing), so it
+gives its mean over the step instead.
+"""
 
 import math
 from contextlib import suppress
@@ -9,7 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from homeostat_sim._blocks.block import OPERATORS, SOURCES, Block, register
 from homeostat_sim._blocks.scope import Scope
 from homeostat_sim._problems import Invalid, closest, quote
-from homeostat_sim._program.values import Value, at_most, exp, sin, sqrt, where
+from homeostat_sim._program.values import Value, at_least, at_most, exp, sin, sqrt, tanh, where
 from homeostat_sim._scenario.entry import key
 from homeostat_sim._scenario.scalars import Duration, Number, Text, listed
 
@@ -35,7 +39,10 @@ class Elapsed(Block):
 
 @register("ou", OPERATORS, SOURCES)
 class OrnsteinUhlenbeck(Block):
-    """A random wander around a mean, with correlation exp(−lag/tau). Exact at any step, and stationary from t = 0."""
+    """A random wander around a mean, with correlation exp(−lag/tau). Exact at any step, and stationary from t = 0.
+
+    With tau under half of dt, it gives its mean over each step.
+    """
 
     mean: Number = key(0.0, "The long-run mean.")
     std: Number = key(..., "The standard deviation.", ge=0)
@@ -44,9 +51,15 @@ class OrnsteinUhlenbeck(Block):
     def step(self, t: Scope) -> Value:
         last, begun = t.state("last"), t.state("begun")
         keep, kick = exp(-t.h / t.param("tau")), t.noise()
-        last.next = where(begun, keep * last + sqrt(1 - keep * keep) * kick, kick)
+        if t.outruns(2 * self.tau):
+            # Given both ends of the step, the mean between them is normal too (Gillespie 1996).
+            start, steps = where(begun, last, t.noise(":first")), t.h / t.param("tau")
+            last.next, ends = keep * start + sqrt(1 - keep * keep) * kick, tanh(steps / 2) / steps
+            wander = ends * (start + last.next) + sqrt(at_least(2 - 4 * ends, 0) / steps) * t.noise(":mean")
+        else:
+            last.next = wander = where(begun, keep * last + sqrt(1 - keep * keep) * kick, kick)
         begun.next = ~t.settling
-        return t.param("mean") + where(t.settling, 0, t.param("std")) * last.next
+        return t.param("mean") + where(t.settling, 0, t.param("std")) * wander
 
 
 @register("ar", OPERATORS, SOURCES)
@@ -93,19 +106,27 @@ class Autoregression(Block):
 
 @register("sine", OPERATORS, SOURCES)
 class Sine(Block):
-    """mean + amplitude·sin(2π·t/period)."""
+    """mean + amplitude·sin(2π·t/period). With a period of two steps or less, it gives its mean over each step."""
 
     mean: Number = key(0.0, "The middle value.")
     amplitude: Number = key(..., "The distance from the middle to a peak.")
     period: Duration = key(..., "The length of one cycle.", gt=0)
 
     def step(self, t: Scope) -> Value:
-        return t.param("mean") + t.param("amplitude") * sin(t.time * t.given(math.tau / self.period))
+        angle = t.time * t.given(math.tau / self.period)
+        if self.period > 2 * t.dt or t.stride > 1:
+            return t.param("mean") + t.param("amplitude") * sin(angle)
+        half = math.pi * t.dt / self.period
+        wave = t.given(math.sin(half) / half) * sin(angle + t.given(half))
+        return t.param("mean") + t.param("amplitude") * where(t.settling, 0, wave)
 
 
 @register("prbs", OPERATORS, SOURCES)
 class RandomBinary(Block):
-    """Takes `low` or `high` by a fair coin, tossed anew after each `hold`."""
+    """Takes `low` or `high` by a fair coin, tossed anew after each `hold`.
+
+    With a hold shorter than dt, it gives a mean over each step, with the variance of that many tosses.
+    """
 
     is_test_signal: ClassVar[bool] = True
     low: Number = key(..., "One level.")
@@ -113,11 +134,22 @@ class RandomBinary(Block):
     hold: Duration = key(..., "The time between tosses.", gt=0)
 
     def step(self, t: Scope) -> Value:
+        if t.outruns(self.hold):
+            low, high = t.param("low"), t.param("high")
+            return (low + high) / 2 + (high - low) / 2 * _mean_of_many(t, self.hold)
         side, begun = t.state("side"), t.state("begun")
         side.next = where(t.ticks(self.hold) | ~begun, t.noise() > 0, side)
         begun.next = ~t.settling
         low, high = t.param("low"), t.param("high")
         return where(t.settling, (low + high) / 2, where(side.next, high, low))
+
+
+def _mean_of_many(t: Scope, seconds_each: float) -> Value:
+    """The mean over a step of independent values with mean 0 and variance 1, each of which lasts so long.
+
+    Only its mean and variance are exact. It is one toss, scaled down, so that it never leaves the values' own range.
+    """
+    return where(t.settling, 0, where(t.noise() > 0, 1, -1) * t.given(math.sqrt(seconds_each / t.dt)))
 
 
 class _RandomPieces(Block):
@@ -142,12 +174,18 @@ class _RandomPieces(Block):
 
 @register("random_curve", OPERATORS, SOURCES)
 class RandomCurve(_RandomPieces):
-    """A smooth wander. From the mean, each piece is an S-curve to a new level, drawn evenly within ± amplitude."""
+    """A smooth wander. From the mean, each piece is an S-curve to a new level, drawn evenly within ± amplitude.
+
+    With pieces shorter than dt, it gives a mean over each step, with the variance of that many levels.
+    """
 
     mean: Number = key(0.0, "The middle value.")
     amplitude: Number = key(..., "The furthest that it goes from the mean.", ge=0)
 
     def step(self, t: Scope) -> Value:
+        if t.outruns(self.longest):
+            level = _mean_of_many(t, (self.shortest + self.longest) / 2) / math.sqrt(3)
+            return t.param("mean") + t.param("amplitude") * level
         begins, now, length = self.piece(t)
         origin, goal, share = t.state("origin"), t.state("goal"), now / length
         origin.next, goal.next = where(begins, goal, origin), where(begins, 2 * t.noise(kind="uniform") - 1, goal)
@@ -157,15 +195,21 @@ class RandomCurve(_RandomPieces):
 
 @register("random_sawtooth", OPERATORS, SOURCES)
 class RandomSawtooth(_RandomPieces):
-    """Each piece builds up from 0 to `peak` as the square of time, and then lets go along an S-curve."""
+    """Each piece builds up from 0 to `peak` as the square of time, and then lets go along an S-curve.
+
+    With whole teeth shorter than dt, it gives their mean.
+    """
 
     peak: Number = key(1.0, "The value that each piece reaches.")
     fall: Duration = key(..., "The time that it takes to come back to 0.", gt=0)
 
     def step(self, t: Scope) -> Value:
+        if t.outruns(self.longest + self.fall):
+            rise = (self.shortest + self.longest) / 2
+            return t.param("peak") * t.given((rise / 3 + self.fall / 2) / (rise + self.fall))
         _, now, length = self.piece(t, self.fall)
-        rise, fall = now / length, (now - length) / t.given(self.fall)
-        return t.param("peak") * where(rise < 1, rise * rise, 1 - fall * fall * (3 - 2 * fall))
+        risen, fall = now / length, (now - length) / t.given(self.fall)
+        return t.param("peak") * where(risen < 1, risen * risen, 1 - fall * fall * (3 - 2 * fall))
 
 
 def _time_zone(name: str) -> str:

@@ -6,10 +6,12 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from threading import Event as Flag
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from homeostat_sim import _limits
+from homeostat_sim._engine.coarse_control import coarse_control
 from homeostat_sim._engine.coarse_feedback import coarse_feedback
 from homeostat_sim._engine.group import Group, Lane, Progress
 from homeostat_sim._engine.machine import Machine
@@ -23,6 +25,7 @@ from homeostat_sim._problems import Invalid, Problem, RunError
 from homeostat_sim._program.program import Program
 
 _STREAMED_VALUES = 2**20
+_ADVICE = WeakKeyDictionary[Machine, list[Problem]]()  # about the start, for a plant that is run again
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,10 @@ class Engine:
         self.width = width_for(len(lanes))
         kernel = backend(machine.program, self.width)
         memory, self.start = starting_point(machine, kernel, self.width, partial(self.report, -self.clock.burn_in))
-        self.start_warnings = [*start_warnings(machine, kernel, memory), *coarse_feedback(machine, kernel, memory)]
+        if machine not in _ADVICE:
+            advice = [*start_warnings(machine, kernel, memory), *coarse_feedback(machine, kernel, memory)]
+            _ADVICE[machine] = [*advice, *coarse_control(machine, memory)]
+        self.start_warnings = _ADVICE[machine]
         machines, firsts = [machine] * self.width, range(0, len(lanes), self.width)
         self.groups = [
             Group(machines, kernel, memory.copy(), lanes[i : i + self.width], options.keep_going) for i in firsts

@@ -10,7 +10,8 @@ from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._problems import Invalid, RunError
 from homeostat_sim._program.routine import Call
 from homeostat_sim._scenario.scalars import format_duration
-from homeostat_sim._solver.control import NOT_FINITE, TOO_FAST
+from homeostat_sim._solver.roots import SEVERAL
+from homeostat_sim._solver.system import ENDLESS_JUMP, NOT_FINITE, TOO_FAST
 
 _CAUSES = "Look for a division by zero, a root or log of a negative value, or a loop that runs away."
 _PRACTICALLY_INFINITE = 1e250
@@ -30,6 +31,13 @@ def raise_if_failed(machine: Machine, memory: Floats, when: str) -> None:
             continue
         _raise_if_no_root(machine, system.root_calls, workspace, when)
         culprit = int(workspace[fields["culprit"]])
+        if failure == ENDLESS_JUMP:
+            name = system.jumps[int(workspace[fields["last_jump"]])].name
+            fix = "Check that jumps do not undo each other. If they come ever faster, like a ball's bounces, end them: "
+            fix += "give h `min: 0`, and set v to `-0.9 * v if v < -0.01 else 0`."
+            reason = "the jump `{2}` of {0} fires without end".format(*name.partition(":"))
+            bad = Invalid("endless_jump", f"{reason}, in the step that begins {when}", fix)
+            raise machine.error(bad, machine.places[name])
         state, value = system.states[culprit], float(workspace[fields["x"] + culprit])
         if abs(value) > _PRACTICALLY_INFINITE:
             bad = _not_finite(machine, values, state.signal, math.inf, when)
@@ -75,6 +83,12 @@ def _raise_if_no_root(machine: Machine, workspaces: Mapping[Call, int], memory: 
         fields, name = call.routine.fields, call.info[0]
         if "no_root" in fields and memory[first + fields["no_root"]]:
             low, high = (memory[first + fields[end]] for end in ("low", "high"))
+            if memory[first + fields["no_root"]] == SEVERAL:
+                roots = (memory[first + fields[which] :][: len(call.info)] for which in ("last", "another"))
+                name, one, other = max(zip(call.info, *roots, strict=True), key=lambda each: abs(each[1] - each[2]))
+                reason = f"{name} has more than one root in its range {when}: {one:.6g} and {other:.6g} are two of them"
+                fix = "Narrow `between` until it holds only the root that you mean."
+                raise machine.error(Invalid("ambiguous", reason, fix), machine.places[name])
             reason = f"{name} has no root between {low:g} and {high:g} {when}"
             reason += f", solved together with {', '.join(call.info[1:9])}" if call.info[1:] else ""
             fix = "Widen `between` until the expression under `zero` changes sign in it, or correct that expression."

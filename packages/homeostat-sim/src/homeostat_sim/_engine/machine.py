@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from homeostat_sim._parts import Alarm, Event
 from homeostat_sim._problems import Invalid, Place, Problem, RunError
+from homeostat_sim._program.feedback import acting_on
 from homeostat_sim._program.lowering import Lowering
 from homeostat_sim._program.program import Layout, Program
-from homeostat_sim._program.trace import Trace
+from homeostat_sim._program.trace import Continuous, Trace
 from homeostat_sim._scenario.clock import Clock
 from homeostat_sim._scenario.document import Document
 from homeostat_sim._scenario.tree import location
@@ -43,6 +44,7 @@ class Machine:
     layout: Layout
 
     init: Literal["steady", "none", "burn_in", "nearest"]
+    init_is_default: bool
     seed: int
     member: tuple[int, int]
     noise_keys: tuple[int, ...]  # one for each lane
@@ -54,6 +56,7 @@ class Machine:
 
     signals: tuple[str, ...]  # those that users can name
     readings: tuple[str, ...]
+    own_loops: Mapping[str, str]  # the output of each controller whose plant is not the library's
     document: Document
     places: Mapping[str, Place]
     warnings: tuple[Problem, ...]
@@ -75,6 +78,22 @@ class Machine:
         actions = [*self.actions, *(action for then in self.interlocks.values() for action in then)]
         knobs = [self.trace.knobs[action.address] for action in actions if action.address in self.trace.knobs]
         return frozenset(address for knob in knobs for address in (knob.address, knob.while_unset) if address)
+
+    @cached_property
+    def models_are_open(self) -> bool:
+        """Whether the plant has models, and nothing that they do comes back to their inputs."""
+        inputs = [value for system in self.trace.systems for value in system.inputs]
+        return bool(self.trace.systems) and not any(isinstance(v, Continuous) for v in acting_on(self.trace, inputs))
+
+    @cached_property
+    def has_only_models(self) -> bool:
+        """Whether all that has to settle is the states of models."""
+        own = {state.name for state in self.trace.continuous}
+        return not self.layout.rings and own.issuperset(self.layout.settling_states)
+
+    def solver_slots(self, field: str) -> list[int]:
+        """Where each system has this field of its workspace."""
+        return [self.lowered.calls[system.call] + system.call.routine.fields[field] for system in self.trace.systems]
 
     def first_value(self, address: str) -> float:
         """Of a knob or a state. The memory has it, since machines that differ in their numbers share a trace."""

@@ -10,8 +10,10 @@ from homeostat_sim._engine.group import Group, Lane, Progress
 from homeostat_sim._engine.machine import Machine
 from homeostat_sim._engine.noise import feed_buffer
 from homeostat_sim._engine.start import first_memory, starting_point
+from homeostat_sim._engine.state_vector import NO_ROWS
 from homeostat_sim._kernel.compiled import compiled
 from homeostat_sim._kernel.kernel import Floats, Memory, Recorder
+from homeostat_sim._program.program import STOPPED_SLOT
 
 Tick = Callable[[], None]
 WIDEST = 4
@@ -92,11 +94,26 @@ class Stack:
     def progress(self) -> list[Progress]:
         return [running.progress for running in self.group.lanes[: self.group.size]]
 
+    def final(self, signals: Sequence[str]) -> Floats:
+        """After the run: [lane, signal] at `duration`, or for a lane that ended, at its ending."""
+        group, end = self.group, self.machine.clock.steps
+        ahead = group.memory.copy()
+        ahead.slots[STOPPED_SLOT] = 1  # a step shows the states that it begins with, so models need not move
+        group.kernel(ahead, group.noise.fill(self.feeds, end, end + 1), end, end, end + 1, NO_ROWS)
+        for lane, progress in enumerate(self.progress):
+            if progress.ending:
+                ahead.slots[:, lane] = progress.ending.slots
+        return ahead.slots[[self.machine.layout.signals[name] for name in signals], : group.size].T
+
+    @cached_property
+    def feeds(self) -> Floats:
+        return feed_buffer(self.machine.program.feeds, self.width)
+
     def every_step(self, signals: Sequence[str]) -> Iterator[tuple[int, Floats]]:
         """Pieces [lane, signal, step], each with its first step. A lane is NaN after its ending."""
         clock, group = self.machine.clock, self.group
         slots = np.array([self.machine.layout.signals[name] for name in signals], np.int64)
-        feeds = feed_buffer(self.machine.program.feeds, self.width)
+        feeds = self.feeds
         # No power of two, whose rows would share cache lines.
         length = min(feeds.shape[2], max(_PIECE_VALUES // max(len(signals) * group.size, 1), 64) | 8)
         for start in range(-clock.burn_in, clock.steps, length):

@@ -1,6 +1,6 @@
 """The state that a run starts from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -10,11 +10,14 @@ from homeostat_sim._engine.machine import Machine
 from homeostat_sim._engine.quiet_run import QuietRun
 from homeostat_sim._kernel.kernel import Kernel, Memory
 from homeostat_sim._problems import Invalid, Problem, RunError
+from homeostat_sim._program.feedback import acting_on
 from homeostat_sim._program.program import SETTLING_SLOT
-from homeostat_sim._program.trace import Continuous
+from homeostat_sim._program.trace import SETTLING, Continuous
 
 # How far a state is from its given value, as a share of the larger of the two.
 _MOVED, _FAR = 0.01, 0.501
+_NOT_ZERO = 1e-9
+_FREEZING, _KELVINS = 273.15, 200.0  # a value above the second may be in kelvins, so it is also judged in Celsius
 _USED_UP = 1e-6  # what is left of a given value
 
 
@@ -39,6 +42,8 @@ def starting_point(machine: Machine, kernel: Kernel, width: int, tick: Callable[
             if machine.init == "steady":
                 raise
             quiet = from_cold()  # a burn-in finds its own way
+        if machine.init_is_default:
+            refuse_if_over(machine, quiet.memory)
     memory = quiet.memory if settled else quiet.memory.copy()
     if not settled:
         quiet.step = 0
@@ -86,30 +91,76 @@ def _settled(quiet: QuietRun, from_cold: Callable[[], QuietRun]) -> QuietRun:
     return quiet
 
 
+def refuse_if_over(machine: Machine, start: Memory) -> None:
+    """Raises RunError if settling moved states that the user gave, and the run would then be a flat line.
+
+    That is a batch which is over before time zero, or else a guess at a steady state. The file does not say which.
+    """
+    given = [state for state in machine.trace.continuous if not state.is_guess]
+    moved = {state: far for state in given if (far := _distance(machine, state, start)) > _MOVED}
+    if not moved or _can_move(machine, moved):
+        return
+    state = max(moved, key=moved.__getitem__)
+    reason = f"{_where_it_starts(machine, state, start)}, and nothing would ever move it"
+    fix = "Write `init: none` to begin at the given values, as a batch does, or `init: steady` to begin settled. "
+    fix += "For an unstable steady state next to them, write `init: nearest`."
+    raise machine.error(Invalid("ambiguous", reason, fix), machine.places[state.signal])
+
+
+def _can_move(machine: Machine, states: Iterable[Continuous]) -> bool:
+    """Whether an event, a caller, noise, the time, or a state that is held while settling acts on these states."""
+    changing = machine.touched.union(machine.inputs.values())
+    for value in acting_on(machine.trace, states):
+        if isinstance(value, Continuous):
+            if value.signal in changing or value.pinned is SETTLING or value in machine.trace.totals:
+                return True
+        elif value.op in {"feed", "step"} or (value.op == "knob" and value.info in changing):
+            return True
+    return bool(machine.possible_faults)
+
+
 def start_warnings(machine: Machine, kernel: Kernel, start: Memory) -> list[Problem]:
     """If settling took the models far from the states that the user gave, or past a steady state close to them."""
-    given = [state for state in machine.trace.continuous if not state.is_guess and _given(machine, state)]
+    given = [state for state in machine.trace.continuous if not state.is_guess]
     moved = {state: far for state in given if (far := _distance(machine, state, start)) > _MOVED}
     if not moved:
         return []
-    furthest = max(moved, key=moved.__getitem__)
-    fix = "To begin at the given value, add `start: given` to the state or write `init: none`."
-    other = QuietRun(machine, kernel, first_memory(machine, kernel, start.slots.shape[1]), lambda: None)
-    if (
-        machine.init != "nearest"
-        and other.jump_to_nearest()
-        and max(_distance(machine, state, other.memory) for state in given) < moved[furthest] / 2
-    ):
-        fix = f"`init: nearest` takes a steady state with {furthest.signal} at "
-        fix += f"{_value(machine, furthest, other.memory):.6g}, which the plant does not settle in by itself."
-    elif moved[furthest] < _FAR:
+    if passed := _steady_state_passed(machine, kernel, start, [state for state in given if _given(machine, state)]):
+        state, value = passed
+        fix = f"`init: nearest` takes a steady state with {state.signal} at {value:.6g}, "
+        fix += "which the plant does not settle in by itself."
+    elif distant := [state for state in moved if moved[state] >= _FAR or _is_far_in_celsius(machine, state, start)]:
+        state = max(distant, key=lambda each: (_given(machine, each) != 0, moved[each]))
+        fix = "To begin at the given value, add `start: given` to the state or write `init: none`."
+    else:
         return []
-    value = 0 if _is_used_up(machine, furthest, start) else _value(machine, furthest, start)
-    reason = (
-        f"{furthest.signal} starts at {value:.6g}, where the plant settles, and not at {_given(machine, furthest):.6g}"
-    )
-    bad = Invalid("start_moved", reason, f"{fix} If the given value is only a guess, add `start: steady` to the state.")
-    return [machine.problem(bad, machine.places[furthest.signal])]
+    fix += " If the given value is only a guess, add `start: steady` to the state."
+    bad = Invalid("start_moved", _where_it_starts(machine, state, start), fix)
+    return [machine.problem(bad, machine.places[state.signal])]
+
+
+def _steady_state_passed(
+    machine: Machine, kernel: Kernel, start: Memory, given: list[Continuous]
+) -> tuple[Continuous, float] | None:
+    """If another steady state is much closer to the given one: the state that moved furthest, and its value there."""
+    furthest = max(given, key=lambda state: _distance(machine, state, start), default=None)
+    if furthest is None or machine.init == "nearest" or (far := _distance(machine, furthest, start)) <= _MOVED:
+        return None
+    other = QuietRun(machine, kernel, first_memory(machine, kernel, start.slots.shape[1]), lambda: None)
+    if other.jump_to_nearest() and max(_distance(machine, state, other.memory) for state in given) < far / 2:
+        return furthest, _value(machine, furthest, other.memory)
+    return None
+
+
+def _where_it_starts(machine: Machine, state: Continuous, start: Memory) -> str:
+    value = 0 if _is_used_up(machine, state, start) else _value(machine, state, start)
+    return f"{state.signal} starts at {value:.6g}, where the plant settles, and not at {_given(machine, state):.6g}"
+
+
+def _is_far_in_celsius(machine: Machine, state: Continuous, memory: Memory) -> bool:
+    given, value = _given(machine, state), _value(machine, state, memory)
+    celsius = max(abs(given - _FREEZING), abs(value - _FREEZING))
+    return min(given, value) > _KELVINS and abs(value - given) >= _FAR * celsius
 
 
 def _given(machine: Machine, state: Continuous) -> float:
@@ -126,4 +177,4 @@ def _is_used_up(machine: Machine, state: Continuous, memory: Memory) -> bool:
 
 def _distance(machine: Machine, state: Continuous, memory: Memory) -> float:
     given, value = _given(machine, state), _value(machine, state, memory)
-    return abs(value - given) / max(abs(value), abs(given), 1e-300)
+    return abs(value - given) / max(abs(value), abs(given)) if given else float(abs(value) > _NOT_ZERO)

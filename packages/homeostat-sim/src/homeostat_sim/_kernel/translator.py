@@ -4,9 +4,9 @@ A `float` or `bool` becomes a vector with one element per lane, and an `int` is 
 different branches: a mask says which are active, and a branch is skipped when none is.
 
 A routine may use assignment, `if`, `while`, `for` over a `range`, `break`, `continue` and `return`; + - * /,
-comparisons, `and`, `or`, `not` and `a if c else b`; abs, min, max and sqrt; its workspace's fields; constants; and
-other routines, whose first argument is the workspace. A `for` over a constant tuple is unrolled. An `int` is assigned
-once.
+comparisons, `and`, `or`, `not` and `a if c else b`; abs, min, max, floor and sqrt; its workspace's fields; constants;
+and other routines, whose first argument is the workspace. A `for` over a constant tuple is unrolled. An `int` is
+assigned once.
 """
 
 import ast
@@ -20,7 +20,7 @@ from itertools import count, pairwise
 from typing import Any, NamedTuple
 
 from homeostat_sim._kernel.native import Native
-from homeostat_sim._kernel.types import Types
+from homeostat_sim._kernel.types import INTRINSICS, Types
 from homeostat_sim._program.routine import Array, Count, Routine, Scalar, Table, Workspace, declared
 
 _ON_FLOATS = {ast.Add: "fadd", ast.Sub: "fsub", ast.Mult: "fmul", ast.Div: "fdiv"}
@@ -283,14 +283,14 @@ class _Function:
 
     def call(self, name: str, arguments: list[Any]) -> _Code:
         real = self.types.real
-        if name in {"abs", "sqrt"}:
-            callee = f"@llvm.{'fabs' if name == 'abs' else name}.{self.types.suffix}"
+        if name in INTRINSICS:
+            callee = f"@llvm.{INTRINSICS[name]}.{self.types.suffix}"
             return _Code("float", self.let(f"call {real} {callee}({real} {self.real(arguments[0])})"))
         if name in {"min", "max"}:  # as in Python, a NaN comes through only from the first argument
             beats = ast.Lt if name == "min" else ast.Gt
             return reduce(lambda a, b: self.select(self.compare(beats, b, a), b, a), arguments)  # type: ignore[no-any-return]
         function = self.globals[name]
-        numbers = {float: self.real, int: self.integer}
+        numbers = {float: self.real, int: self.integer, bool: self.flag}
         arguments = [_Code(_kind(a), numbers[type(a)](a)) if type(a) in numbers else a for a in arguments[1:]]
         passed = "".join(f", {self.llvm[a.kind]} {a.text}" for a in arguments if isinstance(a, _Code))
         returns, callee = _returned(function), self.module.define(function, arguments)
@@ -439,7 +439,7 @@ def _jumps(node: ast.stmt) -> bool:
 
 
 def _is_routine(call: ast.Call) -> bool:
-    return not (isinstance(call.func, ast.Name) and call.func.id in {"abs", "min", "max", "sqrt"})
+    return not (isinstance(call.func, ast.Name) and call.func.id in {"min", "max", *INTRINSICS})
 
 
 def _returned(function: Callable[..., Any]) -> str:

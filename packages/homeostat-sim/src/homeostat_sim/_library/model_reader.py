@@ -14,6 +14,7 @@ from homeostat_sim._problems import Invalid, Place, quote, suggest
 from homeostat_sim._program.expressions import (
     Expression,
     Vocabulary,
+    check_increasing,
     check_terms,
     elements_named,
     index_names,
@@ -44,15 +45,21 @@ class Model:
     signals: dict[str, Expression] = field(default_factory=dict)  # each after those that it uses
     solves: dict[str, tuple[Expression, ...]] = field(default_factory=dict)  # what is zero, and the range's ends
     rates: dict[str, Expression] = field(default_factory=dict)
+    jumps: dict[str, tuple[Expression, dict[str, Expression]]] = field(default_factory=dict)  # when, and what is set
     faults: dict[str, FaultKind] = field(default_factory=dict)
     position: dict[str, int] = field(default_factory=dict)  # of each name in the file
     places: dict[str, Place] = field(default_factory=dict)
     terms: int = 0
 
+    def expressions(self) -> list[Expression]:
+        """All but the first values."""
+        during = [*self.signals.values(), *self.rates.values(), *(e for three in self.solves.values() for e in three)]
+        during += [each for when, sets in self.jumps.values() for each in (when, *sets.values())]
+        return [*during, *self.limits.values()]
+
     def used(self) -> set[str]:
         """The names that matter once the run has begun."""
-        during = [*self.signals.values(), *self.rates.values(), *(e for three in self.solves.values() for e in three)]
-        return {name for expression in (*during, *self.limits.values()) for name in expression.names}
+        return {name for expression in self.expressions() for name in expression.names}
 
     def matching(self, name: str) -> list[str]:
         """The parameter of this name, or each element of that array."""
@@ -77,6 +84,7 @@ def size_parameters(entry: ModelEntry) -> set[str]:
     texts += [text for state in entry.states.values() for text in _listed(state.initial)]
     texts += [end for state in entry.states.values() for end in (state.min, state.max) if isinstance(end, str)]
     texts += [text for solve in entry.solves.values() for text in (solve.zero, *solve.between)]
+    texts += [text for jump in entry.jumps.values() for text in (jump.when, *jump.sets, *jump.sets.values())]
     names: set[str] = set()
     for text in texts:
         with suppress(Invalid):  # reported when it is read
@@ -108,6 +116,10 @@ def unit_parameters(model: Model, given: Mapping[str, Any], place: Place, findin
                 raise Invalid("unknown_key", f"{quote(name)} is not a parameter of this model", fix)
             numbers = parse_number(value) if elements == [name] else parse_numbers(value)
             values |= zip(elements, _one_each(numbers, len(elements)), strict=True)
+    for points in {points for expression in model.expressions() for points in expression.increasing}:
+        if values.keys() >= set(points):
+            with findings.at(place):
+                check_increasing([values[name] for name in points], points[0].partition("[")[0])
     return values
 
 
@@ -209,14 +221,36 @@ class _Reader:
                 rated.update(name for name, _ in elements)
                 if twice:
                     raise Invalid("duplicate_name", f"`{min(twice)}` has two rates", "Make the ranges not overlap.")
-                for name, indices in elements:
-                    if name not in model.states:
-                        fix = suggest(name, model.states, "Declare it under `states`.")
-                        raise Invalid("unknown_name", f"{quote(name)} is not a state", fix)
-                    model.rates[name] = self.parse(text, names, indices)
+                model.rates |= self.for_states(elements, text)
+        for jump in entry.jumps:
+            self.define_jump(jump)
+        for name in {name for _, sets in model.jumps.values() for name in sets} - rated:
+            model.rates[name] = self.parse("0", names, {})
+            rated.add(name)
         for place, name in {names[name]: name for name in reversed(model.states) if name not in rated}.items():
             self.findings.error(place, "missing_key", f"{quote(name)} has no rate", "Add it to `rates`.")
         self.order_signals()
+
+    def for_states(self, elements: list[tuple[str, Mapping[str, int]]], text: str) -> dict[str, Expression]:
+        for name, _ in elements:
+            if name not in self.model.states:
+                fix = suggest(name, self.model.states, "Declare it under `states`.")
+                raise Invalid("unknown_name", f"{quote(name)} is not a state", fix)
+        return {name: self.parse(text, self.names, indices) for name, indices in elements}
+
+    def define_jump(self, name: str) -> None:
+        jump, place = self.entry.jumps[name], (*self.place, "jumps", name)
+        sets: dict[str, Expression] = {}
+        for key, text in jump.sets.items():
+            with self.findings.at((*place, "set", key)):
+                new = self.for_states(self.expand(key), text)
+                if twice := sets.keys() & new:
+                    raise Invalid("duplicate_name", f"`{min(twice)}` is set twice", "Make the ranges not overlap.")
+                sets |= new
+        when = self.parse("0", self.names, {})
+        with self.findings.at((*place, "when")):
+            when = self.parse(jump.when, self.names, {})
+        self.model.jumps[name] = when, sets
 
     def define_state(self, name: str, indices: Mapping[str, int]) -> None:
         model, state = self.model, self.model.states[name]

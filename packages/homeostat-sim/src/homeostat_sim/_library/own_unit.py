@@ -9,7 +9,7 @@ from homeostat_sim._blocks.dynamics import TIME_UNITS
 from homeostat_sim._blocks.scope import Scope
 from homeostat_sim._library.model_reader import Model
 from homeostat_sim._library.template import Output, Template
-from homeostat_sim._program.trace import Continuous, Knob
+from homeostat_sim._program.trace import Continuous, Jump, Knob
 from homeostat_sim._program.values import Value, caused_by, clip, sampled
 
 _SIGNAL = Output("A signal of the model.")
@@ -56,6 +56,10 @@ class OwnUnit(Template):
             unknown.residual, unknown.low, unknown.high = (each(known.__getitem__) for each in model.solves[name])
         for name, state in states.items():
             state.rate = model.rates[name](known.__getitem__) * (1 / TIME_UNITS[model.entry.time])
+        for name, (when, sets) in model.jumps.items():
+            new = {states[state]: value(known.__getitem__) for state, value in sets.items()}
+            if new:  # a range may be empty
+                t.context.trace.jumps.append(Jump(f"{t.name}:{name}", when(known.__getitem__), new))
         return 0.0
 
     def _state(self, t: Scope, name: str, given: Mapping[str, Value], known: Mapping[str, Value]) -> Continuous:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from homeostat_sim._engine.slopes import LinearEquations, Slopes, eliminated, linear_equations, name_of
 from homeostat_sim._kernel.kernel import Floats
-from homeostat_sim._linear.equations import LinearEquations, Slopes, eliminated, linear_equations, name_of
 from homeostat_sim._linear.point import OperatingPoint, operating_point
 from homeostat_sim._plant.load import Scenario
 from homeostat_sim._plant.plant import Plant

@@ -1,58 +1,26 @@
 """The point at which a plant is linearised."""
 
-import math
-from collections.abc import Sequence
-
 from homeostat_sim._engine.machine import Machine
+from homeostat_sim._engine.point import Point
+from homeostat_sim._engine.stack import start_of
 from homeostat_sim._kernel.kernel import Memory
-from homeostat_sim._plant.load import Scenario
-from homeostat_sim._plant.plant import Plant
-from homeostat_sim._program.initial import InitialValues
-from homeostat_sim._program.trace import State
-from homeostat_sim._program.values import Value
-from homeostat_sim._program.walk import Visit
-from homeostat_sim._studies.episodes import Episodes
+from homeostat_sim._plant.load import Scenario, load
+from homeostat_sim._plant.plant import Plant, machine_of
+from homeostat_sim._studies.episodes import check_start_limits
 from homeostat_sim._studies.simulation import Snapshot, first_lane_of
 
 
-class OperatingPoint(InitialValues):
-    """Evaluates any value of the plant's graph on one lane's memory, as the next step would without its noise."""
-
+class OperatingPoint(Point):
     def __init__(self, plant: Plant, machine: Machine, memory: Memory, step: int) -> None:
-        super().__init__(machine.trace)
-        self.plant, self.machine, self.step = plant, machine, step
-        self.slots: Sequence[float] = memory.slots[:, 0].tolist()
-        self.heap, self.rings = memory.heap[:, 0], memory.rings
-        self.fallen_back = set(machine.lowered.fallen_back)
-
-    def can_fall_back(self, value: Value) -> bool:
-        return value.op == "prefer"
-
-    def visit(self, value: Value) -> Visit[float]:
-        lowered = self.machine.lowered
-        if isinstance(value, State) and value in lowered.states:
-            return self.slots[lowered.states[value]]
-        match value.op:
-            case "step":
-                return float(self.step)
-            case "settling":
-                return 0.0
-            case "late" | "hold":
-                return (yield value.args[0])
-            case "knob" if value.info in lowered.knobs:
-                first, ramps = lowered.knobs[value.info]
-                lines = (self.slots[slot : slot + 3] for slot in range(first, first + 3 * ramps, 3))
-                return math.prod(a + b * (self.step - since) for a, b, since in lines) if ramps else self.slots[first]
-            case "read" if value.info in lowered.rings:
-                start, mask = self.rings[lowered.rings[value.info]].tolist()
-                return float(self.heap[start + (int((yield value.args[0])) & mask)])
-        return (yield from super().visit(value))
+        super().__init__(machine, memory, step)
+        self.plant = plant
 
 
 def operating_point(scenario: "Scenario | Plant", at: Snapshot | None) -> OperatingPoint:
     """Raises ScenarioError, or RunError if the plant cannot start."""
     if at is not None:
         return OperatingPoint(*first_lane_of(scenario, at))
-    episodes = Episodes(scenario, ())
-    episode = episodes.episode(episodes.plant.seed, episodes.plant.member)
-    return OperatingPoint(episode.plant, episode.machine, episode.start, 0)
+    plant = scenario if isinstance(scenario, Plant) else load(scenario)
+    check_start_limits(plant)
+    machine = machine_of(plant).with_fields(init_is_default=False)  # the steady state is what is wanted here
+    return OperatingPoint(plant, machine, start_of(machine), 0)

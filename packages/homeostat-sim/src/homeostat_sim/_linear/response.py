@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from homeostat_sim._engine.slopes import LinearEquations, Slopes, Terms, eliminated, linear_equations
 from homeostat_sim._kernel.kernel import Floats
-from homeostat_sim._linear.equations import LinearEquations, Slopes, Terms, eliminated, linear_equations
 from homeostat_sim._linear.point import OperatingPoint
 from homeostat_sim._program.trace import Continuous, State, Unknown, wire
 from homeostat_sim._program.values import Value

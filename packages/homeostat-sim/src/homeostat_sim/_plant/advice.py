@@ -7,16 +7,13 @@ from itertools import groupby
 
 from homeostat_sim._blocks.control import Pid
 from homeostat_sim._engine.machine import Action
+from homeostat_sim._library.controller import Controller
 from homeostat_sim._library.loop import LoopTemplate
 from homeostat_sim._library.tuning import crossover
 from homeostat_sim._plant.circuit import Circuit, Node
 from homeostat_sim._program.trace import Knob
-from homeostat_sim._scenario.clock import whole
+from homeostat_sim._scenario.clock import COARSE_CONTROL, step_for_crossover
 from homeostat_sim._scenario.scalars import MODES, format_duration
-
-# Holding the output for a step costs dt/2 of delay. At crossover·dt = 0.7 that is 20 degrees of phase margin.
-_COARSE = 0.7
-_ROUND_STEPS = (3600, 1800, 600, 300, 120, 60, 30, 20, 10, 5, 2, 1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01)
 
 
 def advise(circuit: Circuit, knobs: Mapping[str, Knob], actions: Sequence[Action]) -> None:
@@ -49,6 +46,14 @@ def advise(circuit: Circuit, knobs: Mapping[str, Knob], actions: Sequence[Action
             if fed_by == signal and signal not in circuit.used and not circuit.ports[signal].optional:
                 reason = f"nothing feeds port `{port}`, so it stays at {circuit.ports[signal].default:g}"
                 warn(circuit.places[operator.id], "unwired", reason, f"Add `inputs: {{{port}: SIGNAL}}`.")
+
+
+def own_loops(circuit: Circuit) -> dict[str, str]:
+    """The controllers whose plant the user has built, each with its output."""
+    loops = {name: name for name, node in circuit.nodes.items() if isinstance(node.block, Pid)}
+    return loops | {
+        n: loop.output for n, loop in circuit.loops.items() if isinstance(circuit.nodes[n].block, Controller)
+    }
 
 
 def _unused_by_equations(circuit: Circuit, actions: Sequence[Action]) -> None:
@@ -144,12 +149,9 @@ def _step_size(circuit: Circuit, node: Node, loop: LoopTemplate) -> None:
         return
     for key, steps in {"dt": 1, "period": node.stride, "scan": clock.step(loop.scan)}.items():
         step = clock.seconds(steps)
-        if speed * step <= _COARSE or (steps == 1 and key != "dt"):
+        if speed * step <= COARSE_CONTROL or (steps == 1 and key != "dt"):
             continue
-        # A divisor of dt also divides the duration and the recording interval.
-        fine = _COARSE / 2 / speed
-        fitting = (s for s in _ROUND_STEPS if s <= fine and whole(step / s if key == "dt" else s / clock.dt))
-        better = next(fitting, step / 10 ** math.ceil(math.log10(step / fine)))
+        better = step_for_crossover(speed, step, None if key == "dt" else clock.dt)
         reason = f"a step of {format_duration(step)} is too coarse for {node.name}, which may oscillate because of it"
         place = ("dt",) if key == "dt" else (*node.place, key)
         circuit.findings.warn(place, "step_too_coarse", reason, f"Use {key}: {format_duration(better)}.")

@@ -11,7 +11,7 @@ from homeostat_sim import _limits
 from homeostat_sim._engine.machine import Machine
 from homeostat_sim._parts import Fault, Signal
 from homeostat_sim._plant.actions import change_action, ramps_needed, schedule
-from homeostat_sim._plant.advice import advise
+from homeostat_sim._plant.advice import advise, own_loops
 from homeostat_sim._plant.circuit import Circuit
 from homeostat_sim._plant.faults import (
     add_degradation,
@@ -54,7 +54,7 @@ def build(data: Any, findings: Findings, member: tuple[int, int], draws: dict[st
     head, clock = read_head(data, findings, drawn_duration="duration" in draws)
     circuit = Circuit(findings, clock)
     timeline = Timeline(circuit, tuple(range(head.lanes)), partial(stream, head.seed, *member))
-    trace = Trace(quiet=setup.quiet)
+    trace = Trace(quiet=setup.quiet, tolerance=head.tolerance)
     try:
         regimes = _read_sections(head, timeline, trace, setup.confine)
     except TooMany as stop:
@@ -143,6 +143,7 @@ def _read_sections(head: Head, timeline: Timeline, trace: Trace, confine: bool) 
     for where, alarm in wiring.alarms:
         add_alarm(timeline, trace.knobs, alarm, where)
     regimes = add_plan(timeline, trace.knobs, head)
+    timeline.warn_of_times_between_steps()
     trace.knobs |= {address: replace(trace.knobs[address], value=x) for address, x in timeline.initial.items()}
     if not circuit.signals and not findings.errors:
         findings.error(
@@ -241,6 +242,7 @@ def _machine(
         program=program,
         layout=layout,
         init="burn_in" if isinstance(head.init, dict) else head.init,
+        init_is_default="init" not in head.model_fields_set,
         seed=head.seed,
         member=member,
         noise_keys=tuple(head.noise_keys or range(head.lanes)),
@@ -251,6 +253,7 @@ def _machine(
         possible_faults=tuple(timeline.possible_faults),
         signals=tuple(signals),
         readings=tuple(circuit.instruments),
+        own_loops=own_loops(circuit),
         document=findings.document,
         places=circuit.places,
         warnings=in_order(findings.warnings),

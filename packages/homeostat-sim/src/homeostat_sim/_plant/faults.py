@@ -46,7 +46,7 @@ def add_fault(timeline: Timeline, entry: FaultEntry, place: Place) -> None:
     at, until = clock.on_grid(entry.at), None if entry.until is None else clock.on_grid(entry.until)
     if entry.until is not None and entry.until <= entry.at:
         raise Invalid("out_of_range", "`until` is not after `at`", "Give the time at which the fault ends.", "until")
-    if entry.until is not None and until == at:
+    if is_short := entry.until is not None and until == at:
         until, step = clock.seconds(clock.step(at) + 1), format_duration(clock.dt)
         reason = f"the fault is shorter than dt and falls between two steps, so it is made to last one step of {step}"
         circuit.findings.warn((*place, "until"), "off_grid", reason, clock.finer_step(entry.at, entry.until))
@@ -55,6 +55,9 @@ def add_fault(timeline: Timeline, entry: FaultEntry, place: Place) -> None:
         fault = Fault(at, part.owner, part.name, name, magnitude, over, until, None, lanes, entry.id)
         timeline.faults.append((place, fault))
         timeline.possible_faults[part.name, name] = kind
+        if place[0] == "interventions" and not is_short:
+            timeline.scripted(entry.at, (*place, "at"))
+            timeline.scripted(entry.until or 0, (*place, "until"))
 
 
 def _kind(circuit: Circuit, target: str, written: str, *place: str) -> tuple[str, FaultKind]:

@@ -54,7 +54,7 @@ def add_change(timeline: Timeline, knobs: Knobs, entry: TimedChangeEntry, place:
         lanes = timeline.chosen_lanes(entry.lanes)
     change = _change(timeline, knobs, entry, place)
     if timeline.happens(entry.at, place):
-        at = timeline.circuit.clock.on_grid(entry.at)
+        at = timeline.scripted(entry.at, (*place, "at"))
         timeline.changes.append((place, replace(change, at=at, lanes=lanes, id=entry.id)))
         _warn_if_merged(timeline, (change.target, at), entry.at, set(lanes), place)
 
@@ -65,9 +65,7 @@ def _warn_if_merged(timeline: Timeline, due: tuple[str, float], written: float, 
     for other in [time for time, theirs in others.items() if time != written and theirs & lanes][:1]:
         times = " and ".join(map(format_duration, sorted((other, written))))
         reason = f"the changes of {due[0]} at {times} fall on one step, so the value between them never acts"
-        timeline.circuit.findings.warn(
-            (*place, "at"), "off_grid", reason, timeline.circuit.clock.finer_step(other, written)
-        )
+        timeline.between_steps.insert(0, ((*place, "at"), written, reason))
     others.setdefault(written, set()).update(lanes)
 
 
@@ -116,6 +114,8 @@ def add_plan(timeline: Timeline, knobs: Knobs, head: Head) -> Regimes:
             values = regimes[known(move.to, "to")]
             if timeline.happens(move.at, place, len(values)):
                 at, over = circuit.clock.on_grid(move.at), circuit.clock.on_grid(move.over)
+                if isinstance(plan.production, list):
+                    timeline.scripted(move.at, (*place, "at"))
                 timeline.transitions.append((place, Transition(at, current, move.to, over, values, move.id)))
                 current = move.to
     for name in [name for name in regimes if name not in used]:
@@ -191,6 +191,8 @@ def _add_maintenance(
         lasts = sample(entry.duration, rng, "duration") if entry.duration and kind.lasts != "never" else None
         if timeline.happens(at, place, len(parts)):
             start, length = circuit.clock.on_grid(at), None if lasts is None else circuit.clock.on_grid(lasts)
+            if entry.every is None:
+                timeline.scripted(at, (*place, "at"))
             timeline.maintenance += [
                 (place, Maintenance(start, name, p.owner, p.name, length, entry.id)) for p in parts
             ]

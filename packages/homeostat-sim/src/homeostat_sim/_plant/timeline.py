@@ -11,6 +11,8 @@ from homeostat_sim._library.faults import FaultKind
 from homeostat_sim._parts import Alarm, Change, Degradation, Fault, Maintenance, Transition
 from homeostat_sim._plant.circuit import Circuit
 from homeostat_sim._problems import Invalid, Place
+from homeostat_sim._scenario.clock import whole
+from homeostat_sim._scenario.document import value_at
 from homeostat_sim._scenario.scalars import format_duration
 from homeostat_sim._scenario.sections import CampaignsEntry, MaintenanceEntry, RandomFaultsEntry
 
@@ -34,6 +36,7 @@ class Timeline:
     alarms: list[tuple[Place, Alarm]] = field(default_factory=list)
     # By target and the time of a step: the times that its changes were written with, each with its lanes.
     written_times: dict[tuple[str, float], dict[float, set[int]]] = field(default_factory=dict)
+    between_steps: list[tuple[Place, float, str]] = field(default_factory=list)
     rules: list[Rule] = field(default_factory=list)
     count: int = 0
 
@@ -60,6 +63,25 @@ class Timeline:
             reason = f"the run is past the limit of {_limits.EVENTS:,} events, or {_limits.LANE_EVENTS:,} in all lanes"
             raise TooMany(Invalid("limit", reason, "Use fewer events or lanes.", *place))
         return True
+
+    def scripted(self, time: float, place: Place) -> float:
+        """The time of the step at which a time that the user wrote takes effect. If that is later, it is noted."""
+        clock = self.circuit.clock
+        on_grid = clock.on_grid(time)
+        is_written = isinstance(value_at(self.circuit.findings.document.data, place), str | int | float)  # or drawn
+        if is_written and whole(time / clock.dt) is None:
+            reason = f"{format_duration(time)} falls between steps, so it acts at {format_duration(on_grid)}"
+            self.between_steps.append((place, time, reason))
+        return on_grid
+
+    def warn_of_times_between_steps(self) -> None:
+        """Once, with a step that would suit them all."""
+        if self.between_steps:
+            place, _, reason = self.between_steps[0]
+            if (count := len({place for place, _, _ in self.between_steps})) > 1:
+                reason += f" ({count} times in all are moved to the next step)"
+            fix = self.circuit.clock.finer_step(*(time for _, time, _ in self.between_steps))
+            self.circuit.findings.warn(place, "off_grid", reason, f"{fix} Or write times that are multiples of dt.")
 
     def chosen_lanes(self, lanes: Sequence[int] | None) -> tuple[int, ...]:
         for lane in lanes or ():

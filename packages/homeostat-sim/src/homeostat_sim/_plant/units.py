@@ -27,7 +27,11 @@ def add_units(circuit: Circuit, head: Head) -> None:
             findings.error(("models", name), "duplicate_name", f"the library has a `{name}`", "Rename your model.")
         entry = findings.parse(ModelEntry, data, ("models", name))
         # With a group of names dropped for a bad value, each use of them would be reported as well.
-        groups = {key.lower() for key, value in data.items() if value} & {*NAMED_GROUPS, "rates"} if entry else set()
+        groups = (
+            {key.lower() for key, value in data.items() if value} & {*NAMED_GROUPS, "rates", "jumps"}
+            if entry
+            else set()
+        )
         whole = entry is not None and all(getattr(entry, group) for group in groups)
         models[name] = read_model(entry, {}, ("models", name), findings) if entry and whole else None
     circuit.models.update(models)
@@ -107,6 +111,8 @@ def _add_unit(circuit: Circuit, unit: UnitEntry, template: str, block: Template,
     parts = circuit.parts.setdefault(name, {})
     parts |= {kind: Part(name, name, name) for kind in block.parts}
     parameters = block.values if isinstance(block, OwnUnit) else dict(block)
+    if isinstance(block, OwnUnit):
+        circuit.places |= {f"{name}:{jump}": ("models", template, "jumps", jump) for jump in block.model.jumps}
     if isinstance(block, LoopTemplate):
         _add_loop(circuit, name, block, place)
         parameters |= dict(zip(("Kc", "Ti"), block.gains(), strict=True))

@@ -1,6 +1,7 @@
 """`exogenous`, `custom`, `instruments` and `alarms`: the blocks between units, and what they connect."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -55,7 +56,8 @@ class Wiring:
                 self.instrument(device, device.measures, place)
         for place, entry in circuit.entries(ExogenousEntry, head.exogenous, "exogenous"):
             with at(place):
-                self.exogenous(entry, place)
+                for each in self.for_each_element(entry):
+                    self.exogenous(each, place)
         for place, alarm in circuit.entries(AlarmEntry, head.alarms, "alarms"):
             with at(place):
                 self.alarm(alarm, place)
@@ -122,6 +124,20 @@ class Wiring:
             inputs[port], node.inputs[port] = signal, wire(signal)
 
         return connect
+
+    def for_each_element(self, entry: ExogenousEntry) -> list[ExogenousEntry]:
+        """A wire to an array of ports stands for one to each: from an array of that size, or from one signal."""
+        circuit = self.circuit
+        if entry.target in circuit.ports or not (ports := _elements(entry.target, circuit.ports)):
+            return [entry]
+        if entry.origin is None or entry.measured:
+            fix = f"Target one element, such as {ports[0]}. Or give the source a name, and wire that in with `from`."
+            raise Invalid("conflict", f"`{entry.target}` is an array, which takes only a wire", fix, "target")
+        origins = _elements(entry.origin.strip(), circuit.signals) or [entry.origin] * len(ports)
+        if len(origins) != len(ports):
+            reason = f"`{entry.origin}` has {len(origins)} elements, and `{entry.target}` has {len(ports)}"
+            raise Invalid("conflict", reason, "Give them one size, or wire the elements one by one.", "from")
+        return [entry.model_copy(update={"target": a, "origin": b}) for a, b in zip(ports, origins, strict=True)]
 
     def exogenous(self, entry: ExogenousEntry, place: Place) -> None:
         circuit = self.circuit
@@ -230,6 +246,12 @@ class Wiring:
         signals = self.circuit.signals
         for name, origin in [*self.copies.items()] * 2:  # twice, for a copy of a copy that comes later
             signals[name] = replace(signals[name], unit=signals[name].unit or signals[origin].unit)
+
+
+def _elements(array: str, names: Iterable[str]) -> list[str]:
+    """In the order of their indices, however they were declared."""
+    found = [name for name in names if name.startswith(f"{array}[")] if "." in array else []
+    return sorted(found, key=lambda name: [int(index) for index in re.findall(r"\[(\d+)\]", name)])
 
 
 def _number(text: str, is_mode: bool, circuit: Circuit) -> float | None:

@@ -18,9 +18,9 @@ def run_routine(routine: Routine, slots: Vector) -> None:
         routine.function(routine.kind(routine.fields, slots, partial(equations.execute, routine.equations.step)))
 
 
-def workspace_after(call: Call, inputs: Sequence[float]) -> Vector:
-    """Run a routine once, from a fresh workspace."""
-    slots = np.zeros(call.routine.equations.slots)
+def workspace_after(call: Call, inputs: Sequence[float], before: Sequence[float] | None = None) -> Vector:
+    """Run a routine once, from a fresh workspace or from a copy of one."""
+    slots = np.zeros(call.routine.equations.slots) if before is None else np.array(before)
     slots[list(call.slots)] = inputs
     run_routine(call.routine, slots)
     return slots

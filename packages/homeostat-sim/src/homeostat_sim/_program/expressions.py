@@ -1,6 +1,7 @@
 """Users' equations: parsed with `ast`, checked against an allow-list, and never executed."""
 
 import ast
+import math
 import operator
 import re
 import warnings
@@ -27,7 +28,7 @@ def _extreme(bound: Callable[[Value, Value], Value]) -> Callable[..., Value]:
 
 # name: (function, fewest arguments, most)
 FUNCTIONS: dict[str, tuple[Callable[..., Value], int, int]] = {
-    **{name: (getattr(v, name), 1, 1) for name in ("exp", "log", "sqrt", "sin", "cos", "tanh")},
+    **{name: (getattr(v, name), 1, 1) for name in ("exp", "log", "sqrt", "sin", "cos", "tanh", "floor")},
     "abs": (abs, 1, 1),
     "min": (_extreme(v.at_most), 2, 20),
     "max": (_extreme(v.at_least), 2, 20),
@@ -39,6 +40,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
     ast.Pow: operator.pow,
+    ast.Mod: lambda a, b: a - b * v.floor(a / b),
     ast.USub: operator.neg,
     ast.UAdd: lambda x: x,
     ast.Not: operator.invert,
@@ -51,8 +53,9 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Eq: v.equal,
     ast.NotEq: lambda a, b: ~v.equal(a, b),
 }
-_ALLOWED = f"Use numbers, names, + - * / **, comparisons, `x if c else y` and {', '.join(FUNCTIONS)}."
+_ALLOWED = f"Use numbers, names, + - * / ** %, comparisons, `x if c else y` and {', '.join(FUNCTIONS)}, interp."
 _SHORTEN = "Give parts of it names of their own, or write it as a `sum` over a range."
+_INTERP = "Write interp(x, xs, ys), where xs and ys are arrays of the model, or lists such as [0, 5, 10]."
 _SUM = "Write sum(x), sum(x[2..N]) or sum(k[i] * x[i] for i in 1..N)."
 
 # What other languages have. The nearest spelling would be a different function: `log` for `log10`, `tanh` for `tan`.
@@ -66,6 +69,9 @@ _OTHER_FUNCTIONS = {
     "sinh": "Write (exp(x) - exp(-x)) / 2.",
     "cosh": "Write (exp(x) + exp(-x)) / 2.",
     "pow": "Write x ** y.",
+    "ceil": "Write -floor(-x).",
+    "round": "Write floor(x + 0.5).",
+    **dict.fromkeys(("mod", "fmod", "rem"), "Write x % y."),
     "sqr": "Write x ** 2 for a square, or sqrt(x) for a root.",
     **dict.fromkeys(("sign", "sgn"), "Write (x > 0) - (x < 0)."),
     **{
@@ -114,6 +120,7 @@ class Expression:
     vocabulary: Vocabulary
     names: frozenset[str]
     terms: int
+    increasing: tuple[tuple[str, ...], ...] = ()  # the elements of each array that gives `interp` its points
 
     def __call__(self, lookup: Lookup) -> Value:
         return _Reader(lookup).value(self.tree, self.vocabulary, 0)
@@ -128,7 +135,7 @@ def parse_expression(text: str, vocabulary: Vocabulary) -> Expression:
 
     tree, reader = parse_tree(text), _Reader(note)
     reader.value(tree, vocabulary, 0)
-    return Expression(tree, vocabulary, frozenset(names), reader.terms)
+    return Expression(tree, vocabulary, frozenset(names), reader.terms, tuple(reader.increasing))
 
 
 _ZERO = v.lift(0)
@@ -189,6 +196,13 @@ def check_terms(terms: int) -> None:
         raise Invalid("limit", reason, "Use shorter ranges, and give a sum that is used often a name of its own.")
 
 
+def check_increasing(points: list[float], name: str) -> None:
+    for a, b in pairwise(points):
+        if not a < b:
+            reason = f"the points of interp must increase, and in {quote(name)} {b:g} follows {a:g}"
+            raise Invalid("out_of_range", reason, "Sort the points, and their values with them.")
+
+
 def _names_in(tree: ast.AST) -> set[str]:
     return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
 
@@ -231,6 +245,7 @@ class _Arithmetic(Walk[float]):
 class _Reader:
     def __init__(self, lookup: Lookup) -> None:
         self.lookup, self.terms = lookup, 0
+        self.increasing: list[tuple[str, ...]] = []
 
     def value(self, node: ast.expr, vocabulary: Vocabulary, depth: int) -> Value:
         if depth > _limits.EXPRESSION_DEPTH:
@@ -274,9 +289,11 @@ class _Reader:
                 return v.where(*each(test, body, orelse))
             case ast.Call(ast.Name(id="sum"), args, []):
                 return v.total(self.summed(args, vocabulary, depth + 1))
+            case ast.Call(ast.Name(id="interp"), args, []):
+                return self.interpolated(args, vocabulary, depth + 1)
             case ast.Call(ast.Name(id=name), args, []):
                 if name not in FUNCTIONS:
-                    fix = _OTHER_FUNCTIONS.get(name.lower()) or suggest(name, [*FUNCTIONS, "sum"])
+                    fix = _OTHER_FUNCTIONS.get(name.lower()) or suggest(name, [*FUNCTIONS, "sum", "interp"])
                     raise Invalid("bad_expression", f"{quote(name)} is not a function", fix)
                 function, fewest, most = FUNCTIONS[name]
                 if not fewest <= len(args) <= most:
@@ -285,8 +302,8 @@ class _Reader:
                 return function(*each(*args))
             case ast.BinOp(op=ast.BitXor()):
                 raise Invalid("bad_expression", "`^` is not a power", "Write `**`.")
-            case ast.BinOp(op=ast.Mod() | ast.FloorDiv()):
-                raise Invalid("bad_expression", "`%` and `//` are not allowed in an expression", _ALLOWED)
+            case ast.BinOp(op=ast.FloorDiv()):
+                raise Invalid("bad_expression", "`//` is not allowed in an expression", "Write floor(x / y).")
             case ast.Call(ast.Attribute(attr=name)):
                 raise Invalid("bad_expression", "a function's name cannot have a dot", f"Write {quote(name)} alone.")
             case ast.Tuple():
@@ -296,6 +313,36 @@ class _Reader:
                 fix = "Bring the signal in under a plain name, as an input or a port."
                 raise Invalid("bad_expression", "names in an expression cannot have a dot", fix)
         raise Invalid("bad_expression", f"{type(node).__name__} syntax is not allowed in an expression", _ALLOWED)
+
+    def interpolated(self, args: list[ast.expr], vocabulary: Vocabulary, depth: int) -> Value:
+        """Straight lines between the points, and level beyond them. Each point is one corner for the solver."""
+        if len(args) != 3:
+            raise Invalid("bad_expression", f"interp was given {len(args)} arguments", _INTERP)
+        x, (xs, ys) = self.value(args[0], vocabulary, depth), (self.listed(a, vocabulary, depth) for a in args[1:])
+        if len(xs) != len(ys) or len(xs) < 2:
+            reason = f"interp was given {len(xs)} points and {len(ys)} values"
+            raise Invalid("conflict", reason, "Give two points or more, and one value for each.")
+        if isinstance(args[1], ast.Name):
+            self.increasing.append(tuple(vocabulary.elements(args[1].id)))
+        elif not _names_in(args[1]):
+            check_increasing(list(map(_Arithmetic(), xs)), ast.unparse(args[1]))
+        self.terms += 8 * len(xs)
+        reached = [v.at_most(x, point) for point in xs]
+        slopes = [
+            v.where(b > a, (d - c) / (b - a), math.nan)
+            for (a, b), (c, d) in zip(pairwise(xs), pairwise(ys), strict=True)
+        ]
+        return v.total([ys[0], *(slope * (b - a) for slope, (a, b) in zip(slopes, pairwise(reached), strict=True))])
+
+    def listed(self, node: ast.expr, vocabulary: Vocabulary, depth: int) -> list[Value]:
+        match node:
+            case ast.List(items):
+                return [self.value(item, vocabulary, depth + 1) for item in items]
+            case ast.Name(id=array) if names := vocabulary.elements(array):
+                return [self.name(name, vocabulary) for name in names]
+            case ast.Subscript():
+                return [self.name(name, vocabulary) for name, _ in elements_named(node, vocabulary, depth)]
+        raise Invalid("bad_expression", f"{quote(ast.unparse(node))} is no array or list", _INTERP)
 
     def summed(self, args: list[ast.expr], vocabulary: Vocabulary, depth: int) -> list[Value]:
         match args:

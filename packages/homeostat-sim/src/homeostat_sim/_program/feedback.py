@@ -35,15 +35,20 @@ def sampled_feedback(trace: Trace, controls: Collection[str]) -> Iterator[tuple[
         return () if isinstance(value, Continuous) else causes(value)
 
     @cache
-    def acting_on(states: frozenset[Continuous]) -> set[Value]:
+    def behind(states: frozenset[Continuous]) -> set[Value]:
         return set(upstream(states, causes))
 
     for block in upstream(trace.continuous, causes):
         is_lag = isinstance(block, State) and (block in trace.continuous_forms or block in trace.integrators)
         if is_lag or block.op == "read":
             read = [value for value in upstream([block], causes_up_to_models) if isinstance(value, Continuous)]
-            if block in acting_on(frozenset(read)):
+            if block in behind(frozenset(read)):
                 yield read, block
+
+
+def acting_on(trace: Trace, values: Iterable[Value]) -> Iterator[Value]:
+    """These values and all that acts on them, at once or later."""
+    return upstream(values, partial(_causes, trace))
 
 
 def upstream(start: Iterable[Value], causes: Callable[[Value], Iterable[Value]]) -> Iterator[Value]:

@@ -1,7 +1,7 @@
 """The first value of each state, which may depend on the block's inputs at t = 0."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from homeostat_sim._program.evaluator import workspace_after
 from homeostat_sim._program.operations import OPERATIONS
@@ -21,6 +21,7 @@ class InitialValues(Walk[float]):
         super().__init__()
         self.trace, self.values = trace, values or {}
         self.workspaces: dict[Value, Vector] = {}
+        self.earlier: dict[Value, Sequence[float]] = {}  # what some calls have in their workspaces beforehand
 
     def knob(self, address: str) -> float:
         return self.values[address] if address in self.values else self.trace.knobs[address].value
@@ -67,6 +68,6 @@ class InitialValues(Walk[float]):
         for arg in value.args:
             args.append((yield arg))
         if isinstance(value, Call):
-            self.workspaces[value] = workspace_after(value, args)
+            self.workspaces[value] = workspace_after(value, args, self.earlier.get(value))
             return 0.0
         return OPERATIONS[value.op](*args)

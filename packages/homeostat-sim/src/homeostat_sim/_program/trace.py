@@ -87,12 +87,23 @@ class Unknown(Value):
 
 
 @dataclass(frozen=True)
+class Jump:
+    """At the moment that `when` becomes true, some states of one unit take new values, all worked out before any."""
+
+    name: str
+    when: Value
+    sets: dict[Continuous, Value]
+
+
+@dataclass(frozen=True)
 class CoupledSystem:
     """States that are integrated together, in the order of the call's workspace."""
 
     call: "Call"
     states: tuple[Continuous, ...]
     root_calls: "dict[Call, int]"  # the searches inside its equations, each with its first slot in that workspace
+    jumps: tuple[Jump, ...]
+    inputs: tuple[Value, ...]
 
 
 @dataclass(eq=False)
@@ -134,6 +145,8 @@ class Trace:
 
     continuous: list[Continuous] = field(default_factory=list)
     unknowns: list[Unknown] = field(default_factory=list)
+    jumps: list[Jump] = field(default_factory=list)
+    tolerance: float = 1e-7  # of the solver
     instant: dict[str, None] = field(default_factory=dict)  # the signals that follow their causes within a step
     integrators: dict[State, Value] = field(default_factory=dict)  # the operator's states, each with its input
     # What a linear model takes in place of a block's arithmetic. See `Scope.linearised` and `Scope.in_continuous_time`.

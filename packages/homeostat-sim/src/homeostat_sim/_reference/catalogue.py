@@ -51,6 +51,7 @@ _SECTIONS: dict[str, type[BaseModel]] = {
     "models": models.ModelEntry,
     "models.states": models.StateEntry,
     "models.solves": models.SolveEntry,
+    "models.jumps": models.JumpEntry,
     "models.faults": models.OwnFaultEntry,
     "custom": sections.CustomEntry,
     "instruments": sections.InstrumentEntry,

@@ -15,7 +15,7 @@ from homeostat_sim._reference.catalogue import doc_of
 from homeostat_sim._reference.keys import bounds, is_duration, keys, nested, shapes, without_null
 from homeostat_sim._scenario import sections as s
 from homeostat_sim._scenario.entry import keys_of
-from homeostat_sim._scenario.models import ModelEntry, SolveEntry, StateEntry
+from homeostat_sim._scenario.models import JumpEntry, ModelEntry, SolveEntry, StateEntry
 from homeostat_sim._scenario.scalars import listed
 
 Schema = dict[str, Any]
@@ -159,6 +159,7 @@ def scenario_schema(checks: Mapping[str, type[BaseModel]]) -> Schema:
         signals=_mapping(first),
         rates=_mapping(first),
         solves=_mapping(_entry(SolveEntry, between=_list(first) | {"minItems": 2, "maxItems": 2})),
+        jumps=_mapping(_entry(JumpEntry, set=_mapping(first))),
     )
     timed = _either(
         _entry(s.TimedChangeEntry, value=_VALUE), _entry(s.FaultEntry, fault=_either(_one_of(FAULTS), TEXT))

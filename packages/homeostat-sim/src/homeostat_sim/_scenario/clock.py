@@ -10,6 +10,20 @@ from numpy.typing import NDArray
 
 from homeostat_sim._scenario.scalars import format_duration
 
+# Holding an output for a step costs dt/2 of delay. At crossover·dt = 0.7 that is 20 degrees of phase margin.
+COARSE_CONTROL = 0.7
+_ROUND_STEPS = (3600, 1800, 600, 300, 120, 60, 30, 20, 10, 5, 2, 1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01)
+
+
+def step_for_crossover(crossover: float, step: float, multiple_of: float | None = None) -> float:
+    """Advice: a round step that is fine enough for a loop.
+
+    Unless it has to be a multiple of something, it divides `step`, and so the duration and the time between rows.
+    """
+    fine = COARSE_CONTROL / 2 / crossover
+    fitting = (s for s in _ROUND_STEPS if s <= fine and whole(s / multiple_of if multiple_of else step / s))
+    return next(fitting, step / 10 ** math.ceil(math.log10(step / fine)))
+
 
 def whole(ratio: float) -> int | None:
     """The integer that `ratio` is but for rounding error, as 0.07 / 0.01 is 7."""

@@ -133,6 +133,20 @@ class BoundedFindings(Findings):
         super().error(place, code, reason, fix)
 
 
+def spelling_in(mapping: dict[str, Any], key: str) -> str:
+    return key if key in mapping else next((name for name in mapping if name.lower() == key.lower()), key)
+
+
+def value_at(data: Any, place: Place) -> Any:
+    """What is written at a place, whatever the letter case of its keys, or None."""
+    for part in place:
+        if isinstance(part, int):
+            data = data[part] if isinstance(data, list) and part < len(data) else None
+        else:
+            data = data.get(spelling_in(data, part)) if isinstance(data, dict) else None
+    return data
+
+
 def in_order(problems: list[Problem]) -> tuple[Problem, ...]:
     return tuple(sorted(dict.fromkeys(problems), key=lambda problem: problem.line or 0))
 

@@ -89,6 +89,15 @@ class SolveEntry(Entry):
     between: Annotated[list[str], BeforeValidator(_range)] = key(..., "The range that holds the root, as [low, high].")
 
 
+class JumpEntry(Noted):
+    """States that take new values at the moment when a condition becomes true."""
+
+    when: Text = key(..., "The condition.")
+    sets: dict[str, Text] = key(
+        ..., "Each state with its new value, from the values before.", alias="set", min_length=1
+    )
+
+
 class OwnFaultEntry(Noted):
     """A kind of fault that changes a parameter of the model."""
 
@@ -109,5 +118,6 @@ class ModelEntry(Noted):
     states: dict[str, _State] = key({}, "Each state, as {initial, min, max, start} or just its first value.")
     signals: dict[str, Text] = key({}, "Named expressions of states, ports, parameters and each other.")
     solves: dict[str, SolveEntry] = key({}, "Signals that are the roots of expressions.")
-    rates: dict[str, Text] = key({}, "The time derivative of each state.")
+    rates: dict[str, Text] = key({}, "The time derivative of each state. One that a jump sets needs none.")
+    jumps: dict[Name, JumpEntry] = key({}, "Sudden changes of states, such as a bounce or the next phase of a batch.")
     faults: dict[Name, OwnFaultEntry] = key({}, "Kinds of fault that units of this model can have.")

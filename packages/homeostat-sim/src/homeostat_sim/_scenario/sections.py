@@ -258,6 +258,7 @@ class Head(Entry):
     seed: Integer = key(0, "Fixes all that is random.", ge=0)
     duration: Duration = key(..., "The length of the run, such as 6h; a multiple of dt.", gt=0)
     dt: Duration = key(1.0, "The base step.", ge=1e-6)
+    tolerance: Number = key(1e-7, "The relative error allowed in each sub-step of a model.", ge=1e-12, le=1e-2)
     lanes: Integer = key(1, "Copies of the plant that run together.", ge=1, le=_limits.LANES)
     noise_keys: list[Integer] | None = key(None, "One per lane; lanes with equal keys get identical noise.")
     init: Annotated[Any, BeforeValidator(_init)] = key("steady", "steady, nearest, none or {burn_in: 2h}.")

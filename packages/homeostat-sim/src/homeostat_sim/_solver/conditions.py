@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from homeostat_sim._program.operations import CONDITIONS
 from homeostat_sim._program.trace import State
-from homeostat_sim._program.values import Value, clip, equal, lift, where
+from homeostat_sim._program.values import Value, clip, equal, floor, is_nan, lift, where
 from homeostat_sim._program.walk import Visit
 from homeostat_sim._solver.extraction import Dependence, Extraction, field
 from homeostat_sim._solver.system import SLIDING
@@ -34,6 +34,7 @@ class SwitchExtraction(Extraction):
         self.comparisons: list[Switch] = []
         self.layers: list[tuple[State, State]] = []  # the edge and width of each comparison, for the step program
         self.corners: list[Switch] = []  # min, max, abs and limits: the rates do not jump there
+        self.floors: list[Value] = []
         self.finds_corners = True
         self.shares: set[Value] = set()
 
@@ -58,6 +59,8 @@ class SwitchExtraction(Extraction):
             return result
         if value.op == "abs":
             return where(self.corner(args[0]), args[0], -args[0])
+        if value.op == "floor" and self.finds_corners:
+            return self.whole_part(args[0])
         return super().copy(value, args)
 
     def corner(self, gap: Value) -> Value:
@@ -65,6 +68,13 @@ class SwitchExtraction(Extraction):
             return gap > 0
         self.corners.append(Switch(field("mode"), gap))
         return where(UNLOCKED, gap > 0, self.corners[-1].mode)
+
+    def whole_part(self, u: Value) -> Value:
+        """`floor(u)` keeps its level, and a sub-step ends where `u` leaves that at either side."""
+        level = field("level", len(self.floors))
+        self.floors.append(floor(u))
+        self.corners += [Switch(field("mode"), u - level - 1), Switch(field("mode"), level - u)]
+        return where(UNLOCKED, self.floors[-1], level)
 
     def limit(self, beyond: Value, rate: Value, outward: Value) -> Value:
         """The rate of a state that is `beyond` its limit by so much. It rests there while the rate points outward."""
@@ -90,14 +100,31 @@ class SwitchExtraction(Extraction):
         return share
 
 
+class JumpExtraction(Extraction):
+    """The conditions and new values of jumps. A comparison keeps its true value, and its switch only locates it."""
+
+    def __init__(self, dependence: Dependence, group: int, variables: Mapping[Value, Value]) -> None:
+        super().__init__(dependence, group, variables)
+        self.triggers: list[Switch] = []
+
+    def copy(self, value: Value, args: list[Value]) -> Value:
+        if value.op in {"lt", "le"}:
+            self.triggers.append(Switch(field("mode"), args[1] - args[0] if value.op == "lt" else args[0] - args[1]))
+        return super().copy(value, args)
+
+
 def _is_min_or_max(choice: Value) -> bool:
     condition, *options = choice.args
     return condition.op == "lt" and set(options) == set(condition.args)
 
 
 def _blend(share: Value, a: Value, b: Value) -> Value:
-    """The branch that is not taken may be NaN."""
-    return where(equal(share, 1), a, where(equal(share, 0), b, b + share * (a - b)))
+    """A branch may be NaN on the other side of its threshold, as in `sqrt(d) if d > 0 else -sqrt(-d)`.
+
+    While the switch slides, such a branch counts as 0, which is what a root comes to at its threshold.
+    """
+    mixed = where(is_nan(b), share * a, where(is_nan(a), (1 - share) * b, b + share * (a - b)))
+    return where(equal(share, 1), a, where(equal(share, 0), b, mixed))
 
 
 def _on_shares(op: str, args: Sequence[Value], are_shares: Sequence[bool]) -> Value:

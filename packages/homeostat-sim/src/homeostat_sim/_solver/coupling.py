@@ -3,14 +3,15 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import accumulate
 
 from homeostat_sim import _limits
 from homeostat_sim._problems import Invalid
 from homeostat_sim._program.derivatives import Derivative
 from homeostat_sim._program.graphs import connected, cycles, members
-from homeostat_sim._program.trace import Continuous, CoupledSystem, Trace, Unknown
-from homeostat_sim._program.values import Value, caused_by, clip, where
-from homeostat_sim._solver.conditions import UNLOCKED, SwitchExtraction
+from homeostat_sim._program.trace import SETTLING, Continuous, CoupledSystem, Jump, Trace, Unknown
+from homeostat_sim._program.values import Value, caused_by, clip, equal, where
+from homeostat_sim._solver.conditions import UNLOCKED, JumpExtraction, SwitchExtraction
 from homeostat_sim._solver.control import advance
 from homeostat_sim._solver.extraction import Dependence, Equations, Extraction, Field, field
 from homeostat_sim._solver.pattern import sparse_layout
@@ -31,6 +32,9 @@ def couple(trace: Trace) -> None:
     dependence = Dependence(trace, states)
     first_of_unit: dict[str, int] = {}
     links = [dependence(state.rate) | 1 << first_of_unit.setdefault(state.unit, i) for i, state in enumerate(states)]
+    for jump in trace.jumps:
+        for state, value in jump.sets.items():
+            links[first_of_unit[state.unit]] |= dependence(jump.when) | dependence(value)
     groups = connected(links)
     group_of = {i: group for group in groups for i in members(group)}
     signals: dict[int, list[Value]] = defaultdict(list)
@@ -57,7 +61,7 @@ def _solve_together(dependence: Dependence, group: int, unknowns: Sequence[Unkno
         slopes = {("jacobian", i * n + j): derivative(residual) for i, residual in enumerate(residuals)}
         outputs |= {entry: slope for entry, slope in slopes.items() if slope is not None}
     ranges = {(end, i): getattr(unknown, end) for end in ("low", "high") for i, unknown in enumerate(unknowns)}
-    equations = Equations(Roots, outputs, n=n, square=n * n)
+    equations = Equations(Roots, outputs, n=n, square=n * n, room_for_inputs=extract.inputs)
     call = equations.call(find_root if n == 1 else find_roots, ranges, (unknown.name for unknown in unknowns))
     dependence.trace.replacements |= {unknown: call.output("x", i) for i, unknown in enumerate(unknowns)}
 
@@ -74,32 +78,83 @@ def _integrate_together(dependence: Dependence, group: int, signals: Sequence[Va
     seen: dict[Value, Value] = {state: _as_seen(state, i) for i, state in enumerate(states)}
     extract = SwitchExtraction(dependence, group, seen, states[0].name)
     outputs: dict[Field, Value] = {}
-    given: dict[Field, Value] = {("span", 0): states[0].span}
+    given: dict[Field, Value] = {("span", 0): states[0].span, ("tolerance", 0): Value("given", (), trace.tolerance)}
     for i, state in enumerate(states):
-        rate, point = extract(state.rate), field("point", i)
-        low, high = state.limits
-        limited = extract.limit(field("low", i) - point, rate, -rate) if _is_limit(low) else rate
-        outputs["rate", i] = extract.limit(point - field("high", i), limited, rate) if _is_limit(high) else limited
-        given |= {("x", i): state, ("low", i): low, ("high", i): high}
-        given["pinned", i] = state.pinned
+        outputs["rate", i] = _limited_rate(extract, state, i)
+        given |= {
+            ("x", i): state,
+            ("low", i): state.limits[0],
+            ("high", i): state.limits[1],
+            ("pinned", i): state.pinned,
+        }
     extract.finds_corners = False
     for signal in signals:
         extract(signal)
-    switches = [*extract.comparisons, *extract.corners]
+    outputs |= {("true_level", k): level for k, level in enumerate(extract.floors)}
+
+    place = {state: i for i, state in enumerate(states)}
+    jumps = [jump for jump in trace.jumps if next(iter(jump.sets)) in place]
+    for_jumps = JumpExtraction(dependence, group, seen)
+    outputs |= _jump_outputs(for_jumps, jumps)
+    switches = [*extract.comparisons, *for_jumps.triggers, *extract.corners]
     for j, switch in enumerate(switches):
         switch.mode.info, outputs["gap", j] = ("mode", j), switch.gap
 
+    # These are no part of the equations, but a change in one must end a stride as well.
+    watched = [SETTLING, *(end for state in states for end in state.limits if end.op != "const")]
     n, entries = len(states), len(pattern.column)
-    counts = {"n": n, "switches": len(switches), "may_slide": len(extract.comparisons), "entries": entries, "cost": 0}
-    equations = Equations(System, outputs, **counts, colours=len(pattern.colour_start) - 1, **pattern._asdict())
+    equations = Equations(
+        System,
+        outputs,
+        n=n,
+        switches=len(switches),
+        may_slide=len(extract.comparisons),
+        triggers=len(for_jumps.triggers),
+        floors=len(extract.floors),
+        jumps=len(jumps),
+        targets=sum(len(jump.sets) for jump in jumps),
+        target_start=tuple(accumulate((len(jump.sets) for jump in jumps), initial=0)),
+        target_state=tuple(place[state] for jump in jumps for state in jump.sets),
+        room_for_inputs=extract.inputs + for_jumps.inputs + len(watched),
+        entries=entries,
+        colours=len(pattern.colour_start) - 1,
+        **pattern._asdict(),
+    )
+    for value in watched:
+        equations.input_slot(value)
+    equations.fields["inputs"] = len(equations.inputs)
     equations.fields["cost"] = 8 * (len(equations.program.step) + 15 * (n + len(switches)) + entries + 50)
     call = equations.call(advance, given, (state.signal for state in states))
+
+    causes = {state: [state.rate] for state in states}
+    for jump in jumps:
+        for state, value in jump.sets.items():
+            causes[state] += [jump.when, value]
     for i, state in enumerate(states):
-        state.next = caused_by(call.output("x", i), state.rate)
+        state.next = caused_by(call.output("x", i), *causes[state])
     for j, (edge, width) in enumerate(extract.layers):
         edge.next, width.next = call.output("edge", j), call.output("width", j)
     trace.interrupts.append(call.output("interrupt"))
-    trace.systems.append(CoupledSystem(call, tuple(states), equations.calls))
+    trace.systems.append(
+        CoupledSystem(call, tuple(states), equations.calls, tuple(jumps), tuple(equations.inputs.values()))
+    )
+
+
+def _limited_rate(extract: SwitchExtraction, state: Continuous, i: int) -> Value:
+    rate, point = extract(state.rate), field("point", i)
+    low, high = map(_is_limit, state.limits)
+    limited = extract.limit(field("low", i) - point, rate, -rate) if low else rate
+    return extract.limit(point - field("high", i), limited, rate) if high else limited
+
+
+def _jump_outputs(extract: JumpExtraction, jumps: Sequence[Jump]) -> dict[Field, Value]:
+    """Nothing jumps while the plant settles."""
+    outputs = {("holds", k): ~equal(extract(jump.when), 0) & ~extract(SETTLING) for k, jump in enumerate(jumps)}
+    located = len(extract.triggers)
+    values = (value for jump in jumps for value in jump.sets.values())
+    outputs |= {("jump_to", k): extract(value) for k, value in enumerate(values)}
+    del extract.triggers[located:]  # a comparison in a new value matters only at the jump itself
+    return outputs
 
 
 def _is_limit(end: Value) -> bool:

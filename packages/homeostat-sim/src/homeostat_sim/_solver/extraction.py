@@ -52,12 +52,14 @@ class Extraction(Walk[Value]):
     def __init__(self, dependence: Dependence, group: int, variables: Mapping[Value, Value]) -> None:
         super().__init__()
         self.trace, self.dependence, self.group, self.done = dependence.trace, dependence, group, dict(variables)
+        self.inputs = 0  # some may turn out to be the same, or unused
 
     def varies(self, value: Value) -> bool:
         return bool(self.dependence(value) & self.group)
 
     def visit(self, value: Value) -> Visit[Value]:
         if not self.varies(value):
+            self.inputs += value.op != "const"
             return value if value.op == "const" else Value("input", (), value)
         args = []
         for cause in instant_causes(self.trace, value):
@@ -73,7 +75,10 @@ class Extraction(Walk[Value]):
 
 
 class Equations(Lowering):
-    """The program that a routine evaluates: it reads and writes fields of the routine's workspace."""
+    """The program that a routine evaluates: it reads and writes fields of the routine's workspace.
+
+    Its inputs go in the field `given`, as they are met.
+    """
 
     def __init__(self, kind: type[Workspace], outputs: Mapping[Field, Value], **sizes: int | tuple[int, ...]) -> None:
         super().__init__(Trace(), {})
@@ -90,13 +95,15 @@ class Equations(Lowering):
         if value.op == "field":
             return self.load(self.fields[value.info[0]] + value.info[1])
         if value.op == "input":
-            source = value.info
-            identity = (source.op, source.info) if source.op in {"wire", "knob"} else source
-            if identity not in self.input_slots:
-                self.input_slots[identity] = self.allocate(0)
-                self.inputs[self.input_slots[identity]] = source
-            return self.load(self.input_slots[identity])
+            return self.load(self.input_slot(value.info))
         return (yield from super().visit(value))
+
+    def input_slot(self, source: Value) -> int:
+        identity = (source.op, source.info) if source.op in {"wire", "knob"} else source
+        if identity not in self.input_slots:
+            self.input_slots[identity] = slot = self.fields["given"] + len(self.inputs)
+            self.inputs[slot] = source
+        return self.input_slots[identity]
 
     def call(self, function: Callable[[Any], None], given: Mapping[Field, Value], names: Iterable[str]) -> Call:
         """A call of `function` on these equations. `given` are further values for its workspace."""

@@ -11,7 +11,6 @@ from numpy import sqrt
 
 from homeostat_sim._program.routine import Vector
 from homeostat_sim._solver.system import (
-    OF_PEAK,
     STAGES,
     TINY,
     System,
@@ -35,6 +34,7 @@ def implicit_step(s: System, h: float) -> float:
     own = h * SDIRK4.diagonal
     if s.jacobian_life <= 0:
         update_jacobian(s, h)
+        s.fastest = spectral_radius(s)
     if s.factored_for != own:
         factorise(s, own)
     s.contraction = 1.0
@@ -47,6 +47,7 @@ def implicit_step(s: System, h: float) -> float:
             return inf
     for i in range(s.n):
         s.delta[i] = h * weighted(s, SDIRK4.error, i)
+        s.slopes[(STAGES - 1) * s.n + i] = s.trend[i]
     for j in range(s.switches):
         s.gaps[(STAGES - 1) * s.switches + j] = s.gap[j]
     back_substitute(s, s.delta)  # an error in a fast mode dies within the sub-step
@@ -103,8 +104,13 @@ def update_jacobian(s: System, h: float) -> None:
     copy(s, s.x, s.point)
     evaluate(s)
     copy(s, s.rate, s.base)
+    difference(s, h)
+
+
+def difference(s: System, h: float) -> None:
+    """With the rates at `x` in `base`."""
     for i in range(s.n):
-        nudge = _DIFFERENCE * max(abs(s.x[i]), OF_PEAK * s.peak[i], h * abs(s.trend[i]), TINY)
+        nudge = _DIFFERENCE * max(abs(s.x[i]), h * abs(s.trend[i]), s.floor[i] / s.relative)
         s.spare[i] = s.x[i] + (nudge if s.x[i] + nudge <= s.high[i] else -nudge)
     for colour in range(s.colours):
         for i in range(s.n):
@@ -115,7 +121,6 @@ def update_jacobian(s: System, h: float) -> None:
             slope = (s.rate[row] - s.base[row]) / (s.spare[s.column[entry]] - s.x[s.column[entry]])
             s.jacobian[entry] = slope if abs(slope) < inf and not s.pinned[row] else 0.0
     s.jacobian_life, s.factored_for = JACOBIAN_LIFE, 0.0
-    s.fastest = spectral_radius(s)
 
 
 def spectral_radius(s: System) -> float:

@@ -7,6 +7,8 @@ from homeostat_sim._program.routine import Array, Count, Scalar, Workspace
 _SETTLED = 1e-9  # a Newton step this small leaves an error of its square
 _PIECES = 64  # into which a range is cut, when its ends do not show where a root is
 _STARTS = 8
+_DISTINCT = 1e-6  # two roots that differ by less than this share are one
+SEVERAL = 2.0  # a value of `no_root`
 
 
 class Roots(Workspace):
@@ -14,7 +16,9 @@ class Roots(Workspace):
 
     n = Count()
     square = Count()
+    room_for_inputs = Count()
 
+    given = Array("room_for_inputs")
     low = Array("n")
     high = Array("n")
     x = Array("n")  # NaN where there is no root
@@ -27,6 +31,7 @@ class Roots(Workspace):
     found_before = Scalar()
     had_a_value = Scalar()
     no_root = Scalar()  # in the latest search whose inputs were numbers
+    another = Array("n")  # a second root, if `no_root` is SEVERAL
     matrix = Array("square")
     step = Array("n")
     origin = Array("n")
@@ -34,23 +39,30 @@ class Roots(Workspace):
 
 
 def find_root(s: Roots) -> None:
-    """One unknown."""
+    """One unknown. The last root is followed; without one, the range must hold just one."""
     low, high = s.low[0], s.high[0]
-    x = s.last[0] if s.found_before and low <= s.last[0] <= high else (low + high) / 2
-    s.had_a_value, found = 0.0, False
+    x, s.had_a_value, s.another[0] = nan, 0.0, nan
+    if s.found_before and low <= s.last[0] <= high:
+        x = newton_from(s, s.last[0])
+    if x != x and s.found_before:  # it has moved far, and the range is known to be sound
+        x = between(s, low, high)
+    if x != x:
+        x = search(s, low, high)
+    s.point[0] = x
+    finish(s, x == x)
+
+
+def newton_from(s: Roots, x: float) -> float:
+    """NaN if a few steps do not reach a root within the range."""
     for _ in range(6):
         residual = residual_at(s, x)
         step = 0.0 if residual == 0 else residual / s.jacobian[0]
         x -= step
-        if not (low <= x <= high and (abs(s.jacobian[0]) < inf or residual == 0)):
+        if not (s.low[0] <= x <= s.high[0] and (abs(s.jacobian[0]) < inf or residual == 0)):
             break
-        found = abs(step) <= _SETTLED * abs(x)
-        if found:
-            break
-    if not found:
-        x = search(s, low, high)
-    s.point[0] = x
-    finish(s, x == x)
+        if abs(step) <= _SETTLED * abs(x):
+            return x
+    return nan
 
 
 def residual_at(s: Roots, x: float) -> float:
@@ -62,13 +74,29 @@ def residual_at(s: Roots, x: float) -> float:
 
 
 def search(s: Roots, low: float, high: float) -> float:
-    """Look for a change of sign: first between the ends, and then in each piece."""
-    x = between(s, low, high)
+    """Look for a change of sign in each piece of the range. A second root goes in `another`."""
+    x, start = nan, low
     for piece in range(_PIECES):
-        if x == x:
+        end = cut_at(s, low, high, (piece + 1.0) / _PIECES)
+        root = between(s, start, end)
+        if x != x:
+            x = root
+        elif abs(root - x) > _DISTINCT * abs(root):
+            s.another[0] = root
             break
-        x = between(s, low + (high - low) * piece / _PIECES, min(low + (high - low) * (piece + 1) / _PIECES, high))
+        start = end
+    if x != x:  # the expression may have no value at some of the cuts
+        x = between(s, low, high)
+    if x != x:  # or touch zero without changing its sign
+        x = newton_from(s, (low + high) / 2)
     return x
+
+
+def cut_at(s: Roots, low: float, high: float, share: float) -> float:
+    """In a positive range of many decades, the pieces are shorter towards its low end, where the roots crowd."""
+    square = share * share
+    fourth = square * square
+    return high if share == 1 else low + (high - low) * (fourth * fourth if 0 <= 100 * low < high else share)
 
 
 def between(s: Roots, a: float, b: float) -> float:
@@ -104,18 +132,35 @@ def between(s: Roots, a: float, b: float) -> float:
 
 
 def find_roots(s: Roots) -> None:
-    """Several unknowns that need each other: Newton's method from the last roots, and then from scattered points."""
-    s.had_a_value, found, share = 0.0, False, 0.0
+    """Several unknowns that need each other: Newton's method from the last roots, and then from scattered points.
+
+    The first search goes on from all of those, to see whether they agree.
+    """
+    s.had_a_value, s.another[0], found, share = 0.0, nan, False, 0.0
     for start in range(_STARTS):
         for i in range(s.n):
             share += 0.618034 if share < 0.381966 else -0.381966
             spread = 0.5 + (share - 0.5) * (start + 1) / _STARTS
             guess = s.last[i] if start == 0 and s.found_before else s.low[i] + spread * (s.high[i] - s.low[i])
             s.point[i] = min(max(guess, s.low[i]), s.high[i])
-        found = damped_newton(s)
-        if found:
-            break
+        if damped_newton(s):
+            note_root(s, found)
+            found = True
+            if s.found_before:
+                break
+    for i in range(s.n):
+        s.point[i] = s.x[i]
     finish(s, found)
+
+
+def note_root(s: Roots, is_further: bool) -> None:
+    differs = False
+    for i in range(s.n):
+        s.x[i] = s.x[i] if is_further else s.point[i]
+        differs = differs or abs(s.point[i] - s.x[i]) > _DISTINCT * (s.high[i] - s.low[i])
+    if differs:
+        for i in range(s.n):
+            s.another[i] = s.point[i]
 
 
 def damped_newton(s: Roots) -> bool:
@@ -185,9 +230,10 @@ def eliminate(s: Roots) -> None:
 
 
 def finish(s: Roots, found: bool) -> None:
+    several = s.another[0] == s.another[0]
     for i in range(s.n):
-        s.x[i] = s.point[i] if found else nan
+        s.x[i] = s.point[i] if found and not several else nan
         s.last[i] = s.point[i] if found else s.last[i]
-    s.found_before = found or s.found_before
+    s.found_before = (found and not several) or s.found_before
     if found or s.had_a_value:
-        s.no_root = not found
+        s.no_root = SEVERAL if several else 0.0 if found else 1.0

@@ -9,6 +9,7 @@ from math import inf
 
 from numpy import sqrt
 
+from homeostat_sim._solver.jumps import any_condition_changed, fire_jumps
 from homeostat_sim._solver.system import OFF, ON, SLIDING, STAGES, System, copy, evaluate, keep, measure_sensitivity
 
 # As shares of a gap's size.
@@ -46,7 +47,9 @@ def share_inside(
         least, most = min(least, sag), max(most, sag)
     if first + rise < 0:
         sag, room = (least + most) / 2, first - 0.9 * slack  # aims at a tenth of the slack past the threshold
-        share = 2 * room / (sag - rise + sqrt((sag - rise) * (sag - rise) - 4 * sag * room))
+        fall = sag - rise
+        root = sqrt(fall * fall - 4 * sag * room)
+        share = 2 * room / (fall + root) if fall > 0 else (fall - root) / (2 * sag)  # the form that does not cancel
         return min(share, 1 - 1e-12) if share > 1e-12 else 0.001
     # It may have crossed and come back. The more the stages disagree, the deeper a dip they could hide.
     sag = most + 2 * (most - least)
@@ -59,7 +62,7 @@ def share_inside(
 
 def note_excursions(s: System) -> bool:
     """After a sub-step that was accepted. Returns whether a switch must change."""
-    changes = False
+    changes = any_condition_changed(s)
     for j in range(s.switches):
         gap = s.gaps[_END * s.switches + j]
         s.gaps[j] = gap
@@ -71,6 +74,15 @@ def note_excursions(s: System) -> bool:
     return changes
 
 
+def any_switch_changed(s: System) -> bool:
+    """At the latest evaluation."""
+    changed = any_condition_changed(s)
+    for j in range(s.switches):
+        mode = mode_for(s, j, s.gap[j])
+        changed = changed or mode != s.mode[j]
+    return changed
+
+
 def mode_for(s: System, j: int, gap: float) -> float:
     above = gap - s.edge[j]
     return OFF if not above > 0 else ON if above > s.width[j] else SLIDING
@@ -78,10 +90,15 @@ def mode_for(s: System, j: int, gap: float) -> float:
 
 def restart(s: System) -> None:
     """Evaluate the first stage at `x`, with each switch in the mode that it has there."""
+    s.stale = 0.0
+    if s.jumps > 0 and not s.rates_only:
+        fire_jumps(s)
     for attempt in range(_DEEPEST):
         copy(s, s.x, s.point)
         evaluate(s)
         keep(s, 0)
+        if update_levels(s):
+            continue
         wrong = False
         for j in range(s.switches):
             if mode_for(s, j, s.gap[j]) != s.mode[j]:
@@ -97,6 +114,15 @@ def restart(s: System) -> None:
         for i in range(s.n):
             s.x[i], s.trend[i] = min(max(s.x[i], s.low[i]), s.high[i]), 0.0
         s.jacobian_life = 0.0
+
+
+def update_levels(s: System) -> bool:
+    """Returns whether any `floor` has a new value."""
+    changed = False
+    for k in range(s.floors):
+        changed = changed or (s.level[k] != s.true_level[k] and s.true_level[k] == s.true_level[k])
+        s.level[k] = s.true_level[k]
+    return changed
 
 
 def change_mode(s: System, j: int, gap: float) -> None:

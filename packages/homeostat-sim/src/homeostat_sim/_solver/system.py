@@ -4,10 +4,9 @@ from math import inf
 
 from homeostat_sim._program.routine import Array, Count, Scalar, Table, Vector, Workspace
 
-TOLERANCE = 1e-7  # the error allowed in one sub-step, as a share of each state's size
-# A state near zero is judged against this share of its largest size so far, so that a tank may drain to nothing.
-OF_PEAK = 1e-3
+OF_PEAK = 1e-3  # the usual size of a state that is near zero, as a share of its largest size so far
 TINY = 1e-30
+NOT_FINITE, SINGULAR, TOO_FAST, ENDLESS_JUMP = 1.0, 2.0, 3.0, 4.0  # the values of `failure`
 STAGES = 7
 OFF, ON, SLIDING = 0.0, 1.0, 2.0  # the modes of a switch
 _PROBE = 1e-7
@@ -18,7 +17,13 @@ class System(Workspace):
 
     n = Count()
     switches = Count()
-    may_slide = Count()  # the switches that come first are the user's comparisons; then come min, max and limits
+    may_slide = Count()  # the switches that come first are the comparisons in the rates
+    triggers = Count()  # then come those in the conditions of jumps, and last min, max, floor and limits
+    floors = Count()
+    jumps = Count()
+    targets = Count()  # states that jumps set, counted once for each jump
+    inputs = Count()
+    room_for_inputs = Count()
     cost = Count()  # of one sub-step, in instructions
 
     # What the step program gives and takes.
@@ -27,8 +32,12 @@ class System(Workspace):
     low = Array("n")
     high = Array("n")
     pinned = Array("n")
+    given = Array("room_for_inputs")  # what the equations take from the rest of the plant
+    tolerance = Scalar()  # the error allowed in one sub-step, as a share of each state's size
     interrupt = Scalar()
     rates_only = Scalar()  # set by the search for a steady state: only the slopes at `x` are computed
+    seeks_rest = Scalar()  # likewise: `x` moves on until it comes to rest, and `at_rest` says whether it did
+    at_rest = Scalar()
 
     # What the equations read and write.
     point = Array("n")
@@ -39,19 +48,58 @@ class System(Workspace):
     probing = Scalar()  # sliding switches stand still
     rate = Array("n")
     gap = Array("switches")
+    level = Array("floors")  # each `floor` keeps its value through a sub-step, as a switch keeps its mode
+    true_level = Array("floors")
+    holds = Array("jumps")  # the condition of each
+    jump_to = Array("targets")
 
     # Step control.
     h = Scalar()
     done = Scalar()
+    horizon = Scalar()  # the length of time that is being crossed
+    reach = Scalar()  # how long the inputs can be expected to stay as they are
+    longest = Scalar()  # sub-steps are kept short while a switch is being located
+    stale = Scalar()  # the next sub-step must begin by evaluating the equations afresh
+    error = Scalar()  # of the latest sub-step, as a multiple of what is allowed
+    until_measured = Scalar()  # sub-steps, until rounding errors are measured again
     stiff = Scalar()
     signs_of_stiffness = Scalar()
     work = Scalar()
     next_interrupt = Scalar()
     failure = Scalar()
     culprit = Scalar()  # the state with the largest error
+    relative = Scalar()  # the tolerance in force
+    of_peak = Scalar()  # an error is also allowed in proportion to this share of a state's peak
     peak = Array("n")
     floor = Array("n")  # the error allowed however small the state is
     rounding = Array("n")  # in each rate
+    from_zero = Array("n")  # whether it has been zero, and has hardly grown since
+    last_slope = Array("n")  # at the end of the last sub-step
+
+    # Strides, and the inputs and states that the last step was left with.
+    rested = Scalar()  # steps since any of those changed
+    last_given = Array("room_for_inputs")
+    last_x = Array("n")
+    stride = Scalar()  # in steps, as are the next two
+    stride_left = Scalar()
+    next_stride = Scalar()
+    stride_is_stiff = Scalar()
+    stale_after = Scalar()
+    curve = Array("n", 6)  # a quartic's coefficients, and then the stride's end
+
+    # Jumps.
+    target_start = Table()  # of each jump, into the next
+    target_state = Table()
+    held = Array("jumps")
+    clock = Scalar()  # at the start of the step
+    fired_at = Array("jumps")
+    longest_wait = Array("jumps")  # between two firings
+    last_jump = Scalar()
+    firings = Scalar()  # in this step
+
+    # The search for rest.
+    first = Array("n")
+    rest = Array("n")
 
     # The sub-step being tried. Stage 0 is its start, and the last stage its end.
     slopes = Array("n", STAGES)
@@ -123,7 +171,7 @@ def relative_size(s: System, vector: Vector, of: Vector) -> float:
     """The largest element, as a multiple of the error allowed in the states `of`. Infinite if any is not finite."""
     largest = 0.0
     for i in range(s.n):
-        size = abs(vector[i]) / (s.floor[i] + TOLERANCE * abs(of[i]))
+        size = abs(vector[i]) / (s.floor[i] + s.relative * abs(of[i]))
         if not (size < inf and abs(of[i]) < inf):
             s.culprit = i
             return inf
@@ -142,17 +190,20 @@ def measure_sensitivity(s: System) -> None:
     evaluate(s)
     for i in range(s.n):
         s.spare[i], s.rounding[i] = s.rate[i], 0.0
+        # A state that passes through zero has the size of its movement. One that has decayed is really small.
+        s.base[i] = abs(s.x[i]) + min(OF_PEAK * s.peak[i], s.horizon * abs(s.rate[i]))
     for j in range(s.switches):
-        s.spare_gap[j], s.gap_size[j] = s.gap[j], 0.0
+        s.spare_gap[j], s.gap_size[j] = s.gap[j], s.width[j]
     for probe in range(2):
         share = 0.5 * probe
         for i in range(s.n):
             share += 0.618034 if share < 0.5 else -0.381966  # irregular, so that the nudges do not cancel
-            size = abs(s.x[i]) + OF_PEAK * s.peak[i]
-            s.point[i] = s.x[i] + _PROBE * (0.3 + share) * (size if size > 0 else abs(s.end[i]))
+            size = s.base[i] if s.base[i] > 0 else OF_PEAK * s.peak[i] + abs(s.end[i])
+            s.point[i] = s.x[i] + _PROBE * (0.3 + share) * size
         evaluate(s)
         for i in range(s.n):
-            s.rounding[i] = max(s.rounding[i], abs(s.rate[i] - s.spare[i]) * (1e-14 / _PROBE))
+            rounding = abs(s.rate[i] - s.spare[i]) * (1e-14 / _PROBE)
+            s.rounding[i] = max(s.rounding[i], rounding if rounding < inf else 0.0)
         for j in range(s.switches):
             size = abs(s.gap[j] - s.spare_gap[j]) / _PROBE
             s.gap_size[j] = max(s.gap_size[j], size if size < inf else 0.0)

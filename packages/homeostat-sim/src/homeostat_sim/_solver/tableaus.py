@@ -24,6 +24,17 @@ DORMAND_PRINCE = Tableau(
     error=(71 / 57600, 0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 525, -1 / 40),
 )
 
+# The weights of the term that lifts a cubic through its ends to order 4 (Shampine 1986, as in Hairer's DOPRI5).
+DORMAND_PRINCE_CURVE = (
+    -12715105075 / 11282082432,
+    0,
+    87487479700 / 32700410799,
+    -10690763975 / 1880347072,
+    701980252875 / 199316789632,
+    -1453857185 / 822651844,
+    69997945 / 29380423,
+)
+
 # Diagonally implicit, of order 4, and L-stable. It does not use the slope at the start, which a jump of an input
 # makes huge in a stiff system.
 SDIRK4 = Tableau(

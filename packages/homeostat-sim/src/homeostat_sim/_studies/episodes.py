@@ -53,14 +53,19 @@ class Episodes:
         if (seed, member) != (plant.seed, plant.member):
             plant = reload(plant, {"seed": seed}, member=member, inputs=self.inputs)
         machine = machine_of(plant)
-        # The caller decides how far to go, so the limit on steps is for the start alone.
-        check_limits(replace(machine, clock=replace(machine.clock, steps=1)), Options(), plant.lanes, plant.lanes, 0)
+        check_start_limits(plant)
         return Episode(plant, machine, start_of(machine))
 
     def _is_about_an_input(self, warning: Problem) -> bool:
         """An input that can have no effect would waste a whole study."""
         remote = any(name.endswith(".rsp") and warning.reason.startswith(name) for name in self.inputs)
         return warning.code == "no_effect" and (warning.location == PLACE[0] or remote)
+
+
+def check_start_limits(plant: Plant) -> None:
+    """The caller decides how far to go, so the limit on steps is for the start alone."""
+    machine = machine_of(plant)
+    check_limits(machine.with_fields(clock=replace(machine.clock, steps=1)), Options(), plant.lanes, plant.lanes, 0)
 
 
 def steps_in(interval: object, clock: Clock, what: str) -> int:

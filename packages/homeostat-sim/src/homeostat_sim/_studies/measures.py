@@ -50,9 +50,10 @@ def take_measures(stack: Stack, variants: Sequence[Variant], texts: Sequence[str
             if not (meter := next((known for known in meters if known.controller == loops[name]), None)):
                 meters.append(meter := LoopMeter(loops[name], stack, kinds))
             meter_of[plant, name] = meter
-    watched = list(dict.fromkeys(owner for owner, kind in parts if kind in STATISTICS))
+    watched = list(dict.fromkeys(owner for owner, kind in parts if kind in STATISTICS and kind != "final"))
+    finals = [owner for owner, kind in parts if kind == "final"]
     signals = list(dict.fromkeys([*watched, *(signal for meter in meters for signal in meter.signals)]))
-    accumulator, final = Accumulator(len(variants), len(watched)), np.full((len(variants), len(watched)), np.nan)
+    accumulator = Accumulator(len(variants), len(watched))
 
     with np.errstate(all="ignore"):  # a point may be on its way to blowing up
         for first, piece in stack.every_step(signals):
@@ -61,14 +62,12 @@ def take_measures(stack: Stack, variants: Sequence[Variant], texts: Sequence[str
                 meter.add(first, rows, piece.shape[2], [lane.log for lane in progress])
             if watched:
                 accumulator.add(piece[:, : len(watched)])
-                for lane, ending in enumerate(each.ending for each in progress):
-                    if not ending or ending.step >= first:
-                        final[lane] = piece[lane, : len(watched), ending.step - first if ending else -1]
         statistics = accumulator.results(watched) if watched else []
+    final = stack.final(finals) if finals else np.empty(0)
 
     def value(lane: int, owner: str, kind: str) -> float:
         if kind == "final":
-            return float(final[lane, watched.index(owner)])
+            return float(final[lane, finals.index(owner)])
         if kind in STATISTICS:
             found = getattr(statistics[lane][owner], kind)
         else:

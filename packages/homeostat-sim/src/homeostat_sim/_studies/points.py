@@ -115,6 +115,9 @@ def _free_knobs(plant: Plant, addresses: Iterable[str]) -> dict[str, Knob]:
                 found[address] = replace(knobs[f"{loop}.pid.{key}"], low=math.ulp(0))
         elif owner in plant.units and plant.units[owner].template not in TEMPLATES and address in knobs:
             found[address] = knobs[address]
+    # An override is also written into the first regime, to which the plan may come back.
+    if plant.transitions:
+        return {a: knob for a, knob in found.items() if knob.address not in machine.touched and a not in plant.signals}
     return found
 
 

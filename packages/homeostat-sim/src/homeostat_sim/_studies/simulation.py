@@ -9,18 +9,20 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from homeostat_sim._engine.group import Lane
 from homeostat_sim._engine.machine import Machine
 from homeostat_sim._engine.stepper import Saved, Stepper
 from homeostat_sim._kernel.kernel import Floats, Memory
 from homeostat_sim._parts import Event
-from homeostat_sim._plant.load import Scenario
+from homeostat_sim._plant.load import Scenario, reload
 from homeostat_sim._plant.overrides import Overridden
 from homeostat_sim._plant.plant import Plant, machine_of
 from homeostat_sim._plant.targets import read_value
 from homeostat_sim._problems import Invalid, Problem, RunError, ScenarioError, quote, suggest, wrong_argument
 from homeostat_sim._program.trace import Knob
+from homeostat_sim._scenario.document import Document
 from homeostat_sim._scenario.scalars import format_duration
 from homeostat_sim._studies.episodes import Episodes, steps_in
 
@@ -34,6 +36,11 @@ class Snapshot:
     _inputs: tuple[str, ...] = field(repr=False)
     _seed: int = field(repr=False)
     _saved: Saved = field(repr=False)
+    # The plant as it was loaded and as it runs, and where its rings are. This saves loading it, and is not pickled.
+    _built: tuple[Plant, Plant, NDArray[np.int64]] | None = field(default=None, repr=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Snapshot, (self.time, self._scenario, self._inputs, self._seed, self._saved)
 
 
 class Simulation:
@@ -106,17 +113,16 @@ class Simulation:
             raise RunError(stepper.endings[0].problem)
 
     def snapshot(self) -> Snapshot:
-        return Snapshot(self.time, self._identity, self._episodes.inputs, self._plant.seed, self._stepper.save())
+        episodes, saved = self._episodes, self._stepper.save()
+        built = episodes.plant, self._plant, self._stepper.groups[0].memory.rings
+        return Snapshot(self.time, self._identity, episodes.inputs, self._plant.seed, saved, built)
 
     def restore(self, snapshot: Snapshot) -> None:
         """Go back, or forward, to a snapshot of any simulation of the same scenario and inputs."""
         if not isinstance(snapshot, Snapshot):
             raise wrong_argument("a snapshot", "what `snapshot()` returned", snapshot)
         if set(snapshot._inputs) != set(self._episodes.inputs) or snapshot._scenario != self._identity:
-            raise ValueError(
-                "this snapshot is of another plant. Restore it in a Simulation of the same scenario, overrides and "
-                f"release, with inputs={list(snapshot._inputs)}."
-            )
+            raise _of_another_plant(snapshot)
         if snapshot._seed != self._plant.seed:
             self._begin(snapshot._seed)
         self._stepper.restore(snapshot._saved)
@@ -181,12 +187,33 @@ def _read(knob: Knob, value: Any, lanes: int) -> float | Floats:
 
 def first_lane_of(scenario: "Scenario | Plant", snapshot: Snapshot) -> tuple[Plant, Machine, Memory, int]:
     """With its step."""
+    if not isinstance(snapshot, Snapshot):
+        raise wrong_argument("a snapshot", "what `snapshot()` returned", snapshot)
+    scenario = scenario if isinstance(scenario, Plant | Document) else Document.read(scenario)
+    if snapshot._built and _is_loaded_from(snapshot._built[0], scenario):
+        (_, plant, rings), saved = snapshot._built, snapshot._saved
+        if ending := saved.progress[0][0].ending:
+            raise RunError(ending.problem)
+        return plant, machine_of(plant), Memory(saved.slots[0], saved.heap[0], rings), saved.step
     try:
-        simulation = Simulation(scenario, inputs=getattr(snapshot, "_inputs", ()))
-    except ScenarioError:  # the scenario's fault, or else `restore` will say that this is another plant
-        simulation = Simulation(scenario)
+        simulation = Simulation(scenario, inputs=snapshot._inputs)
+    except ScenarioError:
+        reload(scenario)  # raises if it is the scenario's own fault
+        raise _of_another_plant(snapshot) from None
     simulation.restore(snapshot)
     stepper = simulation._stepper
     if ending := stepper.endings.get(0):
         raise RunError(ending.problem)
     return simulation.plant, stepper.machine, stepper.groups[0].memory, stepper.step
+
+
+def _is_loaded_from(plant: Plant, scenario: Plant | Document) -> bool:
+    document, member = (scenario.document, scenario.member) if isinstance(scenario, Plant) else (scenario, (0, 0))
+    return plant.member == member and (plant.document.data, plant.document.folder) == (document.data, document.folder)
+
+
+def _of_another_plant(snapshot: Snapshot) -> ValueError:
+    return ValueError(
+        "this snapshot is of another plant. Restore it in a Simulation of the same scenario, overrides and "
+        f"release, with inputs={list(snapshot._inputs)}."
+    )

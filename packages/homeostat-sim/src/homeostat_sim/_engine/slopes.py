@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from homeostat_sim._engine.point import Point
 from homeostat_sim._kernel.kernel import Floats
-from homeostat_sim._linear.point import OperatingPoint
 from homeostat_sim._problems import Problem, RunError
 from homeostat_sim._program.derivatives import SLOPES
 from homeostat_sim._program.graphs import bits_of, members, reached, transposed
@@ -20,7 +20,7 @@ Terms = dict[Value, float]  # the slope with respect to each variable; zeros are
 class Slopes(Walk[Terms]):
     """`inputs` are knobs and wires. A wire among them is cut off from what drives it."""
 
-    def __init__(self, point: OperatingPoint, inputs: Iterable[Value], continuous: bool) -> None:
+    def __init__(self, point: Point, inputs: Iterable[Value], continuous: bool) -> None:
         super().__init__()
         self.point, self.trace, self.continuous = point, point.trace, continuous
         self.inputs = {(value.op, value.info): value for value in inputs}

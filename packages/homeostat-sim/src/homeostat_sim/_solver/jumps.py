@@ -24,13 +24,17 @@ def fire_jumps(s: System) -> None:
 
 def fire_first(s: System) -> bool:
     """Returns whether a jump fired."""
-    for k in range(s.jumps):
-        s.held[k] = s.held[k] and s.holds[k]
+    rearm(s)
     for k in range(s.jumps):
         if s.holds[k] and not s.held[k]:
             fire(s, k)
             return True
     return False
+
+
+def rearm(s: System) -> None:
+    for k in range(s.jumps):
+        s.held[k] = s.held[k] and s.holds[k]
 
 
 def fire(s: System, k: int) -> None:

@@ -9,7 +9,7 @@ from math import inf
 
 from numpy import sqrt
 
-from homeostat_sim._solver.jumps import any_condition_changed, fire_jumps
+from homeostat_sim._solver.jumps import any_condition_changed, fire_jumps, rearm
 from homeostat_sim._solver.system import OFF, ON, SLIDING, STAGES, System, copy, evaluate, keep, measure_sensitivity
 
 # As shares of a gap's size.
@@ -114,6 +114,7 @@ def restart(s: System) -> None:
         for i in range(s.n):
             s.x[i], s.trend[i] = min(max(s.x[i], s.low[i]), s.high[i]), 0.0
         s.jacobian_life = 0.0
+    rearm(s)  # a limit may have made a condition false again
 
 
 def update_levels(s: System) -> bool:

@@ -9,8 +9,8 @@ from homeostat_sim.authoring import explain
 from support.plants import both_back_ends, errors, single
 
 
-def ball(duration, dt, floor=0, bounce="-0.9 * v", **limits):
-    jumps = {"bounce": {"when": f"h < {floor}", "set": {"v": bounce}}}
+def ball(duration, dt, floor=0, **limits):
+    jumps = {"bounce": {"when": f"h < {floor}", "set": {"v": "-0.9 * v"}}}
     states = {"h": {"initial": floor + 10, **limits}, "v": 0}
     return single(duration, dt, states=states, rates={"h": "v", "v": "-9.81"}, jumps=jumps)
 
@@ -36,8 +36,12 @@ def test_a_ball_that_bounces_without_end_is_refused_with_advice_that_works(dt, f
         simulate(ball(60, dt, floor))
     problem = caught.value.problem
     assert (problem.code, problem.location) == ("endless_jump", "models.m.jumps.bounce")
-    assert "`-0.9 * v if v < -0.01 else 0`" in problem.fix
-    run = simulate(ball(60, dt, floor, "-0.9 * v if v < -0.01 else 0", min=floor))
+    assert "`flying: 1`, have the jump set it to `v < -0.01`" in problem.fix
+    scenario = ball(60, dt, floor, min=floor)
+    model = scenario["models"]["m"]
+    model["states"]["flying"], model["jumps"]["bounce"]["set"]["flying"] = 1, "v < -0.01"
+    model["rates"] = {"h": "v * flying", "v": "-9.81 * flying"}
+    run = simulate(scenario)
     assert run["M.h"] == pytest.approx([floor + ball_height(t) for t in run.seconds], abs=1e-3)
 
 

@@ -34,7 +34,7 @@ def raise_if_failed(machine: Machine, memory: Floats, when: str) -> None:
         if failure == ENDLESS_JUMP:
             name = system.jumps[int(workspace[fields["last_jump"]])].name
             fix = "Check that jumps do not undo each other. If they come ever faster, like a ball's bounces, end them: "
-            fix += "give h `min: 0`, and set v to `-0.9 * v if v < -0.01 else 0`."
+            fix += "add a state `flying: 1`, have the jump set it to `v < -0.01`, and multiply the rates by it."
             reason = "the jump `{2}` of {0} fires without end".format(*name.partition(":"))
             bad = Invalid("endless_jump", f"{reason}, in the step that begins {when}", fix)
             raise machine.error(bad, machine.places[name])

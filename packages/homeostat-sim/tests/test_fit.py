@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import optimize, signal
 
-from homeostat_sim import Options, RunError, ScenarioError, fit, simulate
+from homeostat_sim import Experiment, Options, RunError, ScenarioError, fit, simulate
 from support.plants import driven, loop
 
 TRUTH = {"y.K": 2.5, "y.tau": 80.0, "y.theta": 47.3}
@@ -112,6 +112,9 @@ def test_dates_are_placed_by_the_scenarios_start_and_without_parameters_it_compa
         ({"parameters": {"y.gain": (0, 1)}}, ScenarioError, "no parameter `gain`"),
         ({"parameters": {"y.K": (2, 1)}}, ScenarioError, "lowest value first"),
         ({"parameters": {"y.K": 2}}, ScenarioError, "not a range"),
+        ({"priors": {"y.K": (2, 0)}}, ScenarioError, r"priors\[y.K\]: .* has no width"),
+        ({"loss": "huber"}, ScenarioError, "Use squares or soft_l1"),
+        ({"record": []}, TypeError, "a path or a DataFrame"),
         ({"options": Options(max_steps=5)}, RunError, "past the limit"),
     ],
 )
@@ -141,3 +144,99 @@ def test_rows_between_long_steps_are_warned_of_and_the_advice_works():
 def test_a_batch_that_ended_while_settling_is_told_how_to_start():
     with pytest.raises(RunError, match="`init: none`"):
         fit_batch()
+
+
+def decay(k=0.02):
+    model = {"parameters": {"k": k, "bias": 0, "slope": 0}, "ports": {"u": 0}, "states": {"x": 1}}
+    model |= {"signals": {"y": "x + bias + slope * x * x"}, "rates": {"x": "k * (u - x)"}}
+    return {"duration": 601, "init": "none", "models": {"m": model}, "units": [{"id": "M", "template": "m"}]}
+
+
+def decayed(seed=1, first=1.0, keep=0.0):
+    return first * np.exp(-0.012 * TIMES) + 0.005 * noise(np.random.default_rng(seed), len(TIMES), keep)
+
+
+@pytest.mark.parametrize(("guess", "span"), [(0.02, (0, 1e6)), (0, (0, 1e6)), (0.02, (-1e9, 1e15)), (5e5, (0, 1e6))])
+def test_a_loose_range_gives_what_a_tight_one_does(guess, span):
+    tight, loose = (
+        fit(decay(k), record(decayed()), parameters={"M.k": ends}, match={"M.y": "TT"})
+        for k, ends in ((0.02, (0, 1)), (guess, span))
+    )
+    assert tight.values["M.k"] == pytest.approx(0.012, 0.01)
+    assert loose.intervals["M.k"] == pytest.approx(tight.intervals["M.k"], 1e-3)
+    assert loose.warnings == ()
+
+
+@pytest.mark.parametrize(("extra", "words"), [(0.3, "an offset of 0.3"), (TIMES / 2000, "a drift of 0.3")])
+def test_what_the_model_lacks_is_named_and_no_interval_is_claimed(extra, words):
+    values = response(TIMES) + extra + 0.01 * noise(np.random.default_rng(2), len(TIMES), 0)
+    found = fit(STEP_TEST, record(values), parameters=RANGES, match={"y": "TT"})
+    (warning,) = found.warnings
+    assert warning.code == "misfit"
+    assert words in warning.reason or words.replace("0.3", "0.29") in warning.reason
+    assert np.isinf(list(found.standard_errors.values())).all()
+
+
+def test_soft_l1_shrugs_off_outliers():
+    values = decayed() + 3.0 * (np.arange(len(TIMES)) % 25 == 3)
+    plain, robust = (
+        fit(decay(), record(values), parameters={"M.k": (0, 1)}, match={"M.y": "TT"}, loss=loss)
+        for loss in ("squares", "soft_l1")
+    )
+    assert abs(plain.values["M.k"] - 0.012) > 0.002
+    assert abs(robust.values["M.k"] - 0.012) < 3 * robust.standard_errors["M.k"] < 1e-4
+
+
+def test_several_records_each_drive_the_model_and_may_have_parameters_of_their_own(tmp_path):
+    paths = [tmp_path / "short.csv", tmp_path / "long.csv"]
+    for path, level, first, seconds in zip(paths, (2, -1), (1, 3), (TIMES, 2 * TIMES), strict=True):
+        values = (
+            level + (first - level) * np.exp(-0.012 * seconds) + 0.005 * noise(np.random.default_rng(first), 301, 0)
+        )
+        record(values, seconds).assign(OP=level).to_csv(path, index=False)
+    scenario = decay() | {
+        "exogenous": [{"target": "M.u", "source": {"kind": "file", "path": paths[0], "column": "OP"}}]
+    }
+    arguments = {"parameters": {"M.k": (0, 1)}, "match": {"M.y": "TT"}}
+    both = fit(scenario, [paths[0], Experiment(paths[1], parameters={"M.x": (0, 10)})], **arguments)
+    assert both.values == pytest.approx({"M.k": 0.012, "M.x@2": 3}, 2e-3)
+    assert [len(both.comparisons[f"M.y@{number}"].seconds) for number in (1, 2)] == [301, 301]
+    assert both.standard_errors["M.k"] < fit(scenario, paths[0], **arguments).standard_errors["M.k"]
+    frames = [pd.read_csv(paths[1])] * 2
+    known = fit(scenario, [paths[0], Experiment(frames[0], overrides={"M.x": 3})], **arguments)
+    assert known.values["M.k"] == pytest.approx(0.012, 2e-3)
+    with pytest.raises(ScenarioError, match="none of the records"):
+        fit(scenario, frames, **arguments)
+
+
+def test_a_prior_on_a_linear_parameter_gives_bayes_closed_form():
+    values = decayed() + 0.001
+    found = fit(decay(0.012), record(values), priors={"M.bias": (0, 3e-4)}, match={"M.y": "TT"})
+    of_rows = len(TIMES) / found.comparisons["M.y"].rmse ** 2
+    precision = of_rows + 1 / 3e-4**2
+    mean = np.mean(values - np.exp(-0.012 * TIMES)) * of_rows / precision
+    assert found.values["M.bias"] == pytest.approx(mean, 0.01)
+    assert found.standard_errors["M.bias"] == pytest.approx(precision**-0.5, 0.3)
+
+
+@pytest.mark.parametrize("keep", [0, 0.8])
+def test_the_criterion_prefers_the_true_structure_and_idle_parameters_are_listed(keep):
+    values, both = decayed(keep=keep) + 0.02, {"M.bias": (0, 0.1), "M.slope": (0, 0.1)}
+    none, right, rich = (
+        fit(decay(), record(values), parameters={"M.k": (0, 1)}, priors=priors, match={"M.y": "TT"})
+        for priors in ({}, {"M.bias": (0, 0.1)}, both)
+    )
+    assert right.bic < min(none.bic, rich.bic)
+    assert rich.idle == ("M.slope",)
+    if not keep:
+        variance = right.comparisons["M.y"].rmse ** 2
+        assert right.log_likelihood == pytest.approx(-len(TIMES) / 2 * (np.log(2 * np.pi * variance) + 1), abs=2)
+
+
+def test_progress_is_reported_and_time_can_run_out():
+    seen, arguments = [], {"parameters": {"M.k": (0, 1)}, "match": {"M.y": "TT"}}
+    found = fit(decay(), record(decayed()), progress=seen.append, **arguments)
+    assert seen[0].rmse["M.y"] > seen[-1].rmse["M.y"] == found.comparisons["M.y"].rmse
+    late = fit(decay(), record(decayed()), max_time=0, **arguments)
+    assert (late.values["M.k"], late.standard_errors["M.k"]) == (pytest.approx(0.02), np.inf)
+    assert "`max_time` was up" in late.warnings[0].reason

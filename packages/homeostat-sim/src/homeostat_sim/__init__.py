@@ -2,6 +2,9 @@
 
 from homeostat_sim._dataset import Dataset, DatasetError, FailedMember, held_out_plants, write_dataset
 from homeostat_sim._engine.engine import Options
+from homeostat_sim._estimation.estimate import Estimate, estimate
+from homeostat_sim._fitting.experiments import Experiment
+from homeostat_sim._fitting.fit import Fit, FitProgress, fit
 from homeostat_sim._labels.feasibility import Feasibility, feasibility
 from homeostat_sim._labels.settling import Settling, settling
 from homeostat_sim._labels.visibility import Visibility, visibility
@@ -13,16 +16,18 @@ from homeostat_sim._problems import Problem, RunError, ScenarioError
 from homeostat_sim._run.export import Summary, export, summarize
 from homeostat_sim._run.loops import LoopMeasures
 from homeostat_sim._run.run import Run, loop_measures, simulate
-from homeostat_sim._studies.fit import Fit, fit
 from homeostat_sim._studies.simulation import Simulation, Snapshot
 from homeostat_sim._studies.sweep import Sweep, sweep
 
 __all__ = [
     "Dataset",
     "DatasetError",
+    "Estimate",
+    "Experiment",
     "FailedMember",
     "Feasibility",
     "Fit",
+    "FitProgress",
     "LinearModel",
     "LoopMeasures",
     "Margins",
@@ -38,6 +43,7 @@ __all__ = [
     "Summary",
     "Sweep",
     "Visibility",
+    "estimate",
     "export",
     "feasibility",
     "fit",

@@ -123,7 +123,8 @@ class Scope:
         trace.horizon = max(trace.horizon, steps_up(seconds, self.context.dt) + self.stride)
 
     def noise(self, name: str = "", kind: Literal["normal", "uniform"] = "normal") -> Value:
-        if self.context.trace.quiet and not self.block.is_test_signal:
+        quiet = self.context.trace.quiet
+        if quiet and not self.block.is_test_signal and (quiet, kind) != ("gaussian", "normal"):
             return lift(0 if kind == "normal" else 0.5)
         return Value("feed", (), Feed(self.name + name, kind))
 

@@ -32,7 +32,7 @@ from homeostat_sim._problems import Invalid, Place, ScenarioError
 from homeostat_sim._program.feedback import hold_totals
 from homeostat_sim._program.initial import InitialValues
 from homeostat_sim._program.lowering import Lowering
-from homeostat_sim._program.trace import Continuous, Trace
+from homeostat_sim._program.trace import Continuous, Quiet, Trace
 from homeostat_sim._program.walk import AlgebraicLoop
 from homeostat_sim._scenario.document import Findings, in_order
 from homeostat_sim._scenario.draws import stream
@@ -47,7 +47,7 @@ class Setup:
 
     confine: bool = False
     inputs: tuple[str, ...] = ()  # addresses to be set between steps, which must not be compiled away
-    quiet: bool = False  # see `Trace.quiet`
+    quiet: Quiet = False  # see `Trace.quiet`
 
 
 def build(data: Any, findings: Findings, member: tuple[int, int], draws: dict[str, Any], setup: Setup) -> Plant:

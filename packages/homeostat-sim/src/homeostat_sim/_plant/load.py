@@ -11,6 +11,7 @@ from homeostat_sim._plant.build import Setup, build
 from homeostat_sim._plant.overrides import Overridden
 from homeostat_sim._plant.plant import Plant
 from homeostat_sim._problems import Invalid, Problem, ScenarioError
+from homeostat_sim._program.trace import Quiet
 from homeostat_sim._scenario.document import BoundedFindings, Document
 from homeostat_sim._scenario.draws import draw_values, stream
 from homeostat_sim._scenario.scalars import parse_integer
@@ -41,7 +42,7 @@ def reload(
     *,
     member: tuple[int, int] | None = None,
     inputs: Sequence[str] = (),
-    quiet: bool = False,
+    quiet: Quiet = False,
 ) -> Plant:
     """Build a scenario for a study. A plant is built again from its document, as the same member and as confined."""
     if isinstance(scenario, Plant):

@@ -9,6 +9,7 @@ from typing import IO, TYPE_CHECKING
 
 from homeostat_sim._engine.engine import Engine, Options, check_limits
 from homeostat_sim._engine.group import Lane
+from homeostat_sim._fitting.fit import Fit
 from homeostat_sim._parts import Event
 from homeostat_sim._plant.load import Scenario, load
 from homeostat_sim._plant.plant import Plant, machine_of
@@ -19,7 +20,6 @@ from homeostat_sim._plot.style import STYLES, plain, time_unit
 from homeostat_sim._plot.thinning import Envelope
 from homeostat_sim._run.run import Run
 from homeostat_sim._run.tables import require
-from homeostat_sim._studies.fit import Fit
 from homeostat_sim._studies.sweep import Sweep
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from homeostat_sim._fitting.fit import Fit
 from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._plot.style import STYLES, plain, time_unit
-from homeostat_sim._studies.fit import Fit
 from homeostat_sim._studies.sweep import Sweep
 
 if TYPE_CHECKING:

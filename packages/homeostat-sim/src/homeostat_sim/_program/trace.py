@@ -14,6 +14,8 @@ from homeostat_sim._program.values import Real, Value, lift
 if TYPE_CHECKING:
     from homeostat_sim._program.routine import Call
 
+# For fitting: no random noise, and sensors do not round. A Kalman filter keeps the "gaussian" noise.
+Quiet = bool | Literal["gaussian"]
 STEP = Value("step")
 SETTLING = Value("settling")
 STOPPED = Value("stopped")  # holds in a lane that has shut down
@@ -140,7 +142,7 @@ class Trace:
     must_be_finite: set[str] = field(default_factory=set)
     bookkeeping: list[str] = field(default_factory=list)  # hidden signals kept for labels, such as transit times
     interrupts: list[Value] = field(default_factory=list)  # the kernel returns after a step where one holds
-    quiet: bool = False  # for fitting: no random noise, and sensors do not round
+    quiet: Quiet = False
     horizon: int = 1  # the longest time, in steps, for which a change can stay out of sight
 
     continuous: list[Continuous] = field(default_factory=list)

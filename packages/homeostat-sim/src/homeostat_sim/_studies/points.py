@@ -18,7 +18,7 @@ from homeostat_sim._library import TEMPLATES
 from homeostat_sim._plant.load import Scenario, reload
 from homeostat_sim._plant.plant import Plant, machine_of
 from homeostat_sim._problems import Problem, RunError, ScenarioError
-from homeostat_sim._program.trace import Knob
+from homeostat_sim._program.trace import Knob, Quiet
 from homeostat_sim._scenario.document import Document
 from homeostat_sim._scenario.scalars import MODES
 
@@ -39,7 +39,7 @@ class Variants:
     """Loading with overrides is always right, but takes milliseconds. So where a point changes only gains, constants,
     or the parameters, ports and first values of models, they are written into a plant that was loaded before."""
 
-    def __init__(self, scenario: "Scenario | Plant", options: Options, quiet: bool = False) -> None:
+    def __init__(self, scenario: "Scenario | Plant", options: Options, quiet: Quiet = False) -> None:
         self.scenario = scenario if isinstance(scenario, Plant | Document) else Document.read(scenario)
         self.options, self.quiet = options, quiet
         self._model: Plant | None = None

@@ -1,20 +1,22 @@
-"""The columns of a plant's record that a fit is matched to, on the run's clock."""
+"""The columns of a plant's record that a fit or an estimate is matched to, on the run's clock."""
 
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from homeostat_sim._blocks.sources import Replay
-from homeostat_sim._historian import Frame, History, Record
 from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._plant.plant import Plant
 from homeostat_sim._plant.replay import read_history
-from homeostat_sim._problems import Invalid, quote, suggest
+from homeostat_sim._problems import Invalid, quote, suggest, wrong_argument
 from homeostat_sim._scenario.document import Document, Findings
 from homeostat_sim._scenario.scalars import format_duration
+
+if TYPE_CHECKING:
+    from homeostat_sim._historian import Frame, History, Record
 
 _READING_KEYS = ("time", "date_order", "decimal", "sample_period", "time_zone", "sheet", "missing")
 
@@ -27,10 +29,17 @@ class Target:
     values: Floats
 
 
+def check_arguments(record: object, match: object) -> None:
+    if not isinstance(match, Mapping) or not match:
+        raise wrong_argument("match", "a mapping from at least one signal to its column", match)
+    if not (isinstance(record, str | os.PathLike) or hasattr(record, "columns")):
+        raise wrong_argument("the record", "a path or a DataFrame", record)
+
+
 def read_targets(
-    plant: Plant, record: Any, match: Mapping[str, Any], offset: float | None, findings: Findings
+    plant: Plant, record: Any, match: Mapping[str, Any], offset: float | None, findings: Findings, whole: bool = False
 ) -> list[Target]:
-    """Problems go to `findings`."""
+    """Problems go to `findings`. With `whole`, rows past the end of the run are kept."""
     given = Document.read({"path": record, "match": match})
     path = given.data["path"]
     source = given._frames.get(path) or Path(os.fspath(path)).resolve()
@@ -54,7 +63,7 @@ def read_targets(
             history = read_history(block, source, records)
             shift = offset if offset is not None else 0.0 if replays else _first_row(history, plant.start_time)
             seconds = history.seconds + shift
-            inside = (seconds >= -1e-6 * plant.dt) & (seconds <= plant.duration - (1 - 1e-6) * plant.dt)
+            inside = (seconds >= -1e-6 * plant.dt) & (whole | (seconds <= plant.duration - (1 - 1e-6) * plant.dt))
             _check_overlap(plant, block.column, seconds, int(inside.sum()), findings, place)
         except Invalid as bad:
             findings.error(place, bad.code, bad.reason, bad.fix)
@@ -65,7 +74,7 @@ def read_targets(
     return targets
 
 
-def _first_row(history: History, start: datetime | None) -> float:
+def _first_row(history: "History", start: datetime | None) -> float:
     """The time in the run of the record's earliest row."""
     if history.start is None or start is None:
         return history.origin

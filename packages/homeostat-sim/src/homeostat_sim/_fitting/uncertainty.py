@@ -11,13 +11,13 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 from scipy.linalg import lapack
 
 from homeostat_sim._kernel.kernel import Floats
 
 Z_95 = 1.959963984540054
-_GRID, _ZOOMS = 9, 3
+_GRID, _ZOOMS = 7, 3
 _PLAUSIBLE = 7.0  # how far below the best a log-likelihood may be
 _WANDER_TO_WHITE = (1e-3, 1e4)  # the range of the ratio of their variances
 _BLOCKS = 100
@@ -72,7 +72,7 @@ def _mixture_errors(seconds: Floats, residuals: Floats, jacobian: Floats, influe
     if size == 0:
         return np.zeros(influence.shape[1])
     gaps, columns = np.diff(seconds), np.column_stack([basis, residuals / size])
-    box = np.log([(np.median(gaps) / 2, max(seconds[-1] - seconds[0], np.median(gaps))), _WANDER_TO_WHITE])
+    box = _noise_box(seconds)
     for _ in range(_ZOOMS):
         axes = [np.linspace(low, high, _GRID) for low, high in box]
         fits = [_wander_models(gaps, np.exp(tau), special.expit(axes[1]), columns, influence) for tau in axes[0]]
@@ -84,7 +84,8 @@ def _mixture_errors(seconds: Floats, residuals: Floats, jacobian: Floats, influe
         box = np.array([axis[list(pair)] for axis, pair in zip(axes, ends, strict=True)])
     weights = special.softmax(likelihood).ravel()
     deviations = size * np.sqrt(variances.reshape(len(weights), -1))
-    return np.array([_half_width(each, weights, freedom) / Z_95 for each in deviations.T])
+    likely = weights > 1e-4
+    return _half_widths(deviations[likely], weights[likely] / weights[likely].sum(), freedom) / Z_95
 
 
 def _wander_models(
@@ -100,7 +101,7 @@ def _wander_models(
     precise[1:] += off[:, None] * columns[:-1]
     precise[:-1] += off[:, None] * columns[1:]
     white = np.einsum("rp,rp->p", influence, influence)
-    wandering = np.einsum("rp,rp->p", influence, lapack.dptsv(diagonal, off, influence)[2])
+    wandering = np.einsum("rp,rp->p", influence, lapack.dptsv(diagonal, off, influence)[2]) if influence.size else white
     freedom, likelihoods, variances = len(columns) - columns.shape[1] + 1, [], []
     for share in shares:
         pivots, _, solved, _ = lapack.dptsv((1 - share) * diagonal + share, (1 - share) * off, precise)
@@ -112,15 +113,47 @@ def _wander_models(
     return np.array(likelihoods), np.array(variances)
 
 
-def _half_width(deviations: Floats, weights: Floats, freedom: int) -> float:
-    """Of the central 95 % of a mixture of t distributions."""
-    if not deviations.all():
-        return 0.0
+def _half_widths(deviations: Floats, weights: Floats, freedom: int) -> Floats:
+    """Of the central 95 % of a mixture of t distributions, for each column of `deviations`.
 
-    def excess(width: float) -> float:
-        return float(weights @ special.stdtr(freedom, width / deviations)) - 0.975
+    The share within a width is concave in it, so Newton's method climbs to the answer from the narrowest member's.
+    """
+    is_zero = ~deviations.all(axis=0)
+    deviations = np.where(is_zero, 1, deviations)
+    widths = special.stdtrit(freedom, 0.975) * deviations.min(axis=0)
+    peak = 1 / (np.sqrt(freedom) * special.beta(0.5, freedom / 2))
+    for _ in range(50):
+        sizes = widths / deviations
+        lacking = 0.975 - weights @ special.stdtr(freedom, sizes)
+        if lacking.max() < 1e-6:
+            break
+        densities = peak * (1 + sizes * sizes / freedom) ** (-(freedom + 1) / 2) / deviations
+        widths = widths + lacking / (weights @ densities)
+    return np.where(is_zero, 0, widths)
 
-    return float(optimize.brentq(excess, 0, 13 * deviations.max(), xtol=1e-9 * deviations.min()))
+
+def log_likelihood_of(seconds: Floats, residuals: Floats, spread: float) -> float:
+    """Under the likeliest white noise plus wander. Taken as white, a slow misfit would count once for every row."""
+    rows, size = len(residuals), max(float(np.linalg.norm(residuals)), 1e-9 * spread)
+    constant = -rows * (np.log(2 * np.pi * size * size) + 1) / 2
+    white = float(constant + rows * np.log(rows) / 2)
+    if rows < 3 or not residuals.any():
+        return white
+    gaps, column, best = np.diff(seconds), (residuals / np.linalg.norm(residuals))[:, None], -np.inf
+    centre, reach = (box := _noise_box(seconds)).mean(axis=1), np.ptp(box, axis=1) / 2
+    for points in (7, 3, 3, 3, 3, 3):
+        taus, ratios = (middle + np.linspace(-side, side, points) for middle, side in zip(centre, reach, strict=True))
+        shares = special.expit(ratios)
+        grid = np.array([_wander_models(gaps, np.exp(tau), shares, column, column[:, :0])[0] for tau in taus])
+        i, j = np.unravel_index(grid.argmax(), grid.shape)
+        centre, reach, best = np.array([taus[i], ratios[j]]), reach / min(points - 1, 4) * 1.2, grid.max()
+    return max(float(best + constant), white)
+
+
+def _noise_box(seconds: Floats) -> Floats:
+    """The ranges of the logs of the wander's correlation time, and of its variance over the white noise's."""
+    usual = np.median(np.diff(seconds))
+    return np.log([(usual / 2, max(seconds[-1] - seconds[0], usual)), _WANDER_TO_WHITE])
 
 
 def _binned(seconds: Floats, values: Floats, edges: Floats) -> Floats:

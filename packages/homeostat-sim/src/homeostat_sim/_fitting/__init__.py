@@ -1,0 +1,1 @@
+"""Matches a scenario's parameters to records of a plant."""

@@ -1,0 +1,298 @@
+"""Matches a scenario's parameters to a plant's records."""
+
+import math
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from homeostat_sim._engine.engine import Options
+from homeostat_sim._engine.stack import Tick
+from homeostat_sim._estimation.estimate import noise_in
+from homeostat_sim._estimation.structure import has_noise_of_its_own
+from homeostat_sim._fitting import doubts
+from homeostat_sim._fitting.experiments import Experiment, scenarios_for, with_guesses, with_overrides
+from homeostat_sim._fitting.misfit import FilterMisfit, Misfit, RobustMisfit
+from homeostat_sim._fitting.parameters import Box, Parameter, read_parameters
+from homeostat_sim._fitting.search import Point, Search
+from homeostat_sim._fitting.trials import FilterTrials, Trials
+from homeostat_sim._kernel.kernel import Floats
+from homeostat_sim._plant.load import Scenario, reload
+from homeostat_sim._plant.plant import Plant, machine_of
+from homeostat_sim._problems import Problem, RunError, ScenarioError, quote
+from homeostat_sim._program.trace import Quiet
+from homeostat_sim._scenario.document import Document, Findings
+from homeostat_sim._scenario.scalars import parse_duration, parse_signed_duration
+from homeostat_sim._studies.points import Variant, Variants
+from homeostat_sim._studies.record import check_arguments, read_targets
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_Z_95 = 1.959963984540054
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """One signal against its column, at the record's times. `r_squared` is the share of the variance explained.
+
+    With the filter, `simulated` is what it predicted from the rows before.
+    """
+
+    column: str
+    rmse: float
+    r_squared: float
+    seconds: Floats = field(repr=False)
+    measured: Floats = field(repr=False)
+    simulated: Floats = field(repr=False)
+
+
+@dataclass(frozen=True)
+class FitProgress:
+    """The latest point of a search that has taken `seconds` and `runs`. `rmse` is by signal."""
+
+    seconds: float
+    runs: int
+    rmse: Mapping[str, float]
+    values: Mapping[str, float] = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """By address, with times in seconds. `intervals` are for 95 %, and are 1.96 `standard_errors` to either side.
+
+    An error is infinite if the record says nothing of that parameter alone, or if the model is plainly wrong. `plant`
+    is loaded with the `values`, for the first record. Of two models of one record, the lower `bic` or `aic` is better.
+    `idle` are the parameters whose prior's mean is within their interval. `noise` is what the filter found, for each
+    signal that has none of its own.
+    """
+
+    values: Mapping[str, float]
+    standard_errors: Mapping[str, float]
+    intervals: Mapping[str, tuple[float, float]]
+    comparisons: Mapping[str, Comparison]
+    warnings: tuple[Problem, ...]
+    plant: Plant
+    log_likelihood: float
+    aic: float
+    bic: float
+    idle: tuple[str, ...]
+    noise: Mapping[str, float]
+
+    @property
+    def scenario(self) -> dict[str, Any]:
+        """The fitted scenario, to edit or to save. Its paths are relative to `plant.document.folder`, as before."""
+        return deepcopy(self.plant.document.data)
+
+
+def fit(
+    scenario: "Scenario | Plant",
+    record: "str | os.PathLike[str] | pd.DataFrame | Sequence[str | os.PathLike[str] | pd.DataFrame | Experiment]",
+    *,
+    match: Mapping[str, str | Mapping[str, Any]],
+    parameters: Mapping[str, tuple[float | str, float | str]] | None = None,
+    priors: Mapping[str, tuple[float | str, float | str]] | None = None,
+    method: Literal["simulation", "filter"] = "simulation",
+    loss: Literal["squares", "soft_l1"] = "squares",
+    offset: float | str | None = None,
+    max_time: float | str | None = None,
+    progress: Callable[[FitProgress], None] | None = None,
+    options: Options | None = None,
+) -> Fit:
+    """Matches signals to the columns of one record or a list, over `parameters` within their (low, high).
+
+    `match` maps each signal to a column, or to the keys of a `file` source. `priors` are (mean, standard deviation).
+    A `simulation` runs the plant without random noise; the `filter` maximises the likelihood of `estimate`. `offset` is
+    the time in the run of a record's first row, where its own times do not say. Without parameters, it only compares.
+    Raises ScenarioError, or RunError if no values can be simulated.
+    """
+    began, options, findings = time.monotonic(), options or Options(), Findings(Document.read({}))
+    listed: list[Any] = list(record) if isinstance(record, list | tuple) and record else [record]
+    experiments = [each if isinstance(each, Experiment) else Experiment(each) for each in listed]
+    experiments = [replace(each, offset=offset) if each.offset is None else each for each in experiments]
+    for each in experiments:
+        check_arguments(each.record, match)
+    _check_choices(method, loss, findings)
+    deadline = math.inf
+    with findings.at(("max_time",)):
+        deadline = math.inf if max_time is None else began + parse_duration(max_time)
+
+    def tick() -> None:
+        if options.progress:  # how many runs are left is not known, so this is a guess
+            options.progress(misfit.runs, misfit.runs + 20 * len(misfit.box.names) + 30)
+
+    def report(point: Point) -> None:
+        if progress:
+            rmse = {name: each.rmse for name, each in _comparisons(misfit, point.outputs[0]).items()}
+            values = dict(zip(misfit.box.names, misfit.box.values(point.shares).tolist(), strict=True))
+            progress(FitProgress(time.monotonic() - began, misfit.runs, rmse, values))
+
+    shared = read_parameters(parameters, priors, findings)
+    trials, varied = _prepare(scenario, experiments, match, shared, method == "filter", options, findings, tick)
+    misfit = _misfit(trials, varied, method, loss)
+    search = Search(misfit, deadline, report)
+    with np.errstate(all="ignore"):
+        if misfit.box.names:
+            point = search.best()
+        else:
+            point = Point(misfit.box.guess, misfit.run(misfit.box.guess[None])[0], 0.0, converged=True)
+        if not np.isfinite(point.outputs).all():
+            raise RunError(misfit.problem)
+        return _result(search, point, len(varied), findings)
+
+
+def _check_choices(method: str, loss: str, findings: Findings) -> None:
+    for key, value, choices in (("method", method, ("simulation", "filter")), ("loss", loss, ("squares", "soft_l1"))):
+        if value not in choices:
+            findings.error((key,), "unknown_choice", f"{quote(value)} is not a {key}", f"Use {' or '.join(choices)}.")
+    if method == "filter" and loss == "soft_l1":
+        reason = "the filter's likelihood is that of normal noise, so it takes no other loss"
+        findings.error(("loss",), "not_settable", reason, "Empty the cells of the outliers, or use a simulation.")
+
+
+def _prepare(
+    scenario: "Scenario | Plant",
+    experiments: Sequence[Experiment],
+    match: Mapping[str, Any],
+    shared: list[Parameter],
+    is_filtered: bool,
+    options: Options,
+    findings: Findings,
+    tick: Tick,
+) -> tuple[list[Trials], list[Parameter]]:
+    """Each record's trials, and all the parameters with their guesses. Raises ScenarioError."""
+    own = [read_parameters(each.parameters, None, findings, i) for i, each in enumerate(experiments)]
+    for parameter in (each for some in own for each in some if each.address in {other.address for other in shared}):
+        reason = f"{parameter.address} is fitted both for all records and for one"
+        findings.error((f"parameters[{parameter.address}]",), "duplicate_key", reason, "Keep one.")
+    shifts: list[float | None] = []
+    for experiment in experiments:
+        with findings.at(("offset",)):
+            shifts.append(None if experiment.offset is None else parse_signed_duration(experiment.offset))
+    findings.raise_errors()
+
+    quiet: Quiet = "gaussian" if is_filtered else True
+    base = scenario if isinstance(scenario, Plant | Document) else Document.read(scenario)
+    trials, varied = list[Trials](), list[Parameter]()
+    for experiment, source, added, shift in zip(
+        experiments, scenarios_for(base, experiments), own, shifts, strict=True
+    ):
+        new = added if trials else [*shared, *added]
+        middles = {each.address: each.starting_at(math.nan).guess for each in (*shared, *added)}
+        plant = None
+        with suppress(ScenarioError):  # the file may be valid only with the parameters
+            plant = reload(source, quiet=quiet)
+        varied += with_guesses(new, source, plant or reload(source, middles, quiet=quiet))
+        columns = {each.address: i for i, each in enumerate(varied) if each.record in (None, len(trials))}
+        guess = {address: varied[i].guess for address, i in columns.items()}
+        variants = Variants(source, options, quiet)
+        plant = first.plant if isinstance(first := variants.build(0, guess), Variant) else variants.load(guess)
+        targets = read_targets(plant, experiment.record, match, shift, findings, whole=len(experiments) > 1)
+        findings.raise_errors()
+        # One `duration` cannot suit records of several lengths.
+        if (
+            steps := math.ceil(max(target.seconds[-1] for target in targets) / plant.dt - 1e-6) + 1
+        ) * plant.dt > plant.duration * (1 + 1e-9):
+            variants = Variants(with_overrides(source, {"duration": steps * plant.dt}), options, quiet)
+            plant = variants.load(guess)
+        # An address takes the short cut past loading once it has matched a load. This one load does that for all.
+        variants.build(0, {address: varied[i].beside_guess for address, i in columns.items()})
+        trials.append(Trials(variants, plant, columns, targets, tick))
+    if (rows := sum(each.rows for each in trials)) <= (free := sum(not each.prior for each in varied)):
+        reason = f"{rows} rows of the record are within the run, for {free} parameters"
+        findings.error(("match",), "no_overlap", reason, "Use a longer record, or a longer `duration`.")
+    findings.raise_errors()
+    return trials, varied
+
+
+def _misfit(trials: Sequence[Trials], varied: Sequence[Parameter], method: str, loss: str) -> Misfit:
+    if method == "simulation":
+        return (RobustMisfit if loss == "soft_l1" else Misfit)(trials, Box(varied))
+    every, columns = list(varied), {}
+    for target in trials[0].targets:
+        if not has_noise_of_its_own(machine_of(trials[0].plant), target.signal):
+            columns[target.signal], size = len(every), noise_in(target.values)
+            highest = 10 * max(size, float(np.std(target.values)))
+            every.append(Parameter(f"the noise of {target.signal}", target.signal, size / 1e3, highest, size))
+    return FilterMisfit([FilterTrials(each, columns) for each in trials], Box(every))
+
+
+def _result(search: Search, point: Point, count: int, findings: Findings) -> Fit:
+    """The first `count` of the box's parameters are the user's."""
+    from homeostat_sim._fitting.errors import errors_at
+    from homeostat_sim._fitting.uncertainty import log_likelihood_of
+
+    misfit, is_late = search.misfit, search.is_out_of_time
+    box, first = misfit.box, misfit.trials[0]
+    values, is_filtered = box.values(point.shares), isinstance(misfit, FilterMisfit)
+    problems = [each for each in doubts.at_bounds(misfit, point.shares) if "the noise of" not in each.location]
+    if is_filtered:
+        simulated, likelihood, rows, found = _filtered(misfit, values)
+        problems += found
+    else:
+        simulated, rows = point.outputs[0], len(misfit.measured)
+        pairs = zip(misfit.targets, misfit.parts, strict=True)
+        likelihood = sum(log_likelihood_of(t.seconds, t.values - simulated[p], misfit.spreads[p][0]) for t, p in pairs)
+        problems += [*doubts.never_moves(misfit, point), *doubts.between_steps(misfit, point)]
+    if not point.converged:
+        reason = "the search was still moving when " + ("`max_time` was up" if is_late else "it stopped")
+        fix = "Start again from these values, with narrower ranges or more time."
+        problems.append(Problem("not_converged", "parameters", None, reason, fix))
+    errors, freedom = np.full(len(values), np.inf), float(len(values))
+    if len(values) and (point.converged or not is_late):  # away from the optimum, no interval holds
+        # Only central differences are exact enough to show that two parameters have one and the same effect.
+        is_exact_enough = is_late or box.with_prior.mean() > 0.5
+        slopes = point.slopes if is_exact_enough else misfit.slopes(point.shares, point.outputs, central=True)
+        known = errors_at(search, replace(point, slopes=slopes), all(each.code == "at_bound" for each in problems))
+        errors, freedom = known.of_shares * box.slopes(point.shares), known.freedom
+        if any(each.code == "misfit" for each in problems):
+            errors[:] = np.inf
+        problems += [each for each in known.problems if not each.reason.startswith("the noise of")]
+    freedom += 0 if is_filtered else 3 * len(misfit.targets)  # the noise's two sizes and its correlation time
+    plant = reload(first.variants.scenario, first.point(values))
+    mine = list(zip(box.parameters[:count], values.tolist(), errors.tolist(), strict=False))
+    return Fit(
+        values={each.name: value for each, value, _ in mine},
+        standard_errors={each.name: error for each, _, error in mine},
+        intervals={each.name: (value - _Z_95 * error, value + _Z_95 * error) for each, value, error in mine},
+        comparisons=_comparisons(misfit, simulated),
+        warnings=tuple(dict.fromkeys((*plant.warnings, *findings.warnings, *problems))),
+        plant=plant,
+        log_likelihood=likelihood,
+        aic=2 * freedom - 2 * likelihood,
+        bic=math.log(max(rows, 1)) * freedom - 2 * likelihood,
+        idle=tuple(
+            p.name for p, value, error in mine if p.prior and abs(value - p.prior[0]) < _Z_95 * error < math.inf
+        ),
+        noise={each.address: float(size) for each, size in zip(box.parameters[count:], values[count:], strict=True)},
+    )
+
+
+def _filtered(misfit: Misfit, values: Floats) -> tuple[Floats, float, int, list[Problem]]:
+    """The filter's predictions of all rows, its log-likelihood, the rows that it used, and its warnings."""
+    predicted, likelihood, rows, problems = [], 0.0, 0, list[Problem]()
+    for trials in misfit.trials:
+        assert isinstance(trials, FilterTrials)
+        ((_, found, _),) = trials.filtered(values[None])
+        predicted.append(found.predicted[0].T[np.isfinite(trials.readings.values).T])
+        likelihood, rows = likelihood + found.log_likelihood(0), rows + int(found.used.sum())
+        problems += trials.readings.doubts(trials.readings.innovations(found, 0))
+    return np.concatenate(predicted), likelihood, rows, problems
+
+
+def _comparisons(misfit: Misfit, simulated: Floats) -> dict[str, Comparison]:
+    """With several records, the signals are named `signal@1` and so on."""
+    found, parts = {}, iter(misfit.parts)
+    for number, trials in enumerate(misfit.trials, 1):
+        for target in trials.targets:
+            own = simulated[next(parts)]
+            mean_square, variance = float(np.nanmean(np.square(own - target.values))), float(np.var(target.values))
+            explained = 1 - mean_square / variance if variance else math.nan
+            name = f"{target.signal}@{number}" if len(misfit.trials) > 1 else target.signal
+            found[name] = Comparison(target.column, mean_square**0.5, explained, target.seconds, target.values, own)
+    return found

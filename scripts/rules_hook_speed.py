@@ -43,7 +43,9 @@ def make_rules(folder: Path, count: int) -> None:
 
     for number in range(count):
         globs = (f"{Path(rng.choice(paths)).parent}/**/*.py",) if number % 2 else ()
-        check = Check("forbid", rf"\b{prose(1)}_{number}\s*\(")
+        # One in ten has a flag, and so must be run on every edit: no word can rule it out.
+        flag = "" if number % 10 else "(?i)"
+        check = Check("forbid", rf"{flag}\b{prose(1)}_{number}\s*\(")
         write_rule(folder, Rule(f"rule-{number}", prose(50), globs, check=check, seen=(correction(), correction())))
 
 

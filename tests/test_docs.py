@@ -64,6 +64,17 @@ def test_the_readme_shows_real_output(tmp_path):
         assert {line for line in lines if not line.startswith("$ ")} <= set(printed.splitlines())
 
 
+def test_the_walk_through_of_rules(tmp_path):
+    page = "docs/rules.md"
+    shell("git init -q && mkdir -p .homeostat/rules", tmp_path)
+    (tmp_path / ".homeostat/rules/log-events.md").write_text(blocks(page, "markdown")[0])
+    lines = "".join(blocks(page, "console")).splitlines()
+    printed = shell("\n".join(line[2:] for line in lines if line.startswith("$ ")) + " || [ $? = 3 ]", tmp_path)
+    assert {line for line in lines if not line.startswith("$ ")} <= set(printed.splitlines())
+    (tmp_path / "cases.yaml").write_text(blocks(page, "yaml")[0])
+    shell("homeostat rules eval cases.yaml --min hit@1=1", tmp_path)
+
+
 def test_the_walk_through_of_the_simulator(tmp_path):
     (scenario,) = blocks("docs/simulate.md", "yaml")
     (tmp_path / "plant.yaml").write_text(scenario)
@@ -91,7 +102,7 @@ def test_scenarios_run_without_a_warning(page):
         "docs/generated-tasks.md",
         "docs/architecture.md",
         "docs/statistics.md",
-        *(f"packages/homeostat-{name}/README.md" for name in ("sim", "stats")),
+        *(f"packages/homeostat-{name}/README.md" for name in ("sim", "stats", "rules")),
     ],
 )
 def test_python_examples_run(page, tmp_path):

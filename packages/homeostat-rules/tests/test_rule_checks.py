@@ -1,14 +1,18 @@
 """Globs, diffs and checks, held to the real git and to Python's own `re`."""
 
 import os
+import random
 import re
 import subprocess
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import pytest
 
 from homeostat_rules import Check, Line, Rule, RulesError, check_change, check_working_tree, find_project, load_rules
 from homeostat_rules._globs import matches
+from homeostat_rules._patterns import needed_words
 
 RULES = load_rules(Path(__file__).parent / "fixtures" / "rules-v1").rules
 EVERY_LINE = Rule("all", "Text.", check=Check("forbid", "^"))
@@ -91,6 +95,34 @@ def test_a_pattern_finds_what_re_finds_on_each_line(pattern):
     lines = ["x a", "", "b", 'f"{e}"', "aa ", "c"]
     found = check_change([Rule("a", "Text.", check=Check("forbid", pattern))], adding("a", *lines))["a"].lines
     assert [line.text for line in found] == [line for line in lines if re.search(pattern, line)]
+
+
+def test_every_match_holds_a_needed_word():
+    assert needed_words(r"\bprint\(|logs?\.(info|debug)") == ("print", "log")
+    pieces = [
+        *"aab|*?+.()",
+        "ab",
+        "(a|b)",
+        "[a|(]",
+        "[]a]",
+        r"\(",
+        r"\\",
+        r"\b",
+        r"\x61",
+        "{0,2}",
+        "(?i)",
+        "(?!b)",
+        "(?:",
+    ]
+    rng, texts = random.Random(0), ["".join(letters) for n in range(4) for letters in product("abA(", repeat=n)]
+    compared = 0
+    for _ in range(5_000):
+        pattern = "".join(rng.choices(pieces, k=rng.randint(1, 6)))
+        with suppress(re.error):
+            for text in filter(re.compile(pattern).search, texts):
+                assert any(word in text for word in needed_words(pattern)), (pattern, text)
+                compared += 1
+    assert compared > 10_000
 
 
 def test_a_pattern_with_a_line_break_spans_only_neighbours():

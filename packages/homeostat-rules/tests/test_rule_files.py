@@ -64,6 +64,8 @@ def test_a_file_as_people_save_it(tmp_path, save):
         ("forbid: a", 2, "under `check`"),
         ("paths: **/*.py", 2, "single quotes"),
         ("paths:\n  - !docs", 3, "single quotes"),
+        ("paths:\n\t- a", 3, "not tabs"),
+        ("draft:\xa0true\npaths: a", 3, "no-break"),
         ("draft: maybe", 2, "true or false"),
         ("paths: a\npaths: b", 3, "twice"),
         ("check:\n  forbid: 'print('", 3, "not a regular expression"),

@@ -130,6 +130,12 @@ def test_an_edit_is_told_only_what_its_new_lines_break(root, use):
     assert use("Write", "../outside/shop/a.py", content="print(1)\n") == ""
 
 
+def test_a_broken_rule_is_served_in_full_if_it_had_not_been(root, use):
+    write_rule(root / ".homeostat/rules", Rule("tabs", "Indent with spaces.", check=Check("forbid", r"^\t")))
+    first, second = (use("Write", "a.c", content="\tx\n") for _ in range(2))
+    assert (ids(first), ids(second), "Indent with spaces." in second) == (["tabs", "spelling"], [], True)
+
+
 def test_a_requirement_that_an_earlier_edit_met_is_not_raised(use, tell):
     assert "break the rule login" in use("Write", "shop/api/a.js", content="@route\n")
     tell("SessionStart", source="clear")

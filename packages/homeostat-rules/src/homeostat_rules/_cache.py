@@ -1,6 +1,5 @@
-"""What the hook keeps between calls, in the user's cache folder. Without it the hook is slower, and repeats itself."""
+"""Keeps a folder's index between the hook's calls, in the user's cache folder."""
 
-import json
 import os
 import pickle
 import sys
@@ -27,6 +26,10 @@ class Prepared(NamedTuple):
 
     rules: Index
     patterns: dict[str, bytes]
+    needed: dict[str, tuple[str, ...]]
+
+    def may_match(self, pattern: str, text: str) -> bool:
+        return any(word in text for word in self.needed[pattern])
 
     def pattern(self, text: str) -> "Pattern[str]":
         compiled: Pattern[str] = pickle.loads(self.patterns[text])
@@ -36,7 +39,7 @@ class Prepared(NamedTuple):
 def prepared(folder: str) -> Prepared:
     """The folder's good rules. They are read again when any of its files has changed. Raises OSError."""
     stamp, newest = _stamp(folder)
-    file = os.path.join(_home(), f"index-{crc32(os.fsencode(folder)):08x}")
+    file = os.path.join(cache_folder(), f"index-{crc32(os.fsencode(folder)):08x}")
     with suppress(Exception), open(file, "rb") as stream:  # a damaged pickle may raise anything
         if os.fstat(stream.fileno()).st_uid == os.getuid() and pickle.load(stream) == stamp:
             saved: Prepared = pickle.load(stream)
@@ -46,7 +49,7 @@ def prepared(folder: str) -> Prepared:
     fresh = _prepare(folder)
     if is_settled:
         with suppress(OSError):
-            os.makedirs(_home(), mode=0o700, exist_ok=True)
+            os.makedirs(cache_folder(), mode=0o700, exist_ok=True)
             with open(f"{file}.{os.getpid()}", "wb") as partial:
                 pickle.dump(stamp, partial)
                 pickle.dump(fresh, partial)
@@ -75,49 +78,23 @@ def _stamp(folder: str) -> tuple[list[object], int]:
 
 
 def _prepare(folder: str) -> Prepared:
-    from homeostat_rules._patterns import compile_pattern
+    from homeostat_rules._patterns import compile_pattern, needed_words
     from homeostat_rules._read import load_rules
 
     rules = load_rules(folder).rules
     checks = [rule.check for rule in rules if rule.check and rule.check.kind in ("forbid", "require")]
     texts = {text for check in checks for text in (check.value, check.when) if text}
-    return Prepared(Index(rules), {text: pickle.dumps(compile_pattern(text)) for text in texts})
+    patterns = {text: pickle.dumps(compile_pattern(text)) for text in texts}
+    return Prepared(Index(rules), patterns, {text: needed_words(text) for text in texts})
 
 
-def _home() -> str:
+def cache_folder() -> str:
     base = os.environ.get("XDG_CACHE_HOME", "")
     return os.path.join(base if os.path.isabs(base) else os.path.expanduser("~/.cache"), "homeostat", "rules")
 
 
-class Conversation:
-    """What one conversation has been told. It is locked while open, since tools that run at once have a hook each."""
-
-    def __init__(self, name: str) -> None:
-        self._file = os.path.join(_home(), f"told-{name.encode(errors='replace').hex()[:240]}") if name else ""
-        self._descriptor: int | None = None
-        self.told: dict[str, int] = {}  # each with the characters that it took
-
-    def __enter__(self) -> "Conversation":
-        import fcntl
-
-        if self._file:
-            with suppress(OSError, ValueError):
-                os.makedirs(_home(), mode=0o700, exist_ok=True)
-                self._descriptor = os.open(self._file, os.O_RDWR | os.O_CREAT, 0o600)
-                fcntl.flock(self._descriptor, fcntl.LOCK_EX)
-                self.told = json.loads(os.read(self._descriptor, os.fstat(self._descriptor).st_size))
-        return self
-
-    def __exit__(self, *error: object) -> None:
-
-        if self._descriptor is not None:
-            with suppress(OSError):
-                os.ftruncate(self._descriptor, os.pwrite(self._descriptor, json.dumps(self.told).encode(), 0))
-            os.close(self._descriptor)
-
-
 def remove_old_files() -> None:
-    with suppress(OSError), os.scandir(_home()) as entries:
+    with suppress(OSError), os.scandir(cache_folder()) as entries:
         for entry in entries:
             if entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
                 os.unlink(entry.path)

@@ -7,11 +7,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from homeostat_rules._cache import Conversation, Prepared
+from homeostat_rules._cache import Prepared
 from homeostat_rules._check import Checker
+from homeostat_rules._conversation import Conversation
 from homeostat_rules._diff import Change
 from homeostat_rules._patterns import Line
-from homeostat_rules._render import tagged
+from homeostat_rules._rule import Rule
 
 _SECONDS_EACH, _SECONDS_IN_ALL = 0.1, 1.0
 _SHOWN_LINES, _SHOWN_CHARACTERS = 5, 160
@@ -55,12 +56,17 @@ def _before_and_after(event: Mapping[str, Any], file: str) -> tuple[str, str]:
     return "\n".join(old for old, _ in edits), "\n".join(new for _, new in edits)
 
 
-def broken_rules(library: Prepared, path: str, lines: list[Line], conversation: Conversation) -> Iterator[str]:
-    """A paragraph for each. A `run` check is never executed, since a cloned repository may hold anything."""
+def broken_rules(
+    library: Prepared, path: str, lines: list[Line], conversation: Conversation
+) -> Iterator[tuple[Rule, str]]:
+    """Each with a paragraph. A `run` check is never executed, since a cloned repository may hold anything."""
     checker = Checker(Change([path], lines), compile=library.pattern, seconds=_SECONDS_EACH)
     deadline = time.monotonic() + _SECONDS_IN_ALL
+    text = "\n".join(line.text for line in lines)
     for rule in library.rules.rules:
         if not rule.check or rule.check.kind not in ("forbid", "require") or time.monotonic() > deadline:
+            continue
+        if rule.check.kind == "forbid" and not library.may_match(rule.check.value, text):
             continue
         outcome = checker.outcome(rule, rule.check)
         if rule.check.kind == "require" and outcome.status in ("kept", "broken"):
@@ -70,6 +76,6 @@ def broken_rules(library: Prepared, path: str, lines: list[Line], conversation: 
             conversation.told[f"required {rule.id}"] = 0
         if outcome.status == "broken":
             shown = [f"  line {line.number}: {line.text.strip()[:_SHOWN_CHARACTERS]}" for line in outcome.lines]
-            why = outcome.detail or f"it forbids {rule.check.value}"
-            head = f"The lines just written in {path} break the rule {rule.id}: {why[:_SHOWN_CHARACTERS]}"
-            yield "\n".join([head, *shown[:_SHOWN_LINES], tagged(rule, "broken-rule")])
+            why = (outcome.detail or f"it forbids {rule.check.value}")[:_SHOWN_CHARACTERS]
+            head = f"The lines just written in {path} break the rule {rule.id} ({rule.summary}): {why}"
+            yield rule, "\n".join([" ".join(head.split()), *shown[:_SHOWN_LINES]])

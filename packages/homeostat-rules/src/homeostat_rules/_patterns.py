@@ -47,6 +47,22 @@ def compile_pattern(text: str) -> "Pattern[str]":
         raise Invalid(f"this is not a regular expression: {error}", fix) from None
 
 
+def needed_words(pattern: str) -> tuple[str, ...]:
+    """Words of which every match holds at least one; the empty word if that is not certain.
+
+    Looking for them first spares most edits the import of `regex`, and the loading of every pattern.
+    """
+    # Flags, escapes with arguments and unusual sets all change what the letters after them mean.
+    if re.search(r"\(\?(?![:=!<>])|\(\*|\\[^\WbBdDsSwWnt]|\[\^?[]:]", pattern):
+        return ("",)
+    outline = re.sub(r"\\.|\[(\\.|[^]\\])*\]", ".", pattern, flags=re.S)
+    while outline != (outline := re.sub(r"\([^()]*\)", ".", outline)):
+        pass
+    certain = re.sub(r"\w?([*?]|\{[\d,]*\})", ".", outline)
+    branches = certain.split("|")
+    return tuple(max(re.findall(r"\w+", branch), key=len, default="") for branch in branches)
+
+
 class AddedLines:
     """Lines to search. Each is searched alone, as by grep, unless the pattern speaks of line breaks."""
 

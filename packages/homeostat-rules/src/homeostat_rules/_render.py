@@ -25,19 +25,19 @@ def render_rules(rules: Iterable[Rule]) -> str:
     return "\n\n---\n\n".join(["# The rules of this repository", *parts]) + "\n" if parts else ""
 
 
-def tagged(rule: Rule, tag: str = "rule") -> str:
+def tagged(rule: Rule) -> str:
     """One rule in a hook's message. Its own text cannot pass for a tag."""
     text = with_scope(rule)
     if len(text) > LONGEST_RULE:
         text = f"{text[:LONGEST_RULE]}\n... The rest is in {rule.file}."
-    text = text.replace("<rule id=", "<rule  id=").replace(f"</{tag}>", f"</{tag} >")
-    return f"<{tag} id={json.dumps(rule.id, ensure_ascii=False)}>\n{text}\n</{tag}>"
+    text = text.replace("<rule id=", "<rule  id=").replace("</rule>", "</rule >")
+    return f"<rule id={json.dumps(rule.id, ensure_ascii=False)}>\n{text}\n</rule>"
 
 
 def served_ids(output: str) -> list[str]:
     """The ids of the rules in what a hook printed, such as the `stdout` of Claude Code's `hook_response` event.
 
-    It is empty for any other hook's output. A rule that is only named as broken by an edit does not count.
+    It is empty for any other hook's output.
     """
     try:
         context = json.loads(output)["hookSpecificOutput"]["additionalContext"]

@@ -1,5 +1,6 @@
 """YAML with its lines. Scalars stay text, so that a date or a `no` in someone's words is never converted."""
 
+import re
 from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 from typing import Any, NamedTuple
@@ -8,6 +9,12 @@ import yaml
 
 from homeostat_rules._rule import Invalid
 
+_QUOTE = "Check the indentation, and put globs, patterns and text with `: ` in single quotes."
+_SLIPS = {
+    r"\A\s*```": "Remove the ``` fence.",
+    r"^ *\t": "Indent with spaces, not tabs.",
+    "(^ *|[:-])\xa0": "Replace the no-break spaces with plain ones.",
+}
 _DEEPEST = 20
 _NULL = ("", "~", "null")
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False, "": False}
@@ -65,7 +72,7 @@ def parse_yaml(text: str, first_line: int = 1) -> Node:
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = first_line + min(mark.line, text.rstrip().count("\n")) if mark else None
-        fix = "Indent with spaces, and put globs, patterns and text with `: ` in single quotes."
+        fix = next((fix for slip, fix in _SLIPS.items() if re.search(slip, text, re.M)), _QUOTE)
         raise Invalid(f"this is not YAML: {getattr(error, 'problem', error)}", fix, line) from None
     filled = [root for root in roots if root.value]
     if len(filled) > 1:

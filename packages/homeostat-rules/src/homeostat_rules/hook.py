@@ -13,9 +13,7 @@ from homeostat_rules._folder import Project, find_project, is_within
 __all__ = ["context_for", "hook_settings"]
 
 _EDITS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
-_OPENING = "The team that keeps this repository has recorded these rules for work in it:"
-# What a conversation may be served, at about four characters a token. Guesses stop first, to leave room for the rest.
-_BUDGET = {"near": 40_000, "path": 80_000, "always": 80_000}
+_WITHOUT_A_FILE = ("SessionStart", "SubagentStart", "UserPromptSubmit")
 
 
 def hook_settings(python: str = sys.executable) -> dict[str, object]:
@@ -25,9 +23,7 @@ def hook_settings(python: str = sys.executable) -> dict[str, object]:
     # -P keeps the project's own modules from hiding ours. No failure may block work, as exit code 2 would.
     command = f"{shlex.quote(python)} -P -m homeostat_rules.hook || exit 1"
     hooks = [{"type": "command", "command": command, "timeout": 60}]
-    events: dict[str, object] = {
-        name: [{"hooks": hooks}] for name in ("SessionStart", "SubagentStart", "UserPromptSubmit")
-    }
+    events: dict[str, object] = {name: [{"hooks": hooks}] for name in _WITHOUT_A_FILE}
     return {"hooks": events | {"PostToolUse": [{"matcher": "|".join(("Read", *_EDITS)), "hooks": hooks}]}}
 
 
@@ -46,43 +42,36 @@ def context_for(event: Mapping[str, object], characters: int = 8_000) -> str:
 
 
 def _context(event: Mapping[str, object], project: Project, characters: int) -> str:
-    from homeostat_rules import _cache
-    from homeostat_rules._render import tagged
-    from homeostat_rules._select import shortlist, within_budget
+    from homeostat_rules._cache import prepared, remove_old_files
+    from homeostat_rules._conversation import Conversation
+    from homeostat_rules._select import Match, shortlist
 
     name, text, file = event.get("hook_event_name"), _text_of(event), _file_of(event)
     path = project.relative(file) if file else None
+    if name not in _WITHOUT_A_FILE and not (name == "PostToolUse" and path):
+        return ""
     if file and is_within(os.path.realpath(file), os.path.realpath(project.folder)):
         return ""  # a rule may quote what it forbids
-    if name not in ("SessionStart", "SubagentStart", "UserPromptSubmit") and not (name == "PostToolUse" and path):
-        return ""
-    if name == "UserPromptSubmit":
-        text = text.replace(project.root + os.sep, "")
-    library, parts = _cache.prepared(project.folder), []
+    library, parts, broken = prepared(project.folder), [], []
 
     # A subagent has the session's id, and none of its context.
-    with _cache.Conversation(f"{event.get('agent_id') or ''}{event.get('session_id') or ''}") as conversation:
-        told = conversation.told
+    with Conversation(f"{event.get('agent_id') or ''}{event.get('session_id') or ''}") as conversation:
         if name == "SessionStart" and event.get("source") != "resume":  # compaction loses what was served
-            told.clear()
-            _cache.remove_old_files()
+            conversation.told.clear()
+            remove_old_files()
         if path and event.get("tool_name") != "Read":
             from homeostat_rules._edits import broken_rules, new_lines
 
             lines = new_lines(event, file, path)
             text = "\n".join(line.text for line in lines)
-            for paragraph in broken_rules(library, path, lines, conversation):
+            for rule, paragraph in broken_rules(library, path, lines, conversation):
                 if len(paragraph) < characters:
                     parts.append(paragraph)
+                    broken.append(Match(rule, 1, "path"))
                     characters -= len(paragraph) + 2
-        spent = sum(told.values())
-        candidates = shortlist(library.rules.rank(text, [path] if path else []))
-        new = (each for each in candidates if f"rule {each.rule.id}" not in told and spent < _BUDGET[each.why])
-        served = {f"rule {each.rule.id}": tagged(each.rule) for each in within_budget(new, characters)}
-        told.update({key: len(block) for key, block in served.items()})
-    if served:
-        parts.append("\n".join([_OPENING, *served.values()]))
-    return "\n\n".join(parts)
+        ranked = library.rules.rank(text.replace(project.root + os.sep, ""), [path] if path else [])
+        parts.append(conversation.serve([*broken, *shortlist(ranked)], characters))
+    return "\n\n".join(filter(None, parts))
 
 
 def _text_of(event: Mapping[str, object]) -> str:

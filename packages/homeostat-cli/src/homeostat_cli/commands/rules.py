@@ -71,7 +71,7 @@ def import_files(
 
 @app.command()
 def select(
-    text: Annotated[str, typer.Argument(metavar="[TEXT]", help="A prompt, or some code.", show_default=False)] = "",
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="A prompt, or some code.", show_default=False)] = "",
     paths: Annotated[
         list[str] | None, typer.Option("--path", metavar="P", help="A file that is worked on. May be repeated.")
     ] = None,

@@ -1,1 +1,1 @@
-"""The Claude Code plugin: installing it, and its hook for scenarios."""
+"""The Claude Code plugin: installing it, and its hook."""

@@ -24,10 +24,13 @@ def corrected_change(changes: Sequence[Sequence[float]], level: float, stopping:
     moved = [change for task in changes for change in task if change]
     rose = sum(change > 0 for change in moved)
     ahead, behind = sorted((rose, len(moved) - rose), reverse=True)
-    horizon = round(stopping.max_pairs * len(moved) / sum(map(len, changes)))
+    pairs = sum(map(len, changes))
+    horizon = round(stopping.max_pairs * len(moved) / pairs)
     leads = _lead(ahead, behind, max(len(moved), min(horizon, _LONGEST_HORIZON)), level, stopping.rule)
-    size = _share_that_differs(changes) * math.fsum(moved) / (ahead - behind)
-    low, middle, high = sorted((size * leads).tolist())
+    share = _share_that_differs(changes)
+    # The range takes both factors at their own limits, which errs on the wide side.
+    shares = np.clip(share + np.array([-1.96, 0, 1.96]) * math.sqrt(share * (1 - share) / pairs), 0, 1)
+    low, middle, high = sorted((shares * leads * math.fsum(moved) / (ahead - behind)).tolist())
     return Corrected(middle, (low, high))
 
 

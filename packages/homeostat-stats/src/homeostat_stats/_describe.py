@@ -41,7 +41,7 @@ def describe(measure: Measure, runs: Runs) -> Result:
     )
     if measure.per:
         return _as_ratio(result, runs, Runs.of(measure.per))
-    level = math.fsum(runs.paired_means()[0]) / max(1, len(changes))
+    level = math.fsum(runs.paired_means[0]) / max(1, len(changes))
     return _with_intervals(result, plausible(runs, measure.unit, ALPHA), level)
 
 

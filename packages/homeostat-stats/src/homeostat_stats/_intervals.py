@@ -26,7 +26,7 @@ class Plausible:
 
 def plausible(runs: Runs, unit: str, alpha: float) -> Plausible:
     """Intervals at level 1 - alpha for the mean change on tasks like these."""
-    before, after = runs.paired_means()
+    before, after = runs.paired_means
     if len(before) < 2:
         return Plausible()
     values = runs.values()
@@ -46,7 +46,7 @@ def plausible(runs: Runs, unit: str, alpha: float) -> Plausible:
 
 def plausible_per(amounts: Runs, shares: Runs, alpha: float) -> Plausible:
     """The same for an amount divided by a share, which have the same tasks."""
-    (before, after), (share_before, share_after) = amounts.paired_means(), shares.paired_means()
+    (before, after), (share_before, share_after) = amounts.paired_means, shares.paired_means
     if len(before) < 2 or min(before.min(), after.min(), share_before.sum(), share_after.sum()) <= 0:
         return Plausible()
     if len(before) < _FEWEST_FOR_A_RATIO:

@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -47,10 +48,11 @@ class Runs:
             )
         return cls(_side(measure, "before", measure.before), _side(measure, "after", measure.after))
 
-    @property
+    @cached_property
     def paired_tasks(self) -> list[str]:
         return sorted(self.before.keys() & self.after.keys())
 
+    @cached_property
     def paired_means(self) -> tuple[Floats, Floats]:
         tasks = self.paired_tasks
         before, after = (
@@ -59,7 +61,7 @@ class Runs:
         return np.array(before), np.array(after)
 
     def task_changes(self) -> Floats:
-        return np.array([change(before, after) for before, after in zip(*self.paired_means(), strict=True)])
+        return np.array([change(before, after) for before, after in zip(*self.paired_means, strict=True)])
 
     def pair_changes(self) -> list[list[float]]:
         """For each task, the change within each pair of runs. A pair is the same task and repeat on both sides."""
@@ -99,14 +101,16 @@ def _side(measure: Measure, condition: str, observations: Observations) -> Side:
     for task, observed in observations.items() if hasattr(observations, "items") else enumerate(observations, 1):
         place = f"{measure.name}, {condition}, task {task}"
         given: Any = list(observed.values()) if isinstance(observed, Mapping) else observed
-        values = np.atleast_1d(given)
-        if values.ndim > 1 or values.dtype.kind not in "biuf" or not (np.abs(values.astype(float)) < _LARGEST).all():
+        array = np.asarray(given)
+        # A task has few repeats, on which plain floats are several times as quick as an array.
+        values = [*map(float, array.ravel().tolist())] if array.ndim < 2 and array.dtype.kind in "biuf" else None
+        if values is None or not all(abs(value) < _LARGEST for value in values):
             raise ValueError(f"{place}: {observed!r} is not a finite number or a list of them. Leave out missing runs.")
-        if measure.unit == "share" and ((values < 0) | (values > 1)).any():
+        if measure.unit == "share" and not all(0 <= value <= 1 for value in values):
             raise ValueError(f"{place}: a share lies between 0 and 1, not {observed!r}. Divide percentages by 100.")
-        if len(values):
+        if values:
             repeats = side.setdefault(str(task), {})
             start = len(repeats) + 1
             numbers = observed if isinstance(observed, Mapping) else range(start, start + len(values))
-            repeats.update(zip(numbers, values.astype(float).tolist(), strict=True))
+            repeats.update(zip(numbers, values, strict=True))
     return side

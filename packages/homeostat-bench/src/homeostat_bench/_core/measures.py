@@ -29,9 +29,12 @@ class Definition:
         if row.error in CRASHES:
             # Work that passed its grading was done, however the agent ended.
             return self.unit not in ("share", "score") or not row.solved
-        # After a timeout, the request in flight is billed but never reported.
-        charged_a_guess = any(call.reported_usd is not None for call in row.calls if call.kind != "judge")
-        return self.unit == "usd" and (charged_a_guess or row.error == "timeout")
+        return self.unit == "usd" and has_an_estimate(row)
+
+
+def has_an_estimate(row: Row) -> bool:
+    """Whether the agent's cost is a guess. After a timeout, the request in flight is billed but never reported."""
+    return row.error == "timeout" or any(call.reported_usd is not None for call in row.calls if call.kind != "judge")
 
 
 def _graded(kind: str, value: Value) -> Value:

@@ -1,5 +1,6 @@
 """Reads one results folder, or joins several that hold parts of one study."""
 
+import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,7 +17,7 @@ class Results:
     runs: Mapping[str, Sequence[Row]]
     """By arm, the baseline first."""
     transcripts: Mapping[tuple[str, str, int], Path]
-    """Where each run's transcript would be, by arm, task and repeat."""
+    """The files that exist, by arm, task and repeat."""
 
     @property
     def rows(self) -> list[Row]:
@@ -57,8 +58,12 @@ def _read(out: Path) -> Results:
     runs = {arm: read_rows(out, arm) for arm in design.arm_names}
     if not any(runs.values()):
         raise BenchError(f"{out}: no results here. Make some with `homeostat bench run`, or name their folder.")
-    keys = ((arm, row.id, row.repeat) for arm, own in runs.items() for row in own)
-    return Results(design, runs, {key: transcript_file(out, *key) for key in keys})
+    # Unlike the methods of a Path, these never raise for a name that is too long or a folder that is locked.
+    kept = [arm for arm in runs if os.path.isdir(transcript_file(out, arm, "any", 1).parent)]  # noqa: PTH112
+    files = {
+        (arm, row.id, row.repeat): transcript_file(out, arm, row.id, row.repeat) for arm in kept for row in runs[arm]
+    }
+    return Results(design, runs, {run: file for run, file in files.items() if os.path.isfile(file)})  # noqa: PTH113
 
 
 def _differences(one: Results, other: Results) -> Iterator[str]:
@@ -110,7 +115,8 @@ def _joined(one: Results, other: Results) -> Results:
     for row in added:
         repeat = row.repeat + (last[row.id] if row.id in clashing else 0)
         runs[row.condition].append(row.model_copy(update={"repeat": repeat}))
-        transcripts[row.condition, row.id, repeat] = other.transcripts[row.condition, row.id, row.repeat]
+        if file := other.transcripts.get((row.condition, row.id, row.repeat)):
+            transcripts[row.condition, row.id, repeat] = file
     arms = tuple(runs) if one.design.arms else None
     return Results(one.design.model_copy(update={"arms": arms}), runs, transcripts)
 

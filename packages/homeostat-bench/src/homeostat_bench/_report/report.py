@@ -1,13 +1,12 @@
 """From results to a report."""
 
-import os
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from homeostat_bench._core.errors import BenchError
-from homeostat_bench._core.measures import MEASURES, Value, by_task, measure_named, measures_of
+from homeostat_bench._core.measures import MEASURES, Value, by_task, has_an_estimate, measure_named, measures_of
 from homeostat_bench._core.rows import Design, Row
 from homeostat_bench._report.facts import Runs, facts_of, metadata_of, published_cause
 from homeostat_bench._report.folders import Results, read_results
@@ -63,8 +62,11 @@ def compare_arm(runs: Runs, baseline: str, arm: str, design: Design, margin: flo
     def observed(value: Value) -> tuple[dict[str, dict[int, float]], dict[str, dict[int, float]]]:
         return by_task(sides[0], value), by_task(sides[1], value)
 
-    def runs_where(holds: Value) -> Measure:
-        return Measure("runs", *observed(lambda row: holds(row) or None))
+    def runs_where(holds: Callable[[Row], bool], among: Iterable[Sequence[Row]] = sides) -> Measure:
+        before, after = (by_task(filter(holds, side), lambda _: 1) for side in among)
+        return Measure("runs", before, after)
+
+    troubled = [[row for row in side if row.error or has_an_estimate(row)] for side in sides]
 
     measures = [
         Measure(
@@ -75,7 +77,7 @@ def compare_arm(runs: Runs, baseline: str, arm: str, design: Design, margin: flo
             description=one.description,
             mirrors=one.mirrors,
             success=one.success,
-            doubtful=runs_where(one.is_doubtful),
+            doubtful=runs_where(one.is_doubtful, troubled),
         )
         for one in measures_of([row for own in runs.values() for row in own], design.primary)
     ]
@@ -134,7 +136,6 @@ def _failures(rows: Sequence[Row]) -> "Iterator[Failure]":
 def _transcripts(results: Results) -> dict[str, dict[str, list[tuple[str, Path]]]]:
     found: dict[str, dict[str, list[tuple[str, Path]]]] = defaultdict(lambda: defaultdict(list))
     for row in sorted(results.rows, key=lambda row: row.repeat):
-        file = results.transcripts[row.condition, row.id, row.repeat]
-        if os.path.isfile(file):  # noqa: PTH113 (never raises)
+        if file := results.transcripts.get((row.condition, row.id, row.repeat)):
             found[row.id][row.condition].append((row.summary, file))
     return {task: dict(arms) for task, arms in found.items()}

@@ -94,6 +94,20 @@ def test_a_fit_writes_a_scenario_that_runs_from_its_new_folder_and_keeps_edits()
     assert Path("new/fitted.yaml").read_text() == edited
 
 
+def test_a_fit_takes_several_records_priors_and_the_keys_of_a_column():
+    header, *rows = Path("export.csv").read_text().splitlines()
+    rows[5] = rows[5].rpartition(",")[0] + ",-9999"
+    Path("second.csv").write_text("\n".join([header, *rows]))
+    both = ("fit", "model.yaml", "export.csv", "second.csv", "--vary", "G.K=0.1:10", "--prior", "G.tau=1min:30s")
+    assert "missing: [-9999]" in as_json(*both, "--match", "G=TT", code=1)["errors"][0]["fix"]
+    data = as_json(*both, "--match", "G={column: TT, missing: [-9999]}", "--loss", "soft_l1", "--max-time", "1min")
+    assert data["values"] == pytest.approx({"G.K": 3, "G.tau": 40}, 1e-4)
+    assert (list(data["comparisons"]), data["idle"]) == (["G@1", "G@2"], [])
+    assert (
+        "The noise on G" in homeostat("fit", "model.yaml", "export.csv", "--match", "G=TT", "--method", "filter").stdout
+    )
+
+
 def test_margins_cover_every_closed_loop():
     assert as_json("margins", "loop.yaml")["margins"]["C"]["ms"] == sim.margins("loop.yaml", "C").ms
     assert "UNSTABLE" in homeostat("margins", "loop.yaml", "C", "--set", "C.Kc=9").stdout

@@ -30,14 +30,16 @@ def pairs(flag: str, texts: Iterable[str] | None, form: str) -> dict[str, str]:
     return found
 
 
-def overrides(texts: Iterable[str] | None) -> dict[str, Any]:
+def overrides(texts: Iterable[str] | None, flag: str = "--set", form: str = "ADDRESS=VALUE") -> dict[str, Any]:
     """A value in brackets or braces is YAML. Any other is text, as in a file."""
-    found: dict[str, Any] = pairs("--set", texts, "ADDRESS=VALUE")
+    found: dict[str, Any] = pairs(flag, texts, form)
     for address, text in found.items():
         try:
-            found[address] = Document.parse(f"value: {text}").data["value"] if text[0] in "[{" else text
+            is_yaml = text[0] in ("[{" if flag == "--set" else "{")  # a column's name may begin with a bracket
+            found[address] = Document.parse(f"value: {text}").data["value"] if is_yaml else text
         except ScenarioError as error:
-            raise misuse("--set", f"{address}: {error.errors[0].reason}", "Write a list as [4, 1].") from None
+            fix = "Write a list as [4, 1], and keys as {key: value}."
+            raise misuse(flag, f"{address}: {error.errors[0].reason}", fix) from None
     return found
 
 
@@ -71,6 +73,13 @@ def bounds(address: str, given: Any) -> Any:
     """LOW:HIGH."""
     if isinstance(given, str) and given.count(":") != 1:
         raise misuse("--vary", f"{address}: `{given}` is not a range", "Write LOW:HIGH, such as 0.1:10 or 0s:3min.")
+    return given.split(":") if isinstance(given, str) else given
+
+
+def prior(address: str, given: Any) -> Any:
+    """MEAN:SD."""
+    if isinstance(given, str) and given.count(":") != 1:
+        raise misuse("--prior", f"{address}: `{given}` is not a prior", "Write MEAN:SD, such as 0:0.1 or 3min:30s.")
     return given.split(":") if isinstance(given, str) else given
 
 

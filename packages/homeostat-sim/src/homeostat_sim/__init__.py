@@ -3,6 +3,7 @@
 from homeostat_sim._dataset import Dataset, DatasetError, FailedMember, held_out_plants, write_dataset
 from homeostat_sim._engine.engine import Options
 from homeostat_sim._estimation.estimate import Estimate, estimate
+from homeostat_sim._estimation.mpc import MPC, Rehearsal
 from homeostat_sim._fitting.experiments import Experiment
 from homeostat_sim._fitting.fit import Fit, FitProgress, fit
 from homeostat_sim._labels.feasibility import Feasibility, feasibility
@@ -20,6 +21,7 @@ from homeostat_sim._studies.simulation import Simulation, Snapshot
 from homeostat_sim._studies.sweep import Sweep, sweep
 
 __all__ = [
+    "MPC",
     "Dataset",
     "DatasetError",
     "Estimate",
@@ -34,6 +36,7 @@ __all__ = [
     "Options",
     "Plant",
     "Problem",
+    "Rehearsal",
     "Run",
     "RunError",
     "ScenarioError",

@@ -1,7 +1,7 @@
 """`homeostat sweep`, `fit` and `margins`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -45,8 +45,9 @@ def sweep(
 
 def fit(
     file: ScenarioFile,
-    record: Annotated[
-        Path, typer.Argument(metavar="RECORD", readable=False, help="A plant's export, as CSV or Parquet.")
+    records: Annotated[
+        list[Path],
+        typer.Argument(metavar="RECORD...", readable=False, help="A plant's exports, as CSV, Parquet or .xlsx."),
     ],
     match: Annotated[
         list[str], typer.Option(metavar="SIGNAL=COLUMN", help="A signal, and the column that it should follow.")
@@ -54,6 +55,14 @@ def fit(
     vary: Annotated[
         list[str] | None, typer.Option(metavar="ADDRESS=LOW:HIGH", help="A parameter to fit. With none, it compares.")
     ] = None,
+    prior: Annotated[
+        list[str] | None, typer.Option(metavar="ADDRESS=MEAN:SD", help="A parameter to fit, with what is believed.")
+    ] = None,
+    method: Annotated[
+        Literal["simulation", "filter"], typer.Option(help="`filter` allows for the scenario's random disturbances.")
+    ] = "simulation",
+    loss: Annotated[Literal["squares", "soft_l1"], typer.Option(help="`soft_l1` resists outliers.")] = "squares",
+    max_time: Annotated[str | None, typer.Option(metavar="TIME", help="Stop the search after this long.")] = None,
     set_: SetOption = None,
     offset: Annotated[
         str | None, typer.Option(metavar="TIME", help="The time in the run of the record's first row.")
@@ -71,11 +80,13 @@ def fit(
     For example: homeostat fit model.yaml export.csv --match G=TT-101 --vary G.K=0.1:10 --vary G.theta=0s:3min
     """
     from homeostat_cli.addresses import overrides, pairs
-    from homeostat_cli.render.fit import run_fit
+    from homeostat_cli.render.fit import FitRequest, run_fit
 
     def work(options: "Options") -> "Outcome":
-        columns, ranges = pairs("--match", match, "SIGNAL=COLUMN"), pairs("--vary", vary, "ADDRESS=LOW:HIGH")
-        return run_fit(file, record, columns, ranges, overrides(set_), offset, options, out, plot)
+        columns, ranges = overrides(match, "--match", "SIGNAL=COLUMN"), pairs("--vary", vary, "ADDRESS=LOW:HIGH")
+        priors = pairs("--prior", prior, "ADDRESS=MEAN:SD")
+        request = FitRequest(records, columns, ranges, priors, overrides(set_), method, loss, offset, max_time)
+        return run_fit(file, request, options, out, plot)
 
     carry_out("Fitting", file, work, as_json, **limits(max_steps, max_memory))
 

@@ -3,7 +3,7 @@
 import time
 from abc import abstractmethod
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -131,28 +131,43 @@ class Sweep(_Study):
 
 
 class Fit(_Study):
-    """Fit a Homeostat scenario's parameters to a plant's record by least squares, with 95 % intervals.
+    """Fit a Homeostat scenario's parameters to a plant's records, with 95 % intervals and a BIC.
     Without `vary`, it says how well the scenario matches the record.
     """
 
-    record: str = Field(description="The path of the plant's export, as CSV or Parquet.")
-    match: dict[str, str] = Field(
-        min_length=1, description='Each signal with the column it should follow: {"G": "TT-101"}.'
+    record: str | Annotated[list[str], Field(min_length=1)] = Field(
+        description="The path of the plant's export, as CSV, Parquet or .xlsx, or a list of them."
+    )
+    match: dict[str, str | dict[str, Any]] = Field(
+        min_length=1,
+        description='Each signal with the column it should follow, {"G": "TT-101"}, or the keys of a `file` source.',
     )
     vary: dict[str, Annotated[list[_Scalar], Field(min_length=2, max_length=2)]] = Field(
         {},
         description="Each parameter to fit, with its lowest and highest value: "
         '{"G.K": [0.1, 10], "G.theta": [0, "3min"]}.',
     )
+    priors: dict[str, Annotated[list[_Scalar], Field(min_length=2, max_length=2)]] = Field(
+        {}, description="Parameters to fit, each with the mean and standard deviation that you believe."
+    )
+    method: Literal["simulation", "filter"] = Field(
+        "simulation", description="`filter` allows for the scenario's random sources, such as an `ou` disturbance."
+    )
+    loss: Literal["squares", "soft_l1"] = Field("squares", description="`soft_l1` resists outliers.")
+    max_time: float | str | None = Field(None, description="Stop the search after this many seconds.")
     offset: float | str | None = Field(
         None, description="The time in the run of the record's first row, if its times do not say."
     )
 
     def _study(self, source: "Source", caller: Caller) -> "Outcome":
-        from homeostat_cli.render.fit import run_fit
+        from homeostat_cli.render.fit import FitRequest, run_fit
 
-        record = _ordinary_file(caller.folder / self.record, "a record")
-        return run_fit(source, record, self.match, self.vary, self.set, self.offset, _limits(caller))
+        paths = [self.record] if isinstance(self.record, str) else self.record
+        records = [_ordinary_file(caller.folder / path, "a record") for path in paths]
+        choices = (self.method, self.loss, self.offset, self.max_time)
+        return run_fit(
+            source, FitRequest(records, self.match, self.vary, self.priors, self.set, *choices), _limits(caller)
+        )
 
 
 class Margins(_Study):

@@ -3,10 +3,10 @@
 import hashlib
 import math
 import os
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import homeostat_eval
 from homeostat_cli import addresses
@@ -18,27 +18,45 @@ from homeostat_cli.text import counted, table
 from homeostat_sim import Fit, Options, authoring, fit
 
 
+@dataclass(frozen=True)
+class FitRequest:
+    """As the command or an assistant gave it. A range or a prior may still be text."""
+
+    records: Sequence[Path]
+    match: Mapping[str, Any]
+    vary: Mapping[str, Any]
+    priors: Mapping[str, Any]
+    overrides: Mapping[str, Any]
+    method: Literal["simulation", "filter"]
+    loss: Literal["squares", "soft_l1"]
+    offset: str | float | None
+    max_time: str | float | None
+
+
 def run_fit(
-    source: Source,
-    record: Path,
-    match: Mapping[str, Any],
-    vary: Mapping[str, Any],
-    overrides: Mapping[str, Any],
-    offset: str | float | None,
-    options: Options,
-    out: Path | None = None,
-    plot: Path | None = None,
+    source: Source, request: FitRequest, options: Options, out: Path | None = None, plot: Path | None = None
 ) -> Outcome:
     """Raises ScenarioError or RunError."""
-    ranges = {address: addresses.bounds(address, given) for address, given in vary.items()}
+    ranges = {address: addresses.bounds(address, given) for address, given in request.vary.items()}
+    priors = {address: addresses.prior(address, given) for address, given in request.priors.items()}
     if out and out.suffix.lower() not in {".yaml", ".yml"}:
         raise misuse("--out", f"{out} is not the name of a YAML file", "End it in .yaml.")
     # People go on to edit a fitted scenario, so only one that still matches its first line is replaced.
     unedited = _heading(read_file(out).partition(b"\n")[2]) if out else b""
-    check_file("--out", out, unedited, [source, record])
-    check_plot(plot, [source, record])
-    scenario = addresses.with_overrides(source, overrides, ranges)
-    found = fit(scenario, record, match=match, parameters=ranges, offset=offset, options=options)
+    check_file("--out", out, unedited, [source, *request.records])
+    check_plot(plot, [source, *request.records])
+    found = fit(
+        addresses.with_overrides(source, request.overrides, [*ranges, *priors]),
+        list(request.records),
+        match=request.match,
+        parameters=ranges,
+        priors=priors,
+        method=request.method,
+        loss=request.loss,
+        offset=request.offset,
+        max_time=request.max_time,
+        options=options,
+    )
 
     picture = draw(found, plot, options) if plot else b""
     if out:
@@ -51,7 +69,7 @@ def run_fit(
     files = [str(path) for path in (out, plot) if path]
     return succeeded(
         label(source),
-        [*_sections(label(source), record, found), [f"Wrote {file}" for file in files]],
+        [*_sections(label(source), request, found), [f"Wrote {file}" for file in files]],
         found.warnings,
         values=dict(found.values),
         standard_errors=dict(found.standard_errors),
@@ -60,13 +78,18 @@ def run_fit(
             signal: {"column": each.column, "rows": len(each.seconds), "rmse": each.rmse, "r_squared": each.r_squared}
             for signal, each in found.comparisons.items()
         },
+        log_likelihood=found.log_likelihood,
+        aic=found.aic,
+        bic=found.bic,
+        idle=list(found.idle),
+        noise=dict(found.noise),
         files=files,
     )
 
 
-def _sections(name: str, record: Path, found: Fit) -> Iterator[list[str]]:
+def _sections(name: str, request: FitRequest, found: Fit) -> Iterator[list[str]]:
     fitted = f"{counted(len(found.values), 'parameter')} fitted to" if found.values else "compared with"
-    yield [f"{name}: {fitted} {record}; times are in seconds"]
+    yield [f"{name}: {fitted} {', '.join(map(str, request.records))}; times are in seconds"]
     if found.values:
         rows = [["parameter", "value", "standard error", "95 % interval"]]
         for address, (low, high) in found.intervals.items():
@@ -79,6 +102,13 @@ def _sections(name: str, record: Path, found: Fit) -> Iterator[list[str]]:
         share = "-" if math.isnan(each.r_squared) else f"{100 * each.r_squared:.1f} %"
         rows.append([signal, each.column, f"{len(each.seconds):,}", f"{each.rmse:.3g}", share])
     yield table(rows, "<<>>>")
+    notes = [f"BIC {found.bic:,.1f} and AIC {found.aic:,.1f}; of two models of these rows, the lower is the better"]
+    if request.method == "filter":
+        notes.append("The errors are those of the filter's predictions, one row ahead")
+    notes += [f"The noise on {signal} has a standard deviation of {size:.3g}" for signal, size in found.noise.items()]
+    if found.idle:
+        notes.append(f"Not shown to differ from their priors' means: {', '.join(found.idle)}")
+    yield notes
 
 
 def _heading(text: bytes) -> bytes:

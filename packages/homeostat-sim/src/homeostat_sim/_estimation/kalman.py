@@ -14,7 +14,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from homeostat_sim._engine.group import Lane, Running
+from homeostat_sim._engine.group import Lane, Progress, Running
 from homeostat_sim._engine.machine import Machine
 from homeostat_sim._estimation.copies import LONGEST_RUN, WIDTH, Copies, groups_for
 from homeostat_sim._estimation.structure import Structure
@@ -25,6 +25,7 @@ _REACH = 0.25  # standard deviations by which a copy is moved; far enough to dro
 _EXACT_STEPS = 8  # between readings, up to which each step's draws get copies of their own
 _REDUNDANT = 1e-5  # of a reading's largest deviation, below which it follows from what is known already
 _HOUR = 3600.0
+Saved = tuple[int, Floats, Floats, Floats, list[Progress], dict[int, Problem]]
 
 
 @dataclass(frozen=True)
@@ -138,6 +139,16 @@ class Filter:
             if plant not in self.problems:
                 due = min(due, running.next_action())
         return due
+
+    def save(self) -> Saved:
+        progress = [running.progress.copy() for running in self.running]
+        return self.step, self.means.copy(), self.roots.copy(), self._largest.copy(), progress, dict(self.problems)
+
+    def restore(self, saved: Saved) -> None:
+        """Once only, since it takes the arrays over."""
+        self.step, self.means[...], self.roots, self._largest, progress, self.problems = saved
+        for running, each in zip(self.running, progress, strict=True):
+            running.progress = each
 
     def _slot_of(self, name: str) -> int:
         machine = self.machines[0]

@@ -66,10 +66,10 @@ class FitProgress:
 class Fit:
     """By address, with times in seconds. `intervals` are for 95 %, and are 1.96 `standard_errors` to either side.
 
-    An error is infinite if the record says nothing of that parameter alone, or if the model is plainly wrong. `plant`
-    is loaded with the `values`, for the first record. Of two models of one record, the lower `bic` or `aic` is better.
-    `idle` are the parameters whose prior's mean is within their interval. `noise` is what the filter found, for each
-    signal that has none of its own.
+    With the filter, that is on a log scale for a range that spans decades. An error is infinite if the record says
+    nothing of that parameter alone, or if the model is plainly wrong. `plant` is loaded with the `values`, for the
+    first record. Of two models of one record, the lower `bic` or `aic` is better. `idle` are the parameters whose
+    prior's mean is within their interval. `noise` is what the filter found, for each signal that has none of its own.
     """
 
     values: Mapping[str, float]
@@ -259,7 +259,7 @@ def _result(search: Search, point: Point, count: int, findings: Findings) -> Fit
     return Fit(
         values={each.name: value for each, value, _ in mine},
         standard_errors={each.name: error for each, _, error in mine},
-        intervals={each.name: (value - _Z_95 * error, value + _Z_95 * error) for each, value, error in mine},
+        intervals={each.name: _interval(x, error, is_filtered and each.spans_decades) for each, x, error in mine},
         comparisons=_comparisons(misfit, simulated),
         warnings=tuple(dict.fromkeys((*plant.warnings, *findings.warnings, *problems))),
         plant=plant,
@@ -271,6 +271,13 @@ def _result(search: Search, point: Point, count: int, findings: Findings) -> Fit
         ),
         noise={each.address: float(size) for each, size in zip(box.parameters[count:], values[count:], strict=True)},
     )
+
+
+def _interval(value: float, error: float, by_ratio: bool) -> tuple[float, float]:
+    """The size and the time of a wander are known to within a factor rather than an amount."""
+    if by_ratio and error < 100 * value:
+        return value * math.exp(-_Z_95 * error / value), value * math.exp(_Z_95 * error / value)
+    return value - _Z_95 * error, value + _Z_95 * error
 
 
 def _filtered(misfit: Misfit, values: Floats) -> tuple[Floats, float, int, list[Problem]]:

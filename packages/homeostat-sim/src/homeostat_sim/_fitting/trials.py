@@ -34,12 +34,7 @@ class _BudgetedStack(Stack):
     ) -> None:
         super().__init__(machines, [Lane(0)] * len(machines), starts, width, self._check)
         self._tick, self._budget = tick, budget
-        calls = [
-            (self.machine.lowered.calls[each.call], each.call.routine.fields) for each in self.machine.trace.systems
-        ]
-        self._work, self._alarm = (
-            [first + fields[name] for first, fields in calls] for name in ("work", "next_interrupt")
-        )
+        self._work, self._alarm = map(self.machine.solver_slots, ("work", "next_interrupt"))
         self._before = self.group.memory.slots[self._work]  # settling
 
     def work(self) -> Floats:

@@ -6,12 +6,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from gymnasium.spaces import Box
 
-from homeostat_sim._gym.reward import Formula
+from homeostat_sim._estimation.formula import Formula
+from homeostat_sim._estimation.mpc_setup import read_range
 from homeostat_sim._plant.faults import fault_address
 from homeostat_sim._plant.load import Scenario
 from homeostat_sim._plant.plant import Plant, machine_of
-from homeostat_sim._plant.targets import read_value
-from homeostat_sim._problems import Invalid, quote, suggest, wrong_argument
+from homeostat_sim._problems import quote, suggest, wrong_argument
 from homeostat_sim._program.trace import Knob
 from homeostat_sim._run.tables import columns_of
 from homeostat_sim._scenario.document import Document, Findings
@@ -53,7 +53,7 @@ class Task:
         ranges = []
         for name, span in actions.items():
             with findings.at((f"actions[{name}]",)):
-                ranges.append(_range(machine.trace.knobs[machine.inputs[name]], span))
+                ranges.append(read_range(machine.trace.knobs[machine.inputs[name]], span))
         for i, name in enumerate(observations):
             if name not in plant.signals:
                 reason = f"there is no signal {quote(name)}"
@@ -63,7 +63,7 @@ class Task:
         bounds = []
         for name, span in observations.items() if isinstance(observations, Mapping) else ():
             with findings.at((f"observations[{name}]",)):
-                bounds.append(_range(Knob(name, 0.0), span))
+                bounds.append(read_range(Knob(name, 0.0), span))
         self.bounds = np.array(bounds, np.float32).T if bounds else None
         self.reward: Callable[[Mapping[str, Any]], Any]
         rewarded: Sequence[str] = plant.recorded
@@ -91,17 +91,6 @@ class Task:
         if self.bounds is None:  # wrappers take any finite bound for the signal's scale
             return actions, Box(-np.inf, np.inf, (len(self.observations),))
         return actions, Box(*self.bounds)
-
-
-def _range(knob: Knob, span: Any) -> tuple[float, float]:
-    if knob.kind in {"mode", "switch"}:
-        raise Invalid("not_settable", f"{knob.address} is a {knob.kind}, not a quantity", "Set it in the scenario.")
-    if isinstance(span, str) or np.shape(span) != (2,):
-        raise Invalid("wrong_type", f"{quote(span)} is not a range", "Give the lowest and the highest value.")
-    low, high = (read_value(knob, end.item() if isinstance(end, np.generic) else end) for end in span)
-    if low >= high:
-        raise Invalid("out_of_range", f"{low:g} is not below {high:g}", "Give the lowest value first.")
-    return low, high
 
 
 def check_render_mode(render_mode: str | None) -> None:

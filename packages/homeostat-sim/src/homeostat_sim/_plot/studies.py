@@ -131,7 +131,7 @@ def fit_figure(found: Fit) -> "Figure":
         plain(top)
         plain(bottom)
     grid[-1].set_xlabel(f"time, {unit}")
-    values = [f"{name} = {x:.4g} ± {found.intervals[name][1] - x:.2g}" for name, x in found.values.items()]
+    values = [f"{name} = {x:.4g} ± {1.96 * found.standard_errors[name]:.2g}" for name, x in found.values.items()]
     if values:
         figure.suptitle(",   ".join(values[:_MOST_PANELS]) + " (95 %)", size=9, wrap=True)
     return figure

@@ -1,4 +1,4 @@
-"""A reward given as a formula over signals, whose names may have dots and hyphens in them."""
+"""A reward or a cost given as a formula over signals, whose names may have dots and hyphens in them."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -50,6 +50,7 @@ class Formula(Walk[int]):
         self.done = {name: i for i, name in enumerate(numbered.values())}
         self._operation = _on_arrays if on_arrays else OPERATIONS.__getitem__
         self._steps: list[tuple[Callable[..., Any], list[int]]] = []
+        self.operations: list[tuple[str, list[int]]] = []  # their results are numbered on from the names
         self._result = self(value)
 
     def of(self, values: Mapping[str, Any]) -> Any:
@@ -62,6 +63,7 @@ class Formula(Walk[int]):
         args = []
         for arg in value.args:
             args.append((yield arg))
+        self.operations.append((value.op, args))
         self._steps.append(((lambda: value.info) if value.op == "const" else self._operation(value.op), args))
         return len(self.names) + len(self._steps) - 1
 

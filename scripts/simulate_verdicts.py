@@ -207,7 +207,7 @@ def power(studies: int) -> None:
 
 def sizes(studies: int) -> None:
     """The gain in points that a study of ten tasks reports, when it has run until clear and found one."""
-    print_head("Mix", "True gain", "Plain mean", "Corrected", "Its range holds the truth")
+    print_head("Mix", "True gain", "Plain mean", "Cautious size", "Its range holds the truth")
     for seed, (mix, gain) in enumerate(product(("Alike", "Far apart"), (0.1, 0.2, 0.4))):
         rng, spread = np.random.default_rng([300, seed]), MIXES[mix]
         made = [Study(rng, 10, spread=spread, lift=lift_for(gain, spread)) for _ in range(studies)]

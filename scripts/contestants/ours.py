@@ -5,11 +5,11 @@ from importlib.resources import files
 import numpy as np
 import yaml
 from common import COOLANT, GAINS, INTEGRAL_TIMES, serve, workloads
+from our_plants import JOBS, ONE_THREAD
 
 import homeostat_sim as sim
 from homeostat_sim.gym import PlantEnv, PlantVectorEnv
 
-ONE_THREAD = sim.Options(threads=1)
 TASK = {"actions": {"R1.Tc": (295, 302)}, "observations": ["R1.CA", "R1.T"], "reward": "-(R1.CA - 0.85)**2"}
 PI_LOOP = {
     "duration": 60,
@@ -101,5 +101,6 @@ if __name__ == "__main__":
         numpy_tunings=numpy_tunings,
         robertson=robertson,
         eastman=eastman,
+        **JOBS,
         **workloads(lambda path: sim.simulate(path, options=ONE_THREAD)),
     )

@@ -1,9 +1,9 @@
 """The other side of study_speed.py. Each runs in an environment that has its own package alone."""
 
-import numpy as np
-from common import COOLANT, serve, workloads
+from importlib.util import find_spec
 
-TOLERANCES = {"reltol": 1e-7, "abstol": 1e-10}  # as near to Homeostat's as CVODES can be told
+import numpy as np
+from common import COOLANT, TOLERANCES, serve, workloads
 
 
 def casadi_stepping():
@@ -80,4 +80,9 @@ def baseline(path):
 
 if __name__ == "__main__":
     jobs = (casadi_stepping, casadi_robertson, pcgym_environment, tep_studio_eastman)
-    serve(**{job.__name__: job for job in jobs}, **workloads(baseline))
+    on_plants = {}
+    if find_spec("casadi"):
+        import casadi_plants
+
+        on_plants = casadi_plants.JOBS
+    serve(**{job.__name__: job for job in jobs}, **workloads(baseline), **on_plants)

@@ -6,7 +6,7 @@ from scipy.integrate import solve_ivp
 from scipy.linalg import expm
 
 from homeostat_sim import RunError, simulate
-from homeostat_sim._solver.tableaus import DORMAND_PRINCE, SDIRK4
+from homeostat_sim._solver.tableaus import DORMAND_PRINCE, ESDIRK5
 from support.plants import both_back_ends, single
 
 
@@ -68,7 +68,7 @@ def test_the_result_depends_neither_on_how_a_system_is_cut_nor_on_dt(seed):
         assert states(owner, scenario, dt) == pytest.approx(whole, abs=1e-5)
 
 
-@pytest.mark.parametrize(("method", "order", "of_estimate"), [(DORMAND_PRINCE, 5, 4), (SDIRK4, 4, 3)])
+@pytest.mark.parametrize(("method", "order", "of_estimate"), [(DORMAND_PRINCE, 5, 4), (ESDIRK5, 5, 4)])
 def test_each_method_shows_its_order(method, order, of_estimate):
     """One step's error falls as h to the order plus one. The problem is a pendulum, so that it is not linear."""
 

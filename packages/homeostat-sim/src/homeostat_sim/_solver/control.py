@@ -38,8 +38,9 @@ def advance(s: System) -> None:
             restart(s)  # puts the states back within their limits, and lets a jump fire
         copy(s, s.x, s.last_x)
         s.clock += s.span
-    if s.failure or s.work > s.next_interrupt:  # so that a long run shows progress, and can be stopped
-        s.interrupt, s.next_interrupt = 1.0, s.work + _WORK_BETWEEN_INTERRUPTS
+    # A long run is interrupted now and then, so that it shows progress and can be stopped.
+    if s.failure or s.work > s.last_interrupt + _WORK_BETWEEN_INTERRUPTS:
+        s.interrupt, s.last_interrupt = 1.0, s.work
 
 
 def note_changes(s: System) -> None:
@@ -56,8 +57,7 @@ def note_changes(s: System) -> None:
             s.rounding[i], s.last_slope[i] = 0.0, 0.0
     s.rested += 1
     if changed or was_set:
-        s.rested, s.stride_left, s.next_stride = 0.0, 0.0, 0.0
-        s.stale = not s.stiff or s.switches + s.jumps > 0  # the implicit method has no use for the slope at the start
+        s.rested, s.stride_left, s.next_stride, s.stale = 0.0, 0.0, 0.0, 1.0
     s.reach = s.span * (1 + s.rested)
 
 

@@ -11,7 +11,6 @@ from numpy import sqrt
 
 from homeostat_sim._program.routine import Vector
 from homeostat_sim._solver.system import (
-    STAGES,
     TINY,
     System,
     copy,
@@ -19,37 +18,36 @@ from homeostat_sim._solver.system import (
     relative_size,
     weighted,
 )
-from homeostat_sim._solver.tableaus import SDIRK4
+from homeostat_sim._solver.tableaus import ESDIRK5, guesses
 
 JACOBIAN_LIFE = 50.0
 _DIFFERENCE = 1e-9  # as a share of the state's size; well inside the layer in which a switch slides
+_GUESSES = guesses(ESDIRK5)
 _ITERATIONS = 8
-_CONVERGED = 1e-3  # as a share of the allowed error, since the method's weights magnify what is left
+_CONVERGED = 1e-2  # as a share of the allowed error, since the method's weights magnify what is left
 _ROUNDING = 1e-7  # likewise
 _SLOW = 0.02  # a contraction for which a new Jacobian pays
 
 
 def implicit_step(s: System, h: float) -> float:
     """Leaves the result in `end`, and returns its error as a multiple of what is allowed."""
-    own = h * SDIRK4.diagonal
+    own = h * ESDIRK5.diagonal
     if s.jacobian_life <= 0:
         update_jacobian(s, h)
         s.fastest = spectral_radius(s)
     if s.factored_for != own:
         factorise(s, own)
     s.contraction = 1.0
-    for stage, row in enumerate(SDIRK4.rows, 1):
+    for stage, (row, (of_slope, guess)) in enumerate(zip(ESDIRK5.rows, _GUESSES, strict=True), 1):
         for i in range(s.n):
             s.base[i] = s.x[i] + h * weighted(s, row, i)
+            s.point[i] = s.x[i] + h * (of_slope * s.last_slope[i] + weighted(s, guess, i))
         if not solve_stage(s, stage, own):
             for i in range(s.n):
-                s.trend[i] = 0.0
+                s.last_slope[i] = 0.0
             return inf
     for i in range(s.n):
-        s.delta[i] = h * weighted(s, SDIRK4.error, i)
-        s.slopes[(STAGES - 1) * s.n + i] = s.trend[i]
-    for j in range(s.switches):
-        s.gaps[(STAGES - 1) * s.switches + j] = s.gap[j]
+        s.delta[i] = h * weighted(s, ESDIRK5.error, i)
     back_substitute(s, s.delta)  # an error in a fast mode dies within the sub-step
     copy(s, s.point, s.end)
     return relative_size(s, s.delta, s.end)
@@ -57,8 +55,6 @@ def implicit_step(s: System, h: float) -> float:
 
 def solve_stage(s: System, stage: int, own: float) -> bool:
     """Newton's iteration for point = base + own·rate(point). Returns whether it converged."""
-    for i in range(s.n):
-        s.point[i] = s.base[i] + own * s.trend[i]
     last, converged = inf, False
     for iteration in range(_ITERATIONS):
         evaluate(s)
@@ -85,8 +81,7 @@ def solve_stage(s: System, stage: int, own: float) -> bool:
         last = size
     if converged:
         for i in range(s.n):
-            s.trend[i] = (s.point[i] - s.base[i]) / own
-            s.slopes[stage * s.n + i] = s.trend[i]
+            s.slopes[stage * s.n + i] = (s.point[i] - s.base[i]) * (1 / own)
         if s.switches > 0:
             evaluate(s)
             for j in range(s.switches):
@@ -110,7 +105,7 @@ def update_jacobian(s: System, h: float) -> None:
 def difference(s: System, h: float) -> None:
     """With the rates at `x` in `base`."""
     for i in range(s.n):
-        nudge = _DIFFERENCE * max(abs(s.x[i]), h * abs(s.trend[i]), s.floor[i] / s.relative)
+        nudge = _DIFFERENCE * max(abs(s.x[i]), h * abs(s.last_slope[i]), s.floor[i] / s.relative)
         s.spare[i] = s.x[i] + (nudge if s.x[i] + nudge <= s.high[i] else -nudge)
     for colour in range(s.colours):
         for i in range(s.n):

@@ -51,7 +51,7 @@ def fire(s: System, k: int) -> None:
     for target in range(s.target_start[k], s.target_start[k + 1]):
         s.x[s.target_state[target]] = s.jump_to[target]
     for i in range(s.n):
-        s.trend[i], s.rounding[i], s.last_slope[i] = 0.0, 0.0, 0.0
+        s.rounding[i], s.last_slope[i] = 0.0, 0.0
     s.jacobian_life = 0.0
 
 

@@ -41,7 +41,7 @@ def come_to_rest(s: System) -> None:
             copy(s, s.x, s.rest)
     for i in range(s.n):
         s.x[i] = min(max(s.rest[i], s.low[i]), s.high[i]) if found else s.first[i]
-        s.peak[i], s.rounding[i], s.trend[i], s.last_slope[i] = abs(s.x[i]), 0.0, 0.0, 0.0
+        s.peak[i], s.rounding[i], s.last_slope[i] = abs(s.x[i]), 0.0, 0.0
     s.at_rest, s.failure, s.of_peak = found, 0.0, 0.0
     s.stiff, s.h, s.jacobian_life = found and s.span * s.fastest > 3, 0.0, 0.0
 

@@ -6,18 +6,18 @@ rate without seeing it. So at every step the rates are evaluated on the curve, a
 Enright 1989). If they differ, or a switch has changed, the stride is dropped and the step is crossed as usual.
 """
 
-from numpy import floor
+from numpy import floor, sqrt
 
 from homeostat_sim._solver.implicit import back_substitute
 from homeostat_sim._solver.substep import accept, growth_for, share_before_switch, try_step
 from homeostat_sim._solver.switching import any_switch_changed
 from homeostat_sim._solver.system import STAGES, System, evaluate, relative_size, weighted
-from homeostat_sim._solver.tableaus import DORMAND_PRINCE_CURVE, SDIRK4
+from homeostat_sim._solver.tableaus import DORMAND_PRINCE_CURVE, ESDIRK5
 
 _RESTED = 3  # steps before the first stride. A stride is no longer than the rest so far, so little work is dropped.
 # Explicit strides are cheap, and are taken on oscillations, in which errors add up. So they keep a tighter tolerance.
 _STRICTER = 100.0
-_DEFECT = 3.0  # the largest, as a multiple of the error allowed
+_DEFECT = 5.0  # the largest, as a multiple of the error allowed
 _END = 5  # the row of `curve` that has the stride's end
 
 
@@ -41,13 +41,13 @@ def begin_stride(s: System) -> None:
     fit_curve(s, h)
     accept(s, h)
     s.stride, s.stride_left, s.stride_is_stiff = steps, steps, stiff
-    s.stale_after, s.stale = s.stale, 0.0
+    s.stale_after, s.stale, s.defect = s.stale, 0.0, 1e-10
 
 
 def fit_curve(s: System, h: float) -> None:
     for i in range(s.n):
         rise = s.end[i] - s.x[i]
-        first = h * (s.last_slope[i] if s.stiff else s.slopes[i])
+        first = h * s.slopes[i]
         cubic = 2 * rise - first - h * s.slopes[(STAGES - 1) * s.n + i]
         quartic = 0.0
         if not s.stiff:
@@ -67,13 +67,14 @@ def follow_stride(s: System) -> bool:
         for i in range(s.n):
             s.x[i] = s.curve[_END * s.n + i]
         s.stale = s.stale_after
+        s.next_stride = min(s.next_stride, max(floor(s.stride * 0.85 / sqrt(sqrt(s.defect))), 2.0))
         return True
     if is_on_curve(s, 1 - s.stride_left / s.stride):
         for i in range(s.n):
             s.x[i] = s.point[i]
         return True
     for i in range(s.n):
-        s.x[i], s.trend[i] = s.last_x[i], 0.0
+        s.x[i] = s.last_x[i]
     s.stride_left, s.stale = 0.0, 1.0
     return False
 
@@ -88,9 +89,10 @@ def is_on_curve(s: System, share: float) -> bool:
     evaluate(s)
     s.work += 0.125 * s.cost
     for i in range(n):
-        s.delta[i] = 0.0 if s.pinned[i] else SDIRK4.diagonal * (h * s.rate[i] - s.delta[i])
+        s.delta[i] = 0.0 if s.pinned[i] else ESDIRK5.diagonal * (h * s.rate[i] - s.delta[i])
     if s.stride_is_stiff:
         back_substitute(s, s.delta)  # in a fast mode, a large defect is a small error
     if any_switch_changed(s):
         return False
-    return relative_size(s, s.delta, s.point) <= _DEFECT
+    s.defect = max(s.defect, relative_size(s, s.delta, s.point) / _DEFECT)
+    return s.defect <= 1

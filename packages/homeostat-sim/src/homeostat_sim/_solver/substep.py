@@ -16,7 +16,7 @@ from homeostat_sim._solver.explicit import explicit_step, explicit_stiffness
 from homeostat_sim._solver.implicit import JACOBIAN_LIFE, age_jacobian, implicit_step
 from homeostat_sim._solver.switching import OVERSHOOT, note_excursions, restart, share_to_keep
 from homeostat_sim._solver.system import STAGES, TINY, System, measure_sensitivity
-from homeostat_sim._solver.tableaus import DORMAND_PRINCE, SDIRK4, inner_stages
+from homeostat_sim._solver.tableaus import DORMAND_PRINCE, ESDIRK5, inner_stages
 
 SHORT = 1e-13  # a sub-step, as a share of the horizon
 _INSTANT = 1e-14  # likewise: a shift in time that is lost in rounding
@@ -27,7 +27,7 @@ _BETWEEN_MEASURES = 24.0  # sub-steps
 # The explicit method is stable while h times the fastest eigenvalue is below 3.3. An implicit sub-step costs about as
 # much as three explicit ones.
 _NEAR_UNSTABLE, _WORTH_IMPLICIT, _SIGNS_NEEDED = 1.5, 3.0, 8
-_EXPLICIT_STAGES, _IMPLICIT_STAGES = inner_stages(DORMAND_PRINCE), inner_stages(SDIRK4)
+_EXPLICIT_STAGES, _IMPLICIT_STAGES = inner_stages(DORMAND_PRINCE), inner_stages(ESDIRK5)
 
 
 def sub_step(s: System, left: float) -> float:
@@ -117,8 +117,6 @@ def accept(s: System, h: float) -> None:
         s.x[i], s.slopes[i], s.last_slope[i] = s.end[i], slope, slope
     if changes_method:
         s.stiff, s.signs_of_stiffness, s.jacobian_life, s.stale = 1 - s.stiff, 0.0, 0.0, 1.0
-        for i in range(s.n):
-            s.trend[i] = 0.0
     if s.switches > 0:
         switched = note_excursions(s)
         s.stale = s.stale or switched

@@ -112,7 +112,7 @@ def restart(s: System) -> None:
         for j in range(s.switches):
             change_mode(s, j, s.gaps[j])
         for i in range(s.n):
-            s.x[i], s.trend[i] = min(max(s.x[i], s.low[i]), s.high[i]), 0.0
+            s.x[i], s.last_slope[i] = min(max(s.x[i], s.low[i]), s.high[i]), 0.0
         s.jacobian_life = 0.0
     rearm(s)  # a limit may have made a condition false again
 

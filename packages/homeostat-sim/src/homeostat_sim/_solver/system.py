@@ -65,7 +65,7 @@ class System(Workspace):
     stiff = Scalar()
     signs_of_stiffness = Scalar()
     work = Scalar()
-    next_interrupt = Scalar()
+    last_interrupt = Scalar()
     failure = Scalar()
     culprit = Scalar()  # the state with the largest error
     relative = Scalar()  # the tolerance in force
@@ -85,6 +85,7 @@ class System(Workspace):
     next_stride = Scalar()
     stride_is_stiff = Scalar()
     stale_after = Scalar()
+    defect = Scalar()  # the largest in the stride so far, as a share of what is allowed
     curve = Array("n", 6)  # a quartic's coefficients, and then the stride's end
 
     # Jumps.
@@ -129,7 +130,6 @@ class System(Workspace):
     factored_for = Scalar()
     fastest = Scalar()  # the largest size of an eigenvalue
     contraction = Scalar()  # of Newton's iteration
-    trend = Array("n")  # the last slope, from which the next stage is guessed
 
 
 def evaluate(s: System) -> None:

@@ -1,5 +1,6 @@
-"""The coefficients of the two Runge-Kutta methods (Hairer, Nørsett and Wanner 1993; Hairer and Wanner 1996)."""
+"""The coefficients of the two Runge-Kutta methods (Hairer, Nørsett and Wanner 1993; Kennedy and Carpenter 2019)."""
 
+import math
 from typing import NamedTuple
 
 
@@ -35,22 +36,72 @@ DORMAND_PRINCE_CURVE = (
     69997945 / 29380423,
 )
 
-# Diagonally implicit, of order 4, and L-stable. It does not use the slope at the start, which a jump of an input
-# makes huge in a stiff system.
-SDIRK4 = Tableau(
-    rows=(
-        (0,),
-        (0, 1 / 2),
-        (0, 17 / 50, -1 / 25),
-        (0, 371 / 1360, -137 / 2720, 15 / 544),
-        (0, 25 / 24, -49 / 48, 125 / 16, -85 / 12),
+# ESDIRK5(4)7L[2]SA2: diagonally implicit, of order 5, and L-stable. Its stages are of order 2, which keeps it accurate
+# on fast states that follow slow ones. Each row gives its first two stages the same weight.
+_OWN = 23 / 125
+_IMPLICIT_ROWS = (
+    (_OWN,),
+    *(
+        (row[0], *row)
+        for row in (
+            (791020047304 / 3561426431547,),
+            (-158159076358 / 11257294102345, -85517644447 / 5003708988389),
+            (-1653327111580 / 4048416487981, 1514767744496 / 9099671765375, 14283835447591 / 12247432691556),
+            (
+                -4540011970825 / 8418487046959,
+                -1790937573418 / 7393406387169,
+                10819093665085 / 7266595846747,
+                4109463131231 / 7386972500302,
+            ),
+            (
+                -188593204321 / 4778616380481,
+                2809310203510 / 10304234040467,
+                1021729336898 / 2364210264653,
+                870612361811 / 2470410392208,
+                -1307970675534 / 8059683598661,
+            ),
+        )
     ),
-    error=(0, 25 / 24 - 59 / 48, -49 / 48 + 17 / 96, 125 / 16 - 225 / 32, 0, 1 / 4),
-    diagonal=1 / 4,
+)
+_LOWER_ORDER = (
+    -582099335757 / 7214068459310,
+    -582099335757 / 7214068459310,
+    615023338567 / 3362626566945,
+    3192122436311 / 6174152374399,
+    6156034052041 / 14430468657929,
+    -1011318518279 / 9693750372484,
+    1914490192573 / 13754262428401,
+)
+ESDIRK5 = Tableau(
+    rows=_IMPLICIT_ROWS,
+    error=tuple(a - b for a, b in zip((*_IMPLICIT_ROWS[-1], _OWN), _LOWER_ORDER, strict=True)),
+    diagonal=_OWN,
 )
 
 
 def inner_stages(method: Tableau) -> tuple[tuple[int, float], ...]:
     """The stages that lie well inside a sub-step, each with the share of it that has passed there."""
     times = enumerate((sum(row) + method.diagonal for row in method.rows), 1)
-    return tuple((stage, time) for stage, time in times if 0.21 < time < 0.99)
+    return tuple((stage, time) for stage, time in times if 0.21 < time < 0.9)
+
+
+def guesses(method: Tableau) -> tuple[tuple[float, tuple[float, ...]], ...]:
+    """For each stage, a guess at its value: the weight of the slope before the sub-step, and those of the stages.
+
+    It is the polynomial that leaves the start with that slope and passes through the two nearest stages. Their values
+    stay bounded where their slopes are huge, as after a jump of an input.
+    """
+    rows = [(*row, method.diagonal) for row in method.rows]
+    times, found = [sum(row) for row in rows], []
+    for stage, time in enumerate(times):
+        nearest = sorted(range(stage), key=lambda other: abs(times[other] - time))[:2]
+        of_slope, weights = time, [0.0] * (stage + 1)
+        for j in nearest:
+            share = (time / times[j]) ** 2 * math.prod(
+                (time - times[k]) / (times[j] - times[k]) for k in nearest if k != j
+            )
+            of_slope -= share * times[j]
+            for k, weight in enumerate(rows[j]):
+                weights[k] += share * weight
+        found.append((of_slope, tuple(weights)))
+    return tuple(found)

@@ -81,9 +81,10 @@ class Machine:
 
     @cached_property
     def models_are_open(self) -> bool:
-        """Whether the plant has models, and nothing that they do comes back to their inputs."""
+        """Whether the plant has models to settle, and nothing that they do comes back to their inputs."""
         inputs = [value for system in self.trace.systems for value in system.inputs]
-        return bool(self.trace.systems) and not any(isinstance(v, Continuous) for v in acting_on(self.trace, inputs))
+        may_rest = self.trace.settles and bool(self.trace.systems)
+        return may_rest and not any(isinstance(v, Continuous) for v in acting_on(self.trace, inputs))
 
     @cached_property
     def has_only_models(self) -> bool:

@@ -11,7 +11,7 @@ from homeostat_sim._engine.quiet_run import QuietRun
 from homeostat_sim._kernel.kernel import Kernel, Memory
 from homeostat_sim._problems import Invalid, Problem, RunError
 from homeostat_sim._program.feedback import acting_on
-from homeostat_sim._program.program import SETTLING_SLOT
+from homeostat_sim._program.program import SETTLING_SLOT, STOPPED_SLOT
 from homeostat_sim._program.trace import SETTLING, Continuous
 
 # How far a state is from its given value, as a share of the larger of the two.
@@ -46,8 +46,8 @@ def starting_point(machine: Machine, kernel: Kernel, width: int, tick: Callable[
             refuse_if_over(machine, quiet.memory)
     memory = quiet.memory if settled else quiet.memory.copy()
     if not settled:
-        quiet.step = 0
-        quiet.advance(1, check=False)  # for the signals
+        quiet.step, quiet.memory.slots[STOPPED_SLOT] = 0, 1
+        quiet.advance(1, check=False)  # for the signals, so the models need not move
     memory.slots[SETTLING_SLOT] = 0
     return Start(memory, {name: float(quiet.memory.slots[slot, 0]) for name, slot in machine.layout.signals.items()})
 

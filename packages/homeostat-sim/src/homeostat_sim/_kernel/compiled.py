@@ -11,7 +11,7 @@ from homeostat_sim._program.program import Program
 
 class Compiled:
     def __init__(self, program: Program, width: int) -> None:
-        text, self.slots = module_text(program, width)
+        text, self.slots, self._tables = module_text(program, width)
         self._native = Native(text, *[POINTER] * 4, INT, INT, POINTER, INT, INT, POINTER, *[INT] * 4)
         self.address = self._native.address
 

@@ -49,6 +49,20 @@ class Function:
                 self.put(self.real(i), self.slot(self.shared[i], self.scratch))
         return "\n".join([f"({self.arguments}, ptr noalias %table) #0 {{\nentry:", *self.lines, "ret void\n}"])
 
+    def repeated(self, order: Iterable[int], rounds: int) -> str:
+        """As `body`, but run so many times, each on the next row of the table."""
+        self.body(order)
+        return "\n".join(
+            [
+                f"({self.arguments}, ptr noalias %rows) #0 {{\nentry:\nbr label %round\nround:",
+                "%table = phi ptr [%rows, %entry], [%next_row, %round]",
+                *self.lines,
+                f"%next_row = getelementptr i64, ptr %table, i64 {len(self.table)}",
+                f"%end = getelementptr i64, ptr %rows, i64 {rounds * len(self.table)}",
+                "%more = icmp ne ptr %next_row, %end\nbr i1 %more, label %round, label %done\ndone:\nret void\n}",
+            ]
+        )
+
     def translate(self, i: int) -> None:
         op, args, info = self.instructions[i]
         real = self.types.real
@@ -83,6 +97,9 @@ class Function:
     def fetch(self, op: str, args: tuple[int, ...], index: int) -> str:
         if op == "state":
             return self.load(index)
+        if op == "number":  # of a loop's row. The table has its bits.
+            number = self.let(f"load double, ptr {self.table_entry(index * self.types.width)}")
+            return self.gather(lambda lane: number)
         if op == "step":
             step = self.let("sitofp i64 %step to double")
             return self.gather(lambda lane: step)
@@ -131,7 +148,7 @@ class Function:
             if i in self.flags:
                 self.reals[i] = self.select(self.flags[i], self.types.number(1), self.types.number(0))
             else:
-                self.reals[i] = self.load(info) if op == "param" else self.load(self.shared[i], self.scratch)
+                self.reals[i] = self.load(self.shared[i], self.scratch) if i in self.shared else self.load(info)
         return self.reals[i]
 
     def flag(self, i: int) -> str:
@@ -176,11 +193,13 @@ class Function:
         if (base, offset) not in self.addresses:
             index = str(offset)
             if self.relocatable:
-                entry = self.let(f"getelementptr i64, ptr %table, i64 {len(self.table)}")
-                index = self.let(f"load i64, ptr {entry}")
-                self.table.append(offset)
+                index = self.let(f"load i64, ptr {self.table_entry(offset)}")
             self.addresses[base, offset] = self.let(f"getelementptr double, ptr {base}, i64 {index}")
         return self.addresses[base, offset]
+
+    def table_entry(self, content: int) -> str:
+        self.table.append(content)
+        return self.let(f"getelementptr i64, ptr %table, i64 {len(self.table) - 1}")
 
     def let(self, expression: str) -> str:
         name = f"%v{len(self.lines)}"

@@ -1,10 +1,15 @@
 """LLVM IR for a whole program: its instructions in small functions, and the loop that calls them."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
 
 from homeostat_sim._kernel.function import ARGUMENTS, LIBM, EquationsFunction, Function, equations_arguments
+from homeostat_sim._kernel.rolling import Repeat, rolled
 from homeostat_sim._kernel.translator import field_table, routine_address
 from homeostat_sim._kernel.types import Types
 from homeostat_sim._program.program import INTERRUPT_SLOT, Program
@@ -13,6 +18,9 @@ from homeostat_sim._program.routine import Routine
 # LLVM's time per instruction grows with the size of the function.
 _FUNCTION_SIZE = 250
 _SMALLEST = 12
+_WORTH_ROLLING = 3000  # instructions, in a plant with models
+
+_Callee = tuple[str, str]  # a function, and its table
 
 _DRIVER = """
 define i64 @run(ptr %memory, ptr %heap, ptr %rings, ptr %first_feeds, i64 %start, i64 %stop,
@@ -85,8 +93,8 @@ attributes #1 = {{ nounwind nobuiltin }}
 """
 
 
-def module_text(program: Program, width: int) -> tuple[str, int]:
-    """The module, and the number of slots that it uses."""
+def module_text(program: Program, width: int) -> tuple[str, int, list[NDArray[np.int64]]]:
+    """The module, the number of slots that it uses, and the tables that must live as long as its code."""
     types = Types(width)
     module = _Module(types, program.slots)
     calls = module.add(program, Function, "")
@@ -99,7 +107,7 @@ def module_text(program: Program, width: int) -> tuple[str, int]:
         interrupt=INTERRUPT_SLOT,
     )
     libm = (f"declare double @{name}({', '.join(['double'] * count)})" for name, count in LIBM.items())
-    return "\n".join([*types.intrinsics(), *libm, *module.definitions, driver]), module.slots
+    return "\n".join([*types.intrinsics(), *libm, *module.definitions, driver]), module.slots, module.tables
 
 
 class _Module:
@@ -107,27 +115,74 @@ class _Module:
         self.types, self.slots = types, slots  # values that cross from one function to another get further slots
         self.definitions: list[str] = []
         self.routines: dict[Routine, str] = {}
+        self.tables: list[NDArray[np.int64]] = []
 
     def add(self, program: Program, kind: type[Function], prefix: str) -> dict[str, str]:
         """Define a program's functions. Returns the lines that call those of its setup, and those of its step."""
         for op, _, info in program.instructions:
             if op == "call" and info[0] not in self.routines:
                 self.add_routine(info[0])
+        is_rolled = len(program.step) > _WORTH_ROLLING and (kind is not Function or bool(self.routines))
+        if is_rolled and not any(op == "loop" for op, _, _ in program.instructions):
+            callees = self.add_rolled(program, kind, prefix)
+        else:
+            callees = self.add_straight(program, kind, prefix)
+        arguments = ARGUMENTS if kind is Function else equations_arguments(self.types)
+        return {
+            phase: "\n".join(f"call void {name}({arguments}, ptr {table})" for name, table in each)
+            for phase, each in callees.items()
+        }
+
+    def add_straight(self, program: Program, kind: type[Function], prefix: str) -> dict[str, list[_Callee]]:
         phases = {"setup": _split(program, program.setup), "step": _split(program, program.step)}
         parts = {f"{prefix}{phase}{n}": order for phase, orders in phases.items() for n, order in enumerate(orders)}
         home = {i: name for name, order in parts.items() for i in order}
-        crossing = (i for name, order in parts.items() for i in _uses(program, order) if home.get(i, name) != name)
-        shared = {i: self.slots + n for n, i in enumerate(dict.fromkeys(crossing))}
-        self.slots += len(shared)
+        shared = self.share(
+            i for name, order in parts.items() for i in _uses(program, order) if home.get(i, name) != name
+        )
         callees = self.define(program, partial(kind, program, self.types, shared, self.routines), parts)
-        arguments = ARGUMENTS if kind is Function else equations_arguments(self.types)
-        return {
-            phase: "\n".join(
-                "call void {}({arguments}, ptr {})".format(*callees[f"{prefix}{phase}{n}"], arguments=arguments)
-                for n in range(len(orders))
-            )
-            for phase, orders in phases.items()
+        return {phase: [callees[f"{prefix}{phase}{n}"] for n in range(len(orders))] for phase, orders in phases.items()}
+
+    def add_rolled(self, program: Program, kind: type[Function], prefix: str) -> dict[str, list[_Callee]]:
+        phases, passed = rolled(program)
+        runs = {
+            phase: [
+                part
+                for piece in pieces
+                for part in ([piece] if isinstance(piece, Repeat) else _split(program, piece, by_unit=False))
+            ]
+            for phase, pieces in phases.items()
         }
+        # A straight run may have been split in the middle of a statement.
+        straight = [part for parts in runs.values() for part in parts if not isinstance(part, Repeat)]
+        home = {i: n for n, part in enumerate(straight) for i in part}
+        crossing = (i for n, part in enumerate(straight) for i in _uses(program, part) if home.get(i, n) != n)
+        shared = self.share(chain(passed, crossing))
+        callees: dict[str, list[_Callee]] = {phase: [] for phase in runs}
+        for phase, parts in runs.items():
+            for n, part in enumerate(parts):
+                name = f"@{prefix}{phase}{n}"
+                if isinstance(part, Repeat):
+                    body, table = self.loop(program, kind, part, shared)
+                else:
+                    body, table = kind(program, self.types, shared, self.routines, relocatable=False).body(part), "null"
+                self.definitions.append(f"define internal void {name}{body}")
+                callees[phase].append((name, table))
+        return callees
+
+    def loop(self, program: Program, kind: type[Function], repeat: Repeat, shared: Mapping[int, int]) -> _Callee:
+        """The text of its function, and the address of its table."""
+        template, order, in_scratch = repeat.template()
+        function = kind(template, self.types, in_scratch, self.routines, relocatable=True)
+        body, width = function.repeated(order, len(repeat.statements)), self.types.width
+        table = repeat.operands(program, shared, width)[:, np.array(function.table) // width]
+        self.tables.append(np.ascontiguousarray(table))
+        return body, f"inttoptr (i64 {self.tables[-1].ctypes.data} to ptr)"
+
+    def share(self, values: Iterable[int]) -> dict[int, int]:
+        shared = {i: self.slots + n for n, i in enumerate(dict.fromkeys(values))}
+        self.slots += len(shared)
+        return shared
 
     def add_routine(self, routine: Routine) -> None:
         """The routine itself is compiled once for the process. It gets a table of sizes, and the equations to call."""
@@ -169,7 +224,7 @@ def _is_large(program: Program) -> bool:
     return len(program.step) > 3 * _FUNCTION_SIZE
 
 
-def _split(program: Program, order: Sequence[int]) -> list[list[int]]:
+def _split(program: Program, order: Sequence[int], by_unit: bool = True) -> list[list[int]]:
     """Cut `order` into functions, in a large program between units. A loop's results go right after it."""
     results: dict[int, list[int]] = {}
     for i in order:
@@ -177,7 +232,7 @@ def _split(program: Program, order: Sequence[int]) -> list[list[int]]:
             results.setdefault(program.instructions[i].args[0], []).append(i)
     parts: list[list[int]] = []
     size, unit = _FUNCTION_SIZE, 0
-    unit_starts = program.unit_starts if _is_large(program) else ()
+    unit_starts = program.unit_starts if by_unit and _is_large(program) else ()
     for i in order:
         op, _, info = program.instructions[i]
         if op == "result":

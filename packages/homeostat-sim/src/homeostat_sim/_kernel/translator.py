@@ -17,6 +17,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, reduce
 from itertools import count, pairwise
+from types import CodeType
 from typing import Any, NamedTuple
 
 from homeostat_sim._kernel.native import Native
@@ -36,16 +37,16 @@ _COMPARISONS = {  # for floats, and for ints
 _CONTEXT = "ptr %memory, ptr %scratch, ptr %fields, ptr %equations"
 
 
-_COMPILED: dict[tuple[Callable[[Any], None], int], Native] = {}
+_COMPILED: dict[tuple[Callable[[Any], None], frozenset[str], int], Native] = {}
 
 
 def routine_address(routine: Routine, width: int) -> int:
-    """Where the native routine is. It reads its sizes from `field_table`, so one serves every plant in the process."""
-    if (routine.function, width) not in _COMPILED:
-        module = _Module(routine.kind, Types(width))
+    """Where the native routine is. It reads its sizes from `field_table`, so one serves many plants in the process."""
+    if (key := (routine.function, routine.absent, width)) not in _COMPILED:
+        module = _Module(routine.kind, routine.absent, Types(width))
         module.define(routine.function, ())
-        _COMPILED.setdefault((routine.function, width), Native("\n".join(module.texts), tidy=True))
-    return _COMPILED[routine.function, width].address
+        _COMPILED.setdefault(key, Native("\n".join(module.texts), tidy=True))
+    return _COMPILED[key].address
 
 
 def field_table(routine: Routine) -> list[int]:
@@ -69,6 +70,7 @@ class _Code(NamedTuple):
 @dataclass
 class _Module:
     kind: type[Workspace]
+    absent: frozenset[str]
     types: Types
     names: dict[tuple[Any, ...], str] = field(default_factory=dict)
     texts: list[str] = field(default_factory=list)
@@ -155,7 +157,8 @@ class _Function:
                     self.go_on_if(self.any(staying), loop.end)
                     self.block(body)
             case ast.For(ast.Name(name), ast.Call(ast.Name("range"), limits), body, []):
-                self.count_through(name, [self.integer(self.value(limit)) for limit in limits], body)
+                if (ends := [self.value(limit) for limit in limits]) != [0]:
+                    self.count_through(name, list(map(self.integer, ends)), body)
             case ast.For(target, items, body, []):
                 for item in self.value(items):
                     self.assign(target, item, constant=True)
@@ -239,13 +242,15 @@ class _Function:
 
     def value(self, node: ast.expr) -> Any:
         if not any(isinstance(self.names.get(name), _Code) for name in _names(node)):
-            return eval(compile(ast.Expression(node), "<routine>", "eval"), self.globals | self.names)
+            return eval(_compiled(node), self.globals, self.names)
         match node:
             case ast.Name(name):
                 kind, text = self.names[name]
                 return _Code(kind[:-1], self.load(kind[:-1], text)) if kind.endswith("*") else self.names[name]
             case ast.Tuple(items):
                 return [self.value(item) for item in items]
+            case ast.Attribute(_, name) if name in self.module.absent:
+                return 0
             case ast.Attribute(_, name) if (found := self.field(name)).kind != "float*":
                 return found
             case ast.Subscript(table, index) if (found := self.value(table)).kind == "table":
@@ -260,11 +265,17 @@ class _Function:
             case ast.UnaryOp(ast.Not(), operand):
                 return _Code("bool", self.negated(self.flag(self.value(operand))))
             case ast.BoolOp(op, operands):
-                flags = [self.flag(self.eager(operand)) for operand in operands]
+                values = [self.eager(operand) for operand in operands]
+                if isinstance(op, ast.And) and any(value is False for value in values):
+                    return False
+                flags = list(map(self.flag, values))
                 word = "and" if isinstance(op, ast.And) else "or"
                 return _Code("bool", reduce(lambda a, b: self.let(f"{word} {self.types.flag} {a}, {b}"), flags))
             case ast.Compare(left, ops, rights):
-                pairs = zip(ops, pairwise(map(self.value, [left, *rights])), strict=True)
+                sides = list(map(self.value, [left, *rights]))
+                if sides == [0, 0]:  # an absent count
+                    return isinstance(ops[0], ast.Eq | ast.LtE | ast.GtE)
+                pairs = zip(ops, pairwise(sides), strict=True)
                 return _Code("bool", reduce(self.both, [self.compare(type(op), *pair) for op, pair in pairs]))
             case ast.IfExp(test, body, orelse):
                 return self.select(self.flag(self.value(test)), self.eager(body), self.eager(orelse))
@@ -300,7 +311,9 @@ class _Function:
         self.lines.append(text)
         return _Code(returns, "")
 
-    def arithmetic(self, op: ast.operator, a: Any, b: Any) -> _Code:
+    def arithmetic(self, op: ast.operator, a: Any, b: Any) -> Any:
+        if [a, b] == [0, 0] and _kind(a) == _kind(b) == "int":
+            return 0
         if _kind(a) == _kind(b) == "int":
             return _Code("int", self.let(f"{_ON_INTS[type(op)]} nsw i64 {self.integer(a)}, {self.integer(b)}"))
         return _Code("float", self.let(f"{_ON_FLOATS[type(op)]} {self.types.real} {self.real(a)}, {self.real(b)}"))
@@ -420,6 +433,11 @@ def _parse(function: Callable[..., Any]) -> ast.FunctionDef:
     (tree,) = ast.parse(inspect.getsource(function)).body
     assert isinstance(tree, ast.FunctionDef)
     return tree
+
+
+@cache
+def _compiled(node: ast.expr) -> CodeType:
+    return compile(ast.Expression(node), "<routine>", "eval")
 
 
 @cache

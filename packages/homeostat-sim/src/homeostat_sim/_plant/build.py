@@ -54,7 +54,7 @@ def build(data: Any, findings: Findings, member: tuple[int, int], draws: dict[st
     head, clock = read_head(data, findings, drawn_duration="duration" in draws)
     circuit = Circuit(findings, clock)
     timeline = Timeline(circuit, tuple(range(head.lanes)), partial(stream, head.seed, *member))
-    trace = Trace(quiet=setup.quiet, tolerance=head.tolerance)
+    trace = Trace(quiet=setup.quiet, tolerance=head.tolerance, settles=head.init != "none")
     try:
         regimes = _read_sections(head, timeline, trace, setup.confine)
     except TooMany as stop:

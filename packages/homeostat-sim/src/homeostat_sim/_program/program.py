@@ -1,6 +1,7 @@
 """The scalar program that both back ends execute."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,6 +43,14 @@ class Program:
     slots: int
     feeds: int
     unit_starts: tuple[int, ...]  # the first instruction of each unit's code
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """Kept, since each run looks its kernel up by its program."""
+        return hash((self.instructions, self.setup, self.step, self.slots))
 
 
 class KnobSlots(NamedTuple):

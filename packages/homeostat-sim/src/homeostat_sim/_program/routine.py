@@ -19,7 +19,10 @@ Vector = NDArray[np.float64]
 
 
 class Count:
-    """A whole number that is the same in all lanes."""
+    """A whole number that is the same in all lanes. Where an `optional` one is 0, the code for it is not compiled."""
+
+    def __init__(self, optional: bool = False) -> None:
+        self.optional = optional
 
     def __get__(self, workspace: object, kind: type) -> int:
         raise NotImplementedError
@@ -94,6 +97,12 @@ class Routine:
     @cached_property
     def fields(self) -> dict[str, Any]:
         return dict(self.layout)
+
+    @cached_property
+    def absent(self) -> frozenset[str]:
+        """The optional counts that are 0."""
+        counts = (name for name, field in declared(self.kind).items() if isinstance(field, Count) and field.optional)
+        return frozenset(name for name in counts if not self.fields[name])
 
 
 class Call(Value):

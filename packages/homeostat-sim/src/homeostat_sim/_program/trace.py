@@ -149,6 +149,7 @@ class Trace:
     unknowns: list[Unknown] = field(default_factory=list)
     jumps: list[Jump] = field(default_factory=list)
     tolerance: float = 1e-7  # of the solver
+    settles: bool = True  # whether the plant is settled before it runs
     instant: dict[str, None] = field(default_factory=dict)  # the signals that follow their causes within a step
     integrators: dict[State, Value] = field(default_factory=dict)  # the operator's states, each with its input
     # What a linear model takes in place of a block's arithmetic. See `Scope.linearised` and `Scope.in_continuous_time`.

@@ -26,7 +26,7 @@ def advance(s: System) -> None:
     s.relative, s.horizon = s.tolerance, s.span
     if s.rates_only:
         restart(s)
-    elif s.seeks_rest:
+    elif s.may_rest > 0 and s.seeks_rest:
         come_to_rest(s)
     elif s.span > 0:
         note_changes(s)

@@ -87,7 +87,7 @@ def _integrate_together(dependence: Dependence, group: int, signals: Sequence[Va
             ("high", i): state.limits[1],
             ("pinned", i): state.pinned,
         }
-    extract.finds_corners = False
+    extract.finds_corners, is_polynomial = False, extract.is_polynomial
     for signal in signals:
         extract(signal)
     outputs |= {("true_level", k): level for k, level in enumerate(extract.floors)}
@@ -112,6 +112,8 @@ def _integrate_together(dependence: Dependence, group: int, signals: Sequence[Va
         triggers=len(for_jumps.triggers),
         floors=len(extract.floors),
         jumps=len(jumps),
+        may_pulse=int(not is_polynomial or bool(switches or jumps)),
+        may_rest=int(trace.settles),
         targets=sum(len(jump.sets) for jump in jumps),
         target_start=tuple(accumulate((len(jump.sets) for jump in jumps), initial=0)),
         target_state=tuple(place[state] for jump in jumps for state in jump.sets),

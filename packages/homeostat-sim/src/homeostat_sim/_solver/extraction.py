@@ -14,6 +14,7 @@ from homeostat_sim._program.values import Value
 from homeostat_sim._program.walk import Visit, Walk
 
 Field = tuple[str, int]  # of a workspace: its name, and the index into it
+_POLYNOMIAL = {"add", "sub", "mul", "neg"}
 _PASSED_ON = {"wire", "caused", "unknown"}
 
 
@@ -52,6 +53,7 @@ class Extraction(Walk[Value]):
     def __init__(self, dependence: Dependence, group: int, variables: Mapping[Value, Value]) -> None:
         super().__init__()
         self.trace, self.dependence, self.group, self.done = dependence.trace, dependence, group, dict(variables)
+        self.is_polynomial = True  # in the variables, all that it has copied so far
         self.inputs = 0  # some may turn out to be the same, or unused
 
     def varies(self, value: Value) -> bool:
@@ -71,6 +73,8 @@ class Extraction(Walk[Value]):
             return Call(value.routine, dict(zip(value.slots, args, strict=True)), value.info)
         if value.op == "pow" and args[1].op == "const" and args[1].info in (2, 3, 4):  # far quicker than libm's pow
             return reduce(mul, [args[0]] * int(args[1].info))
+        if value.op not in _POLYNOMIAL and not (value.op == "div" and args[1].op in {"const", "input"}):
+            self.is_polynomial = False
         return Value(value.op, tuple(args), value.info)
 
 

@@ -4,10 +4,12 @@ The steps inside a stride are read off a curve through its ends: a cubic for the
 explicit one (dense output; Hairer, Nørsett and Wanner 1993, II.6). A long sub-step could pass over a short pulse in a
 rate without seeing it. So at every step the rates are evaluated on the curve, and compared with its slope (the defect;
 Enright 1989). If they differ, or a switch has changed, the stride is dropped and the step is crossed as usual.
+Rates that are polynomials, as in mass-action kinetics, can hide no pulse, so one such check serves a whole stride.
 """
 
 from numpy import floor, sqrt
 
+from homeostat_sim._program.routine import Vector
 from homeostat_sim._solver.implicit import back_substitute
 from homeostat_sim._solver.substep import accept, growth_for, share_before_switch, try_step
 from homeostat_sim._solver.switching import any_switch_changed
@@ -18,6 +20,7 @@ _RESTED = 3  # steps before the first stride. A stride is no longer than the res
 # Explicit strides are cheap, and are taken on oscillations, in which errors add up. So they keep a tighter tolerance.
 _STRICTER = 100.0
 _DEFECT = 5.0  # the largest, as a multiple of the error allowed
+_TELLING = 0.3  # the share of a stride at which the curve's errors in value and in slope are both near their largest
 _END = 5  # the row of `curve` that has the stride's end
 
 
@@ -36,12 +39,17 @@ def begin_stride(s: System) -> None:
     if not error <= (1.0 if stiff else 1 / _STRICTER):
         s.jacobian_life = 0.0
         return
-    if share_before_switch(s, False) < 1:
-        return
+    if s.switches > 0:
+        share = share_before_switch(s, False)
+        if share < 1:
+            return
     fit_curve(s, h)
+    s.stride, s.stride_is_stiff, s.defect = steps, stiff, 1e-10
+    if s.may_pulse == 0:
+        if not is_on_curve(s, _TELLING):
+            return
     accept(s, h)
-    s.stride, s.stride_left, s.stride_is_stiff = steps, steps, stiff
-    s.stale_after, s.stale, s.defect = s.stale, 0.0, 1e-10
+    s.stride_left, s.stale_after, s.stale = steps, s.stale, 0.0
 
 
 def fit_curve(s: System, h: float) -> None:
@@ -69,7 +77,11 @@ def follow_stride(s: System) -> bool:
         s.stale = s.stale_after
         s.next_stride = min(s.next_stride, max(floor(s.stride * 0.85 / sqrt(sqrt(s.defect))), 2.0))
         return True
-    if is_on_curve(s, 1 - s.stride_left / s.stride):
+    share = 1 - s.stride_left / s.stride
+    if s.may_pulse == 0:
+        read_curve(s, share, s.x)
+        return True
+    if is_on_curve(s, share):
         for i in range(s.n):
             s.x[i] = s.point[i]
         return True
@@ -79,12 +91,19 @@ def follow_stride(s: System) -> bool:
     return False
 
 
+def read_curve(s: System, share: float, values: Vector) -> None:
+    n = s.n
+    for i in range(n):
+        a, b, c, d = s.curve[n + i], s.curve[2 * n + i], s.curve[3 * n + i], s.curve[4 * n + i]
+        values[i] = s.curve[i] + share * (a + share * (b + share * (c + share * d)))
+
+
 def is_on_curve(s: System, share: float) -> bool:
     """Puts the curve's value at this share of the stride in `point`. Returns whether the equations agree with it."""
     n, h = s.n, s.stride * s.span
+    read_curve(s, share, s.point)
     for i in range(n):
         a, b, c, d = s.curve[n + i], s.curve[2 * n + i], s.curve[3 * n + i], s.curve[4 * n + i]
-        s.point[i] = s.curve[i] + share * (a + share * (b + share * (c + share * d)))
         s.delta[i] = a + share * (2 * b + share * (3 * c + share * (4 * d)))
     evaluate(s)
     s.work += 0.125 * s.cost

@@ -117,7 +117,7 @@ def accept(s: System, h: float) -> None:
         s.x[i], s.slopes[i], s.last_slope[i] = s.end[i], slope, slope
     if changes_method:
         s.stiff, s.signs_of_stiffness, s.jacobian_life, s.stale = 1 - s.stiff, 0.0, 0.0, 1.0
-    if s.switches > 0:
+    if s.switches + s.jumps > 0:
         switched = note_excursions(s)
         s.stale = s.stale or switched
 

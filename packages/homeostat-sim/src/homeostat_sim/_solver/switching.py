@@ -93,6 +93,16 @@ def restart(s: System) -> None:
     s.stale = 0.0
     if s.jumps > 0 and not s.rates_only:
         fire_jumps(s)
+    if s.switches == 0:
+        copy(s, s.x, s.point)
+        evaluate(s)
+        keep(s, 0)
+    else:
+        settle_modes(s)
+    rearm(s)  # a limit may have made a condition false again
+
+
+def settle_modes(s: System) -> None:
     for attempt in range(_DEEPEST):
         copy(s, s.x, s.point)
         evaluate(s)
@@ -114,7 +124,6 @@ def restart(s: System) -> None:
         for i in range(s.n):
             s.x[i], s.last_slope[i] = min(max(s.x[i], s.low[i]), s.high[i]), 0.0
         s.jacobian_life = 0.0
-    rearm(s)  # a limit may have made a condition false again
 
 
 def update_levels(s: System) -> bool:

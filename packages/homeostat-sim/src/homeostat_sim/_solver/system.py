@@ -16,12 +16,14 @@ class System(Workspace):
     """dx/dt = rate(x, inputs). A switch is a comparison in the rates; it holds while its gap is above zero."""
 
     n = Count()
-    switches = Count()
+    switches = Count(optional=True)
     may_slide = Count()  # the switches that come first are the comparisons in the rates
     triggers = Count()  # then come those in the conditions of jumps, and last min, max, floor and limits
-    floors = Count()
-    jumps = Count()
+    floors = Count(optional=True)
+    jumps = Count(optional=True)
+    may_rest = Count(optional=True)  # 1 if the plant is settled before it runs
     targets = Count()  # states that jumps set, counted once for each jump
+    may_pulse = Count()  # 0 if the rates are polynomials in the states
     inputs = Count()
     room_for_inputs = Count()
     cost = Count()  # of one sub-step, in instructions

@@ -6,7 +6,11 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+from numpy.typing import NDArray
+
 from homeostat_sim._engine.machine import Machine
+from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._program.feedback import upstream
 from homeostat_sim._program.initial import InitialValues
 from homeostat_sim._program.trace import Continuous, Knob, State, Trace
@@ -47,6 +51,21 @@ class Renumbering:
             fills = {i: initial(fill) for i, fill in self.rings}
             rings = tuple((length, fills.get(i, fill)) for i, (length, fill) in enumerate(rings))
         return self.machine.with_fields(layout=replace(layout, memory=memory, rings=rings))
+
+    def memories(self, columns: Mapping[str, Floats]) -> tuple[Floats, NDArray[np.bool_]]:
+        """For many points at once: each one's memory, and whether its values are in range. Rings are left out."""
+        layout, count = self.machine.layout, len(next(iter(columns.values())))
+        memories, in_range = np.tile(layout.memory, (count, 1)), np.ones(count, bool)
+        if self.states:
+            for row, values in enumerate(np.transpose(list(columns.values())).tolist()):
+                machine = self(dict(zip(columns, values, strict=True)))
+                memories[row], in_range[row] = (machine or self.machine).layout.memory, machine is not None
+            return memories, in_range
+        for address, column in columns.items():
+            knob = self.knobs[address]
+            in_range &= (knob.low <= column) & (column <= knob.high) & np.isfinite(column)
+            memories[:, layout.knobs[address].first] = column
+        return memories, in_range
 
 
 def _following(trace: Trace, roots: Iterable[Value], addresses: Collection[str]) -> tuple[set[Value], set[str]]:

@@ -44,7 +44,7 @@ class SeparateLanes:
 
     def start(self, lane: int, machine: Machine, memory: Memory) -> None:
         stepper = self._steppers.get(lane)
-        if stepper and stepper.machine.layout is machine.layout:
+        if stepper and stepper.machine.lowered is machine.lowered:
             stepper.restart([machine], [memory])
         else:
             stepper = self._steppers[lane] = Stepper([machine], [Lane(0)], [memory])

@@ -5,10 +5,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from homeostat_sim._engine.machine import Machine
 from homeostat_sim._engine.quiet_run import QuietRun
-from homeostat_sim._kernel.kernel import Kernel, Memory
+from homeostat_sim._kernel.kernel import Floats, Kernel, Memory
 from homeostat_sim._problems import Invalid, Problem, RunError
 from homeostat_sim._program.feedback import acting_on
 from homeostat_sim._program.program import SETTLING_SLOT, STOPPED_SLOT
@@ -105,6 +106,12 @@ def refuse_if_over(machine: Machine, start: Memory) -> None:
     fix = "Write `init: none` to begin at the given values, as a batch does, or `init: steady` to begin settled. "
     fix += "For an unstable steady state next to them, write `init: nearest`."
     raise machine.error(Invalid("ambiguous", reason, fix), machine.places[state.signal])
+
+
+def may_be_over(machine: Machine, given: Floats, settled: Floats) -> NDArray[np.bool_]:
+    """Whether `refuse_if_over` might refuse each row of given states."""
+    has_moved = np.abs(settled - given) > _MOVED * np.abs(given)
+    return np.asarray(has_moved.any(axis=1) & machine.init_is_default)
 
 
 def _can_move(machine: Machine, states: Iterable[Continuous]) -> bool:

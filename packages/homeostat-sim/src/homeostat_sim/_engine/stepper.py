@@ -58,7 +58,7 @@ class Stepper:
         self.restart(machines, starts)
 
     def restart(self, machines: Sequence[Machine], starts: Sequence[Memory]) -> None:
-        """From t = 0, with machines that differ from the first ones in their noise alone."""
+        """From t = 0, with machines that differ from the first ones only in their numbers and noise."""
         self.machine, self.groups = machines[0], []
         for share, memory in zip(self._shares, self._memories, strict=True):
             start = stacked(starts[share], self.width)

@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
+from homeostat_sim._collection import collection_paused
 from homeostat_sim._kernel.function import ARGUMENTS, LIBM, EquationsFunction, Function, equations_arguments
 from homeostat_sim._kernel.rolling import Repeat, rolled
 from homeostat_sim._kernel.translator import field_table, routine_address
@@ -93,6 +94,7 @@ attributes #1 = {{ nounwind nobuiltin }}
 """
 
 
+@collection_paused()
 def module_text(program: Program, width: int) -> tuple[str, int, list[NDArray[np.int64]]]:
     """The module, the number of slots that it uses, and the tables that must live as long as its code."""
     types = Types(width)

@@ -92,7 +92,7 @@ def _roots(program: Program) -> set[int]:
     written = {info for op, _, info in instructions if op == "store"}
     roots = {arg for i in program.step for arg in instructions[i].args if arg in setup}
     for i in (*program.setup, *program.step):
-        op, args, info = instructions[i]
+        op, _, info = instructions[i]
         if op == "state":
             if info in written:
                 roots.add(i)

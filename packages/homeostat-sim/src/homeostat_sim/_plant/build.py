@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from homeostat_sim import _limits
+from homeostat_sim._collection import collection_paused
 from homeostat_sim._engine.machine import Machine
 from homeostat_sim._parts import Fault, Signal
 from homeostat_sim._plant.actions import change_action, ramps_needed, schedule
@@ -50,6 +51,7 @@ class Setup:
     quiet: Quiet = False  # see `Trace.quiet`
 
 
+@collection_paused()
 def build(data: Any, findings: Findings, member: tuple[int, int], draws: dict[str, Any], setup: Setup) -> Plant:
     head, clock = read_head(data, findings, drawn_duration="duration" in draws)
     circuit = Circuit(findings, clock)

@@ -6,7 +6,7 @@ import operator
 import re
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache, reduce
 from itertools import pairwise
 from typing import Any
@@ -108,7 +108,7 @@ class Vocabulary:
     if_unknown: str = "Give it a signal under `inputs`."
 
     def at(self, index: str, value: int) -> "Vocabulary":
-        return replace(self, indices={**self.indices, index: value})
+        return Vocabulary(self.known, self.fixed, {**self.indices, index: value}, self.if_unknown)
 
     def elements(self, array: str) -> list[str]:
         return [name for name in self.known if name.startswith(f"{array}[")]
@@ -216,8 +216,13 @@ def _range(tree: ast.expr, vocabulary: Vocabulary, depth: int) -> range:
 
 
 def _whole(tree: ast.expr, vocabulary: Vocabulary, depth: int) -> int:
-    if isinstance(tree, ast.Name) and tree.id in vocabulary.indices:
-        return vocabulary.indices[tree.id]
+    match tree:  # nearly every index is one of these, and a large array has thousands
+        case ast.Name(id=index) if index in vocabulary.indices:
+            return vocabulary.indices[index]
+        case ast.BinOp(ast.Name(id=index), ast.Add() | ast.Sub() as op, ast.Constant(value=1)) if (
+            index in vocabulary.indices
+        ):
+            return vocabulary.indices[index] + (1 if isinstance(op, ast.Add) else -1)
     number = _fixed_value(tree, vocabulary, depth)
     if not (abs(number) < 1e9 and number.is_integer()):
         raise Invalid("not_an_integer", f"an index comes out as {number:g}", "Make it a whole number.")

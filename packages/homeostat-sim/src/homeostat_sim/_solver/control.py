@@ -39,8 +39,8 @@ def advance(s: System) -> None:
         copy(s, s.x, s.last_x)
         s.clock += s.span
     # A long run is interrupted now and then, so that it shows progress and can be stopped.
-    if s.failure or s.work > s.last_interrupt + _WORK_BETWEEN_INTERRUPTS:
-        s.interrupt, s.last_interrupt = 1.0, s.work
+    if s.failure or s.work > (s.next_interrupt if s.next_interrupt > 0 else _WORK_BETWEEN_INTERRUPTS):
+        s.interrupt, s.next_interrupt = 1.0, s.work + _WORK_BETWEEN_INTERRUPTS
 
 
 def note_changes(s: System) -> None:

@@ -46,8 +46,9 @@ def begin_stride(s: System) -> None:
     fit_curve(s, h)
     s.stride, s.stride_is_stiff, s.defect = steps, stiff, 1e-10
     if s.may_pulse == 0:
-        if not is_on_curve(s, _TELLING):
-            return
+        is_on_curve(s, _TELLING)
+    if s.defect > 1:
+        return
     accept(s, h)
     s.stride_left, s.stale_after, s.stale = steps, s.stale, 0.0
 

@@ -67,7 +67,7 @@ class System(Workspace):
     stiff = Scalar()
     signs_of_stiffness = Scalar()
     work = Scalar()
-    last_interrupt = Scalar()
+    next_interrupt = Scalar()
     failure = Scalar()
     culprit = Scalar()  # the state with the largest error
     relative = Scalar()  # the tolerance in force

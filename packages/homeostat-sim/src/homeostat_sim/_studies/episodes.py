@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from homeostat_sim._engine.engine import Options, check_limits
 from homeostat_sim._engine.machine import Machine
@@ -14,14 +14,15 @@ from homeostat_sim._plant.plant import Plant, machine_of
 from homeostat_sim._problems import Invalid, Problem, ScenarioError, wrong_argument
 from homeostat_sim._scenario.clock import Clock, whole
 from homeostat_sim._scenario.scalars import format_duration, parse_duration
+from homeostat_sim._studies.drawn import DrawnMachines
 
 _KEPT = 256  # plants that stay built and settled
 
 
 @dataclass(frozen=True)
 class Episode:
-    plant: Plant
-    machine: Machine  # the plant's, perhaps with other noise
+    plant: Plant  # for another member of the family, it may be right only in its names, structure and events
+    machine: Machine
     start: Memory
 
 
@@ -51,10 +52,17 @@ class Episodes:
     def _build(self, seed: int, member: tuple[int, int]) -> Episode:
         plant = self.plant
         if (seed, member) != (plant.seed, plant.member):
+            is_only_drawn = seed == plant.seed and not self._events_are_random
+            if is_only_drawn and (machine := self._drawn(member)):
+                return Episode(plant, machine, start_of(machine))
             plant = reload(plant, {"seed": seed}, member=member, inputs=self.inputs)
         machine = machine_of(plant)
         check_start_limits(plant)
         return Episode(plant, machine, start_of(machine))
+
+    @cached_property
+    def _drawn(self) -> DrawnMachines:
+        return DrawnMachines(self.plant)
 
     def _is_about_an_input(self, warning: Problem) -> bool:
         """An input that can have no effect would waste a whole study."""

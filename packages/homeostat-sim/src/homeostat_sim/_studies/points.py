@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -53,6 +53,10 @@ class Variants:
 
     def build(self, index: int, point: Point) -> Variant | Problem:
         """Raises ScenarioError if the fault is not in the point's values."""
+        if self._model is None and isinstance(plant := self.scenario, Plant) and self._can_adopt(plant, point):
+            self._adopt(plant, point, _free_knobs(plant, point))
+            if len(self._free) < len(point):  # the others would keep the plant's own values
+                self._model, self._free = None, {}
         written = self._written(point)
         changed = (
             {address for address in self._free if point[address] != self._model_point[address]} if written else set()
@@ -72,11 +76,33 @@ class Variants:
         if written and _same_numbers(written, machine):
             self._verified |= changed  # an address takes the short cut only after it has once matched a load
         else:
-            self._model, self._model_point, self._verified = plant, point, set()
-            free = {} if written else _free_knobs(plant, point)
-            self._renumber = Renumbering(machine, free.values())
-            self._free = {address: knob for address, knob in free.items() if knob.address in self._renumber.knobs}
+            self._adopt(plant, point, {} if written else _free_knobs(plant, point))
         return Variant(index, plant, machine)
+
+    def renumbering(self, addresses: Collection[str]) -> Renumbering | None:
+        """After `build`: what writes these addresses of models into the plant, if no point needs a load."""
+        return self._renumber if self._model and all(self._is_exact(self._model, a) for a in addresses) else None
+
+    def _can_adopt(self, plant: Plant, point: Point) -> bool:
+        """Whether a plant that the caller has loaded will serve as it is."""
+        machine = machine_of(plant)
+        if self.quiet or machine.inputs or not all(_belongs_to_a_model(plant, address) for address in point):
+            return False
+        try:
+            check_limits(machine, self.options, 1, WIDEST, 0)
+        except RunError:
+            return False
+        return True
+
+    def _adopt(self, plant: Plant, point: Point, free: Mapping[str, Knob]) -> None:
+        self._model, self._model_point = plant, point
+        self._renumber = Renumbering(machine_of(plant), free.values())
+        self._free = {address: knob for address, knob in free.items() if knob.address in self._renumber.knobs}
+        self._verified = {address for address in self._free if self._is_exact(plant, address)}
+
+    def _is_exact(self, plant: Plant, address: str) -> bool:
+        """A model derives nothing from its numbers outside the trace. A block of the library might."""
+        return address in self._free and _belongs_to_a_model(plant, address)
 
     def _written(self, point: Point) -> Machine | None:
         if self._renumber is None or not self._free or point.keys() != self._model_point.keys():
@@ -98,6 +124,11 @@ def _same_numbers(a: Machine, b: Machine) -> bool:
     return same_memory and repr(a.layout.rings) == repr(b.layout.rings) and a.program == b.program
 
 
+def _belongs_to_a_model(plant: Plant, address: str) -> bool:
+    unit = plant.units.get(address.rpartition(".")[0])
+    return unit is not None and unit.template not in TEMPLATES and address in machine_of(plant).trace.knobs
+
+
 def _free_knobs(plant: Plant, addresses: Iterable[str]) -> dict[str, Knob]:
     """Those of the addresses that are gains, constants or belong to a model, each with its knob."""
     machine, found = machine_of(plant), {}
@@ -113,7 +144,7 @@ def _free_knobs(plant: Plant, addresses: Iterable[str]) -> dict[str, Knob]:
             # The gain's sign decides the action, and a start in MAN derives gains of its own.
             if plant.initial.get(f"{loop}.mode", MODES["MAN"]) != MODES["MAN"] and knobs[f"{loop}.pid.Kc"].value > 0:
                 found[address] = replace(knobs[f"{loop}.pid.{key}"], low=math.ulp(0))
-        elif owner in plant.units and plant.units[owner].template not in TEMPLATES and address in knobs:
+        elif _belongs_to_a_model(plant, address):
             found[address] = knobs[address]
     # An override is also written into the first regime, to which the plan may come back.
     if plant.transitions:

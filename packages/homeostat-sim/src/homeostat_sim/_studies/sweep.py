@@ -14,9 +14,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from homeostat_sim._engine.crowd import final_values, suits_a_crowd
 from homeostat_sim._engine.engine import Options, available_cores
 from homeostat_sim._engine.group import Lane
 from homeostat_sim._engine.stack import Tick, width_for, width_for_many
+from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._plant.load import Scenario
 from homeostat_sim._plant.plant import Plant
 from homeostat_sim._problems import Invalid, Problem, RunError, ScenarioError, quote, suggest, wrong_argument
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 
 _MOST_POINTS = 1_000_000
 _MANY = 200  # points, for which a wider kernel is worth compiling
+_CROWD, _CROWD_VALUES = 16, 2**16  # the fewest points that are run as a crowd, and the numbers in one
 _TICK_EVERY = 0.1  # seconds
 _WORTH_A_THREAD = 2e7  # instructions in a run; below this, threads mostly wait for one another
 
@@ -102,7 +105,7 @@ def sweep(
     count, variants = math.prod(shape), Variants(scenario, options)
     values = np.full((count, len(named) + len(functions)), np.nan)
     failed, problems, warnings = np.zeros(count, bool), dict[int, Problem](), list[Problem]()
-    done = 0
+    done, is_done = 0, np.zeros(count, bool)
 
     def point(row: int) -> Point:
         return {address: column[row] for address, column in columns.items()}
@@ -118,9 +121,17 @@ def sweep(
         if options.progress:
             options.progress(done, count)
 
+    def take_crowds(first: int) -> None:
+        nonlocal done
+        for rows, numbers in _in_crowds(variants, columns, first, [*named.values()]):
+            values[rows], is_done[rows], done = numbers, True, done + len(rows)
+            tick()
+
     def built() -> Iterator[Variant]:
         checked = False
         for row in range(count):
+            if is_done[row]:
+                continue
             variant = variants.build(row, point(row))
             if isinstance(variant, Problem):
                 finish(row, variant, True)
@@ -129,7 +140,10 @@ def sweep(
                 check_measures(variant.plant, named)
                 warnings.extend(_warnings(variant.plant))
                 checked = True
-            yield variant
+                if not functions and count >= _CROWD:
+                    take_crowds(row)
+            if not is_done[row]:
+                yield variant
         if not checked:
             variants.load(point(0))  # raises, with all that is wrong
             raise RunError(problems[0])
@@ -152,6 +166,25 @@ def sweep(
 
 
 Outcome = tuple[int, list[float] | None, Problem | None]
+
+
+def _in_crowds(
+    variants: Variants, columns: Mapping[str, list[Any]], first: int, measures: Sequence[str]
+) -> Iterator[tuple[NDArray[np.int64], Floats]]:
+    """Rows from `first` on with their measures, if only a model's numbers vary and only final values count."""
+    signals = [text.removesuffix(".final") for text in measures if text.endswith(".final")]
+    renumber = variants.renumbering(columns)
+    if not renumber or len(signals) < len(measures) or not suits_a_crowd(renumber.machine):
+        return
+    if not all({*map(type, column)} <= {int, float} for column in columns.values()):
+        return
+    arrays = {address: np.array(column, float) for address, column in columns.items()}
+    count, size = len(next(iter(arrays.values()))), max(_CROWD_VALUES // renumber.machine.program.slots // 4 * 4, 4)
+    for start in range(first, count, size):
+        memories, in_range = renumber.memories({a: array[start : start + size] for a, array in arrays.items()})
+        if len(rows := np.flatnonzero(in_range)):
+            numbers, is_sound = final_values(renumber.machine, memories[rows], signals)
+            yield start + rows[is_sound], numbers[is_sound]
 
 
 def _run(width: int, measures: Sequence[str], batch: list[Variant], tick: Tick) -> list[Outcome]:
@@ -224,8 +257,7 @@ def _columns(points: Any) -> tuple[dict[str, list[Any]], tuple[int, ...]]:
         shape = tuple(map(len, axes.values()))
         if math.prod(shape) > _MOST_POINTS:
             raise ValueError(f"the grid has {math.prod(shape):,} points, past the limit of {_MOST_POINTS:,}")
-        rows = list(itertools.product(*axes.values()))
-        columns = {address: [row[i] for row in rows] for i, address in enumerate(axes)}
+        columns = dict(zip(axes, map(list, zip(*itertools.product(*axes.values()), strict=True)), strict=False))
     else:
         listed = list(points) if isinstance(points, Iterable) else [points]
         if not all(isinstance(point, Mapping) for point in listed):
@@ -245,7 +277,7 @@ def _plain(value: Any) -> Any:
 
 
 def _as_array(values: list[Any]) -> NDArray[Any]:
-    if all(type(value) in (int, float) for value in values):
+    if {*map(type, values)} <= {int, float}:
         return np.array(values)
     with suppress(Invalid):
         return np.array([parse_signed_duration(value) for value in values])

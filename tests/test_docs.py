@@ -99,6 +99,7 @@ def test_scenarios_run_without_a_warning(page):
     [
         "docs/python.md",
         "docs/studies.md",
+        "docs/estimation.md",
         "docs/generated-tasks.md",
         "docs/architecture.md",
         "docs/statistics.md",

@@ -44,7 +44,7 @@ def write_record(problem: Problem, path: Path, real: Path | None) -> None:
 
 
 def race(name: str, record: Path, pythons: dict[str, Path], rounds: int) -> dict[str, list[list[float]]]:
-    """Each side's (seconds, RMS error) in each round."""
+    """Each side's (seconds, RMS error, path) in each round."""
     results: dict[str, list[list[float]]] = {side: [] for side in pythons}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "env": ONE_THREAD}
     with ExitStack() as stack:
@@ -72,17 +72,21 @@ def main() -> None:
             subprocess.run(["uv", "venv", "--quiet", "--no-project", "--python", sys.executable, peer], check=True)
             subprocess.run(["uv", "pip", "install", "--quiet", "--no-config", "--python", peer, *PEER], check=True)
         times = "| First call | SciPy's | Times faster | Later call | SciPy's | Times faster "
-        print(f"| Problem {times}| RMS error | SciPy's |")
-        print("|---" * 9 + "|")
+        print(f"| Problem {times}| RMS error | SciPy's | Reached SciPy's after |")
+        print("|---" * 10 + "|")
         for name, problem in PROBLEMS.items():
             if arguments.only in name:
                 write_record(problem, record, arguments.tanks if name.startswith("tanks") else None)
                 pythons = {"ours": Path(sys.executable), "scipy": peer / "bin" / "python"}
                 ours, theirs = race(name, record, pythons, arguments.rounds).values()
                 cells = [name]
+                level = min(
+                    (at for _, _, path in ours[1:] for at, error in path if error < 1.001 * theirs[0][1]),
+                    default=np.nan,
+                )
                 for mine, other in ((ours[0][0], theirs[0][0]), (min(ours[1:])[0], min(theirs[1:])[0])):
                     cells += [f"{mine:.2g} s", f"{other:.2g} s", f"{other / mine:.2g}"]
-                print(f"| {' | '.join(cells)} | {ours[0][1]:.4g} | {theirs[0][1]:.4g} |", flush=True)
+                print(f"| {' | '.join(cells)} | {ours[0][1]:.4g} | {theirs[0][1]:.4g} | {level:.2g} s |", flush=True)
 
 
 if __name__ == "__main__":

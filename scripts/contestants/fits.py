@@ -2,8 +2,8 @@
 
     python fits.py ours|scipy PROBLEM RECORD
 
-For each line on standard input it fits the problem, and prints its CPU time and the RMS error as JSON. The first
-time includes importing and compiling.
+For each line on standard input it fits the problem, and prints as JSON its CPU time, the RMS error, and both of
+those along the way. The first time includes importing and compiling.
 """
 
 import itertools
@@ -65,7 +65,7 @@ def tanks(count: int) -> Problem:
         dt=4,
         rows=1024,
         truth={"k1": 0.04, "k2": 0.065, "k3": 0.07, "k4": 0.035, "k5": 0.7, "x10": 6, "x20": 5.8, "bias": -0.6},
-        noise=0.05,
+        noise=0.035,
         levels=(0.5, 5.5),
     )
 
@@ -136,13 +136,14 @@ def scenario_of(problem: Problem, record: Path) -> dict:
 def ours(problem: Problem, record: Path):
     import homeostat_sim as sim
 
-    def work():
+    def work(note):
         found = sim.fit(
             scenario_of(problem, record),
             record,
             match={f"U.{name}": name for name in problem.outputs},
             parameters={f"U.{name}": (low, high) for name, (_, low, high) in problem.parameters.items()},
             priors={f"U.{name}": (0, deviation) for name, deviation in problem.priors.items()},
+            progress=lambda now: note(float(np.sqrt(np.mean(np.square([*now.rmse.values()]))))),
         )
         return float(np.sqrt(np.mean([each.rmse**2 for each in found.comparisons.values()])))
 
@@ -192,8 +193,8 @@ def scipy(problem: Problem, record: Path):
         errors = (scope["run"](p, inputs) - measured).ravel()
         return np.concatenate([errors, p[held] * weights]) if held else errors
 
-    def work():
-        found = least_squares(residuals, guess, bounds=(low, high), x_scale="jac", ftol=1e-6)
+    def work(note):
+        found = least_squares(residuals, guess, bounds=(low, high))
         return float(np.sqrt(np.mean(found.fun[: measured.size] ** 2)))
 
     return work
@@ -203,6 +204,7 @@ if __name__ == "__main__":
     began, work = time.process_time(), None
     for _ in sys.stdin:
         work = work or {"ours": ours, "scipy": scipy}[sys.argv[1]](PROBLEMS[sys.argv[2]], Path(sys.argv[3]))
-        error = work()
-        print(json.dumps([time.process_time() - began, error]), flush=True)
+        path = []
+        error = work(lambda error: path.append([time.process_time() - began, error]))  # noqa: B023
+        print(json.dumps([time.process_time() - began, error, path]), flush=True)
         began = time.process_time()

@@ -16,11 +16,13 @@ from homeostat_sim._engine.stack import Tick
 from homeostat_sim._estimation.estimate import noise_in
 from homeostat_sim._estimation.structure import has_noise_of_its_own
 from homeostat_sim._fitting import doubts
+from homeostat_sim._fitting.errors import errors_at
 from homeostat_sim._fitting.experiments import Experiment, scenarios_for, with_guesses, with_overrides
 from homeostat_sim._fitting.misfit import FilterMisfit, Misfit, RobustMisfit
 from homeostat_sim._fitting.parameters import Box, Parameter, read_parameters
 from homeostat_sim._fitting.search import Point, Search
 from homeostat_sim._fitting.trials import FilterTrials, Trials
+from homeostat_sim._fitting.uncertainty import Z_95, log_likelihood_of
 from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._plant.load import Scenario, reload
 from homeostat_sim._plant.plant import Plant, machine_of
@@ -33,8 +35,6 @@ from homeostat_sim._studies.record import check_arguments, read_targets
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_Z_95 = 1.959963984540054
 
 
 @dataclass(frozen=True, eq=False)
@@ -224,9 +224,6 @@ def _misfit(trials: Sequence[Trials], varied: Sequence[Parameter], method: str, 
 
 def _result(search: Search, point: Point, count: int, findings: Findings) -> Fit:
     """The first `count` of the box's parameters are the user's."""
-    from homeostat_sim._fitting.errors import errors_at
-    from homeostat_sim._fitting.uncertainty import log_likelihood_of
-
     misfit, is_late = search.misfit, search.is_out_of_time
     box, first = misfit.box, misfit.trials[0]
     values, is_filtered = box.values(point.shares), isinstance(misfit, FilterMisfit)
@@ -266,9 +263,7 @@ def _result(search: Search, point: Point, count: int, findings: Findings) -> Fit
         log_likelihood=likelihood,
         aic=2 * freedom - 2 * likelihood,
         bic=math.log(max(rows, 1)) * freedom - 2 * likelihood,
-        idle=tuple(
-            p.name for p, value, error in mine if p.prior and abs(value - p.prior[0]) < _Z_95 * error < math.inf
-        ),
+        idle=tuple(p.name for p, value, error in mine if p.prior and abs(value - p.prior[0]) < Z_95 * error < math.inf),
         noise={each.address: float(size) for each, size in zip(box.parameters[count:], values[count:], strict=True)},
     )
 
@@ -276,8 +271,8 @@ def _result(search: Search, point: Point, count: int, findings: Findings) -> Fit
 def _interval(value: float, error: float, by_ratio: bool) -> tuple[float, float]:
     """The size and the time of a wander are known to within a factor rather than an amount."""
     if by_ratio and error < 100 * value:
-        return value * math.exp(-_Z_95 * error / value), value * math.exp(_Z_95 * error / value)
-    return value - _Z_95 * error, value + _Z_95 * error
+        return value * math.exp(-Z_95 * error / value), value * math.exp(Z_95 * error / value)
+    return value - Z_95 * error, value + Z_95 * error
 
 
 def _filtered(misfit: Misfit, values: Floats) -> tuple[Floats, float, int, list[Problem]]:

@@ -51,6 +51,10 @@ class Misfit:
         otherwise = Problem("not_finite", "match", None, reason, "Match the true value, which has no gaps.")
         return next((each.problem for each in self.trials if each.problem), otherwise)
 
+    @property
+    def is_provisional(self) -> bool:
+        return type(self) is Misfit and self.pools.shape[1] < len(self.signals)
+
     def run(self, points: Floats, on_trial: bool = False) -> Floats:
         """Each point's outputs. See `Trials.run`."""
         self.runs += len(points)
@@ -80,7 +84,7 @@ class Misfit:
 
     def reweigh(self, outputs: Floats) -> bool:
         """After a descent. Returns whether the cost has changed, so that another is needed."""
-        changes = self.pools.shape[1] < len(self.signals)
+        changes = self.is_provisional
         self.pools = np.array(self.signals, float).T
         return changes
 

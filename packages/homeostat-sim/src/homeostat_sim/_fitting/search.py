@@ -20,6 +20,7 @@ _SCATTERED_EACH, _MOST_SCATTERED = 8, 96  # trial points for each parameter, and
 _STARTS = 3  # descents from the best of them, until two agree
 _MANY = 12  # parameters, beyond which a random start is no rival to a good descent
 _NEGLIGIBLE = 5e-4  # of log-likelihood: a thirtieth of a standard error
+_ROUGH = 1.0  # the same, while the signals' weights are still to be set
 _ITERATIONS = 300
 _REWEIGHINGS = 8
 
@@ -54,7 +55,7 @@ class Search:
             for start in self._scattered(found[0].cost if found else math.inf)[: _STARTS - len(found)]:
                 found.append(self.descend(start, found[0] if found else None))
                 found.sort(key=lambda point: point.cost)
-                if len(found) > 1 and found[1].cost < found[0].cost + 100 * self._negligible(found[0]):
+                if len(found) > 1 and found[1].cost < found[0].cost + min(100 * self._negligible(found[0]), 10):
                     break
         if not found:
             raise RunError(misfit.problem)
@@ -151,6 +152,8 @@ class Search:
 
     def _negligible(self, point: Point) -> float:
         """A gain in the cost that is lost in the noise."""
+        if self.misfit.is_provisional:
+            return _ROUGH
         return _NEGLIGIBLE * max(len(point.shares) / 4, 1) * min(self.misfit.rows_per_draw(point.outputs), 100)
 
 

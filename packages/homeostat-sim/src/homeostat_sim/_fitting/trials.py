@@ -98,20 +98,19 @@ class Trials:
         if len(variants) > 2:
             self.has_free_lanes = variants[-1].plant is variants[-2].plant and self.plant.init == "none"
         for batch in batches(variants, lambda machine: width):
-            ready, starts = [], []
+            # With `init: none`, no kernel of another width need be compiled.
+            ready, starts, kernel = [], [], compiled(batch[0].machine.program, self.width)
             for variant in batch:
                 try:
-                    starts.append(self._start_of(variant.machine))
+                    machine = variant.machine
+                    starts.append(
+                        first_memory(machine, kernel, 1) if machine.init == "none" else start_of(machine, self.tick)
+                    )
                     ready.append(variant)
                 except RunError as error:
                     self.problem = self.problem or error.problem
             if ready:
                 yield ready, starts
-
-    def _start_of(self, machine: Machine) -> Memory:
-        if machine.init == "none":  # no kernel of another width need be compiled
-            return first_memory(machine, compiled(machine.program, self.width), 1)
-        return start_of(machine, self.tick)
 
     def _at_record_times(self, stack: Stack) -> Floats:
         """Straight lines between steps."""

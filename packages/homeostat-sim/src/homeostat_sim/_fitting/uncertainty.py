@@ -4,6 +4,8 @@ An estimate's error is a weighted sum of the noise, a·e, whose variance is a'Σ
 first-order (Ornstein-Uhlenbeck) wander, which suits uneven times and gaps. Its parameters come from the restricted
 likelihood, since a fit absorbs slow noise and leaves residuals that look too white. A record seldom pins them down, so
 the interval is that of the mixture over all that are plausible.
+
+SciPy is not used, because importing it would take a third of a whole `homeostat fit`.
 """
 
 from collections.abc import Sequence
@@ -11,8 +13,6 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy import special
-from scipy.linalg import lapack
 
 from homeostat_sim._kernel.kernel import Floats
 
@@ -21,6 +21,7 @@ _GRID, _ZOOMS = 7, 3
 _PLAUSIBLE = 7.0  # how far below the best a log-likelihood may be
 _WANDER_TO_WHITE = (1e-3, 1e4)  # the range of the ratio of their variances
 _BLOCKS = 100
+_AT_ONCE = 2**18  # numbers, so that they stay in the cache
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,13 @@ def standard_errors(signals: Sequence[Residuals]) -> Floats:
 
 
 def _errors_from(signal: Residuals) -> Floats:
-    errors = _mixture_errors(signal.seconds, signal.values, signal.jacobian, signal.influence)
-    if len(signal.seconds) < 4 * _BLOCKS:
+    rows = len(signal.seconds)
+    if rows >= 8 * _BLOCKS and _is_white(signal.values):  # a faint, slow wander would still show in the blocks below
+        variance = signal.values @ signal.values / max(rows - signal.jacobian.shape[1], 1)
+        errors: Floats = np.sqrt(variance) * np.linalg.norm(signal.influence, axis=0)
+    else:
+        errors = _mixture_errors(signal.seconds, signal.values, signal.jacobian, signal.influence)
+    if rows < 4 * _BLOCKS:
         return errors
     # Fast noise can take up the model's one wander, and hide a slow one. In block means it is white.
     firsts = np.linspace(0, len(signal.seconds), _BLOCKS, endpoint=False).astype(int)
@@ -59,6 +65,16 @@ def _errors_from(signal: Residuals) -> Floats:
         (np.add.reduceat(x, firsts).T / counts).T for x in (signal.seconds, signal.values, signal.jacobian)
     )
     return np.maximum(errors, _mixture_errors(seconds, values, jacobian, np.add.reduceat(signal.influence, firsts)))
+
+
+def _is_white(values: Floats) -> bool:
+    """Whether the sums of 2, 4, 8, ... neighbours vary no more than those of independent draws would."""
+    sums, variance = values, float(np.mean(np.square(values)))
+    while len(sums) >= 2 * _BLOCKS:
+        sums = (sums[:-1:2] + sums[1::2]) / 2**0.5
+        if np.mean(np.square(sums)) > variance * (1 + 2 * (2 / len(sums)) ** 0.5):
+            return False
+    return True
 
 
 def _mixture_errors(seconds: Floats, residuals: Floats, jacobian: Floats, influence: Floats) -> Floats:
@@ -75,61 +91,79 @@ def _mixture_errors(seconds: Floats, residuals: Floats, jacobian: Floats, influe
     box = _noise_box(seconds)
     for _ in range(_ZOOMS):
         axes = [np.linspace(low, high, _GRID) for low, high in box]
-        fits = [_wander_models(gaps, np.exp(tau), special.expit(axes[1]), columns, influence) for tau in axes[0]]
-        likelihood, variances = (np.array(part) for part in zip(*fits, strict=True))
+        likelihood, variances = _wander_models(gaps, np.exp(axes[0]), np.exp(axes[1]), columns, influence)
         plausible = np.nonzero(likelihood > likelihood.max() - _PLAUSIBLE)
         ends = [(max(found.min() - 1, 0), min(found.max() + 1, _GRID - 1)) for found in plausible]
         if all(last - first > _GRID // 2 for first, last in ends):
             break
         box = np.array([axis[list(pair)] for axis, pair in zip(axes, ends, strict=True)])
-    weights = special.softmax(likelihood).ravel()
+    weights = np.exp(likelihood - likelihood.max()).ravel()
     deviations = size * np.sqrt(variances.reshape(len(weights), -1))
     likely = weights > 1e-4
     return _half_widths(deviations[likely], weights[likely] / weights[likely].sum(), freedom) / Z_95
 
 
 def _wander_models(
-    gaps: Floats, tau: float, shares: Floats, columns: Floats, influence: Floats
+    gaps: Floats, taus: Floats, ratios: Floats, columns: Floats, influence: Floats
 ) -> tuple[Floats, Floats]:
-    """For each share of wander in the variance: the restricted log-likelihood, and each estimate's variance.
+    """By [tau, ratio of wander to white variance]: the restricted log-likelihood, and each estimate's variance.
 
-    The wander's precision matrix P is tridiagonal, and Σ⁻¹ = ((1 − share)·P + share·I)⁻¹·P, so all is linear in time.
+    The wander's precision matrix P is tridiagonal, and for Σ = I + ratio·P⁻¹, Σ⁻¹ = I − ratio·(P + ratio·I)⁻¹. So all
+    is linear in time.
     """
-    kept, fresh = np.exp(-gaps / tau), np.maximum(-np.expm1(-2 * gaps / tau), 1e-9)
-    diagonal, off = np.r_[1 / fresh, 1.0] + np.r_[0.0, kept * kept / fresh], -kept / fresh
-    precise = diagonal[:, None] * columns
-    precise[1:] += off[:, None] * columns[:-1]
-    precise[:-1] += off[:, None] * columns[1:]
-    white = np.einsum("rp,rp->p", influence, influence)
-    wandering = np.einsum("rp,rp->p", influence, lapack.dptsv(diagonal, off, influence)[2]) if influence.size else white
-    freedom, likelihoods, variances = len(columns) - columns.shape[1] + 1, [], []
-    for share in shares:
-        pivots, _, solved, _ = lapack.dptsv((1 - share) * diagonal + share, (1 - share) * off, precise)
-        gram = columns.T @ solved
-        of_fit, of_all = np.linalg.slogdet(gram[:-1, :-1])[1], np.linalg.slogdet(gram)[1]
-        log_scale = of_all - of_fit - np.log(freedom)
-        likelihoods.append(-(np.log(pivots).sum() + np.log(fresh).sum() + of_fit + freedom * log_scale) / 2)
-        variances.append(np.exp(log_scale) * ((1 - share) * white + share * wandering))
-    return np.array(likelihoods), np.array(variances)
+    if len(taus) > 1 and len(taus) * len(ratios) * columns.size > _AT_ONCE:
+        parts = [_wander_models(gaps, tau, ratios, columns, influence) for tau in taus[:, None]]
+        return np.concatenate([each[0] for each in parts]), np.concatenate([each[1] for each in parts])
+    kept, fresh = np.exp(-gaps / taus[:, None]), np.maximum(-np.expm1(-2 * gaps / taus[:, None]), 1e-9)
+    diagonal, off = np.ones((len(taus), len(gaps) + 1)), -kept / fresh
+    diagonal[:, :-1] = 1 / fresh
+    diagonal[:, 1:] += kept * kept / fresh
+    absorbed, log_size = _inverse_form(diagonal[:, None] + ratios[:, None], off[:, None], columns.T)
+    gram = columns.T @ columns - ratios[:, None, None] * absorbed
+    of_fit, of_all = np.linalg.slogdet(gram[..., :-1, :-1])[1], np.linalg.slogdet(gram)[1]
+    freedom = len(columns) - columns.shape[1] + 1
+    log_scale = of_all - of_fit - np.log(freedom)
+    likelihoods = -(log_size + np.log(fresh).sum(axis=1)[:, None] + of_fit + freedom * log_scale) / 2
+    wandering = np.einsum("tpp->tp", _inverse_form(diagonal, off, influence.T)[0])
+    variances = np.square(influence).sum(axis=0) + ratios[:, None] * wandering[:, None]
+    return likelihoods, np.exp(log_scale)[..., None] * variances
+
+
+def _inverse_form(diagonal: Floats, off: Floats, rows: Floats) -> tuple[Floats, Floats]:
+    """R·M⁻¹·R' and log det M, for a stack of positive definite tridiagonal matrices M.
+
+    This is cyclic reduction (Hockney, 1965): eliminating every other unknown leaves a tridiagonal of half the size.
+    """
+    form, log_size = np.zeros((*diagonal.shape[:-1], len(rows), len(rows))), np.zeros(diagonal.shape[:-1])
+    while diagonal.shape[-1]:
+        pivots, gone = diagonal[..., ::2], rows[..., ::2]
+        solved = gone / pivots[..., None, :]
+        form += solved @ np.ascontiguousarray(gone).swapaxes(-1, -2)
+        log_size += np.log(pivots).sum(axis=-1)
+        # Each unknown that stays has an eliminated one `before` it, and all but perhaps the last have one `after`.
+        before, after = off[..., ::2], off[..., 1::2]
+        kept, inner = before.shape[-1], after.shape[-1]
+        diagonal = diagonal[..., 1::2] - before * before / pivots[..., :kept]
+        diagonal[..., :inner] -= after * after / pivots[..., 1:]
+        rows = rows[..., 1::2] - before[..., None, :] * solved[..., :kept]
+        rows[..., :inner] -= after[..., None, :] * solved[..., 1:]
+        off = -after[..., : max(kept - 1, 0)] * before[..., 1:] / pivots[..., 1:kept]
+    return form, log_size
 
 
 def _half_widths(deviations: Floats, weights: Floats, freedom: int) -> Floats:
-    """Of the central 95 % of a mixture of t distributions, for each column of `deviations`.
-
-    The share within a width is concave in it, so Newton's method climbs to the answer from the narrowest member's.
-    """
-    is_zero = ~deviations.all(axis=0)
-    deviations = np.where(is_zero, 1, deviations)
-    widths = special.stdtrit(freedom, 0.975) * deviations.min(axis=0)
-    peak = 1 / (np.sqrt(freedom) * special.beta(0.5, freedom / 2))
-    for _ in range(50):
-        sizes = widths / deviations
-        lacking = 0.975 - weights @ special.stdtr(freedom, sizes)
-        if lacking.max() < 1e-6:
-            break
-        densities = peak * (1 + sizes * sizes / freedom) ** (-(freedom + 1) / 2) / deviations
-        widths = widths + lacking / (weights @ densities)
-    return np.where(is_zero, 0, widths)
+    """Of the central 95 % of a mixture of t distributions, for each column of `deviations`, by bisection."""
+    # With t = √freedom·tan(angle), the density of the angle is a power of its cosine.
+    angles = np.linspace(0, min(np.pi / 2, 10 / freedom**0.5), 2001)
+    within = np.r_[0, np.cumsum(np.cos((angles[1:] + angles[:-1]) / 2) ** (freedom - 1))]
+    sizes, within = freedom**0.5 * np.tan(angles), within / within[-1]
+    deviations, usual = np.maximum(deviations, 1e-150), np.interp(0.95, within, sizes)
+    low, high = usual * deviations.min(axis=0), usual * deviations.max(axis=0)
+    for _ in range(20):
+        middle = np.sqrt(low * high)
+        is_short = weights @ np.interp(middle / deviations, sizes, within) < 0.95
+        low, high = np.where(is_short, middle, low), np.where(is_short, high, middle)
+    return np.where(high < 1e-140, 0, high)
 
 
 def log_likelihood_of(seconds: Floats, residuals: Floats, spread: float) -> float:
@@ -143,8 +177,7 @@ def log_likelihood_of(seconds: Floats, residuals: Floats, spread: float) -> floa
     centre, reach = (box := _noise_box(seconds)).mean(axis=1), np.ptp(box, axis=1) / 2
     for points in (7, 3, 3, 3, 3, 3):
         taus, ratios = (middle + np.linspace(-side, side, points) for middle, side in zip(centre, reach, strict=True))
-        shares = special.expit(ratios)
-        grid = np.array([_wander_models(gaps, np.exp(tau), shares, column, column[:, :0])[0] for tau in taus])
+        grid = _wander_models(gaps, np.exp(taus), np.exp(ratios), column, column[:, :0])[0]
         i, j = np.unravel_index(grid.argmax(), grid.shape)
         centre, reach, best = np.array([taus[i], ratios[j]]), reach / min(points - 1, 4) * 1.2, grid.max()
     return max(float(best + constant), white)

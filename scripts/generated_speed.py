@@ -18,7 +18,7 @@ from statistics import mean, median
 from homeostat_eval import score
 from homeostat_eval.generated import generate
 
-FAMILIES = ("brief", "diagnose", "twin", "control")
+FAMILIES = ("brief", "diagnose", "twin", "control", "operate")
 GENERATING, SCORING, EASTMAN = 10, 2, 3  # the most seconds, and how many times as long Tennessee Eastman may take
 LEAST_REFERENCE, MOST_LAZY = 0.9, 0.15
 

@@ -1,7 +1,8 @@
-"""Generated sets, and the four families: fair, graded steadily, and safe from an untrusted answer."""
+"""Generated sets, and the families: fair, graded steadily, and safe from an untrusted answer."""
 
 import json
 import shutil
+from contextlib import suppress
 from itertools import pairwise
 
 import numpy as np
@@ -9,9 +10,10 @@ import pytest
 import yaml
 
 from homeostat_eval import TaskError, audit, load_tasks, score
+from homeostat_eval._families.control.eastman import draw_eastman
 from homeostat_eval._generated.registry import BUILT_IN, _registered, find_family
 from homeostat_eval._generated.sets import read_truth
-from homeostat_eval.generated import Family, Grade, Instance, generate, run_answer
+from homeostat_eval.generated import Family, Grade, Instance, Rejected, generate, run_answer
 from homeostat_sim import RunError, load, simulate
 from homeostat_sim.reading import Document
 
@@ -35,6 +37,47 @@ def test_a_task_is_sound(tasks, family):
     trials = list(audit(tasks[family], tasks[family].private))
     assert [trial for trial in trials if not trial.ok] == []
     assert {trial.group for trial in trials} == {"prompt", "reference", "correct", "wrong"}
+
+
+@pytest.mark.slow
+@each_family
+@pytest.mark.parametrize("level", [2, 3, 4])
+def test_every_level_gives_a_task_that_its_reference_solves(family, level):
+    """Without `generate`, which would add only files and a second grading."""
+    for seed in range(20):
+        with suppress(Rejected):
+            made = find_family(family).draw(level, np.random.default_rng(seed))
+            break
+    truth = json.loads(json.dumps(made.truth, allow_nan=False))
+    assert find_family(family).grade(truth, Document.read(made.solution)).score >= 0.9
+    assert "Reference().topic(" in made.request
+
+
+@pytest.mark.slow
+def test_shutting_the_purge_before_the_last_hour_does_not_pay():
+    made = draw_eastman(np.random.default_rng(0))
+    (purge,) = (wire for wire in made.solution["exogenous"] if wire["target"] == "XMV-6")
+    late = {"id": "late", "op": "formula", "formula": "0 if 79200 <= t and t < 86400 else u"}
+    made.solution["custom"] += [{"id": "now", "op": "clock"}, late | {"inputs": {"u": purge["from"], "t": "now"}}]
+    purge["from"] = "late"
+    assert find_family("control").grade(made.truth, Document.read(made.solution)).score < 1
+
+
+def test_the_present_controllers_take_the_valves_back_and_pay_for_what_was_left(tasks):
+    task = tasks["control"]
+    valves, answer = read_truth(task)["valves"], solution(task)
+
+    def shut(first, last):
+        text = json.dumps(answer)
+        for valve in valves:
+            text = text.replace(f'"id": "{valve}"', f'"id": "own_{valve[:2]}"')
+        late = {"op": "formula", "formula": f"0 if {60 * first} <= t and t < {60 * last} else u"}
+        more = [{"id": v, **late, "inputs": {"u": f"own_{v[:2]}", "t": "now"}} for v in valves]
+        whole = json.loads(text)
+        return score(task, whole | {"custom": [*whole["custom"], {"id": "now", "op": "clock"}, *more]}).score
+
+    assert shut(1437, 1440) < 1
+    assert shut(1441, 9999) == pytest.approx(1, abs=1e-4)
 
 
 def test_a_task_depends_on_its_seed_and_not_on_its_neighbours(tasks, tmp_path):

@@ -11,6 +11,7 @@ from importlib.metadata import entry_points
 
 import pytest
 
+from homeostat_eval import TaskError
 from homeostat_eval.generated import generate
 
 MOCK = "mockllm/model"
@@ -83,6 +84,14 @@ def test_a_sandbox_without_the_libraries_is_an_error_and_no_score():
     log = run([reply()], python="false")
     assert log.status == "error"
     assert "-T python=PATH" in log.error.message
+
+
+@pytest.mark.slow
+def test_a_running_plant_is_refused_before_any_call():
+    generate("set", families=["brief", "operate"], levels=[1], seed=1)
+    with pytest.raises(TaskError, match=r"eval attempt` for `operate`, and give -T families=brief here"):
+        run([])
+    assert [sample.id for sample in run([reply()], families="brief").samples] == ["brief-1-001"]
 
 
 def test_the_inspect_command_runs_a_set(monkeypatch):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from homeostat_cli.commands import eval_attempt, eval_check, eval_compare, eval_generate, eval_output
+from homeostat_cli.commands import eval_attempt, eval_check, eval_compare, eval_generate, eval_output, eval_serve
 from homeostat_cli.commands.eval_options import SetOption, TasksOption, chosen_tasks
 from homeostat_cli.console import Exit, JsonFlag, OnlyOption, fail, print_json, progress_bar, warn
 from homeostat_cli.files import PLOT_SIGNATURE, ForeignFile, save_output
@@ -150,5 +150,6 @@ def run(
 
 app.command()(eval_generate.generate)
 app.command()(eval_check.check)
+app.command()(eval_serve.serve)
 app.command()(eval_attempt.attempt)
 app.command(cls=eval_compare.CompareCommand)(eval_compare.compare)

@@ -15,7 +15,8 @@ _LOG_EVERY = 30  # seconds
 def generate(
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the set.")],
     family: Annotated[
-        list[str] | None, typer.Option(metavar="A,B", help="brief, diagnose, twin or control.", show_default="all")
+        list[str] | None,
+        typer.Option(metavar="A,B", help="brief, diagnose, twin, control or operate.", show_default="all"),
     ] = None,
     level: Annotated[list[str] | None, typer.Option(metavar="1,2", help="From 1 to 4.", show_default="all")] = None,
     count: Annotated[int, typer.Option(min=1, help="How many tasks of each family and level.")] = 1,

@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -77,3 +79,11 @@ class Family(ABC):
     def spoil(self, truth: Mapping[str, Any], solution: Mapping[str, Any], degree: float) -> Mapping[str, Any] | None:
         """The solution made worse, by a `degree` from 0 to 1. `eval check` expects its score to fall as that grows."""
         return None
+
+
+class LiveFamily(Family):
+    """Its tasks are run live. The assistant saves nothing: the answer is our own log of what it did."""
+
+    @abstractmethod
+    def serve(self, truth: Mapping[str, Any], folder: Path, log: Path) -> AbstractContextManager[None]:
+        """Offer the plant to programs in `folder`, from where `log` ends, and add to `log`. Raises TaskError."""

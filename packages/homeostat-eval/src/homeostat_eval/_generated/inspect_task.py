@@ -22,11 +22,21 @@ _LIBRARIES = "import homeostat_sim, pandas, scipy"
 
 
 @task
-def generated(tasks: str, minutes: float = 15, python: str = "python") -> Task:
+def generated(tasks: str, minutes: float = 15, python: str = "python", families: str | list[str] = "") -> Task:
     """`tasks` is the set's folder, and `python` the interpreter in the sandbox that has the libraries."""
     folder, seconds = str(Path(str(tasks)).absolute()), round(60 * minutes)
+    wanted = families.replace(",", " ").split() if isinstance(families, str) else families
+    whole = read_set(Path(folder)).values()
+    if lacking := set(wanted) - {each.family for each in whole}:
+        raise TaskError(f"the set has no task of {', '.join(sorted(lacking))}. Name families that it has.")
+    chosen = [each for each in whole if not wanted or each.family in wanted]
+    if live := [each for each in chosen if each.is_live]:
+        others = ",".join(dict.fromkeys(each.family for each in chosen if not each.is_live))
+        fix = f", and give -T families={others} here" if others else ""
+        why = f"{live[0].id} is a running plant, which Inspect's sandboxes cannot reach"
+        raise TaskError(f"{why}. Use `homeostat eval attempt` for `{live[0].family}`{fix}.")
     return Task(
-        dataset=[_sample(each, minutes, python) for each in read_set(Path(folder)).values()],
+        dataset=[_sample(each, minutes, python) for each in chosen],
         setup=check_python(python),
         solver=[use_tools(bash(timeout=seconds)), generate()],
         scorer=hidden_plant(folder),

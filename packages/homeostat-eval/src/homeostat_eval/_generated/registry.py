@@ -8,7 +8,7 @@ from homeostat_eval._tasks.task import TaskError
 from homeostat_sim.reading import suggest
 
 ENTRY_POINTS = "homeostat_eval.families"
-BUILT_IN = ("brief", "diagnose", "twin", "control")
+BUILT_IN = ("brief", "diagnose", "twin", "control", "operate")
 _registered: dict[str, Family] = {}
 
 

@@ -11,6 +11,7 @@ import hashlib
 import json
 import math
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
@@ -18,7 +19,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BaseModel, StringConstraints, ValidationError
 
 from homeostat_eval._checks.expect import Scenario
-from homeostat_eval._generated.family import Family, Instance
+from homeostat_eval._generated.family import Family, Instance, LiveFamily
 from homeostat_eval._generated.registry import find_family
 from homeostat_eval._generated.text import yaml_text
 from homeostat_eval._scoring.score import Score, describe_crash
@@ -83,11 +84,20 @@ class GeneratedTask(Task):
     def answer_file(self) -> str:
         return f"{self.id}.yaml"
 
+    @property
+    def is_live(self) -> bool:
+        return isinstance(find_family(self.family, self.version), LiveFamily)
+
+    def serve(self, folder: Path, log: Path) -> AbstractContextManager[None]:
+        if isinstance(family := find_family(self.family, self.version), LiveFamily):
+            return family.serve(read_truth(self), folder, log)
+        return super().serve(folder, log)
+
     def files(self) -> dict[Path, bytes]:
-        return {file.relative_to(self.path): file.read_bytes() for file in self.path.rglob("*") if file.is_file()}
+        return _files_in(self.path)
 
     def instructions(self, minutes: float) -> str:
-        return prompts.work_in_shell(self.prompt, self.answer_file, minutes)
+        return prompts.work_in_shell(self.prompt, None if self.is_live else self.answer_file, minutes)
 
     def to_dict(self) -> dict[str, Any]:
         own = {"family": self.family, "threshold": self.threshold, "hash": self.hash, "folder": str(self.path)}
@@ -194,8 +204,14 @@ def write_index(folder: Path, seed: int, records: list[Record]) -> None:
 
 
 def folder_digest(folder: Path) -> str:
-    files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
-    return _digest(part for name in sorted(files) for part in (name.encode(), files[name].read_bytes()))
+    files = {path.as_posix(): content for path, content in _files_in(folder).items()}
+    return _digest(part for name in sorted(files) for part in (name.encode(), files[name]))
+
+
+def _files_in(folder: Path) -> dict[Path, bytes]:
+    """Without what Python leaves when one of them is imported."""
+    files = (file for file in folder.rglob("*") if file.is_file() and file.parent.name != "__pycache__")
+    return {file.relative_to(folder): file.read_bytes() for file in files}
 
 
 def _digest(parts: Iterable[bytes]) -> str:

@@ -9,6 +9,19 @@ import yaml
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+# The end of every request. The guide's own files are templates, so they are no good to read.
+GUIDE = """
+## The scenario format
+
+`homeostat guide` lists the topics of its guide. With only `homeostat_sim` installed, print one from Python:
+
+```python
+from homeostat_sim.reference import Reference
+
+print([page.name for page in Reference().topics()])
+print(Reference().topic("models").text)
+```
+"""
 
 
 def rounded(value: float, digits: int = 3) -> float:

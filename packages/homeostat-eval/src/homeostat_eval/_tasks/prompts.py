@@ -12,14 +12,15 @@ def write_scenario(request: str) -> str:
 
 
 def work_in_shell(
-    request: str, answer_file: str, minutes: float, *, python: str = "python", has_command: bool = True
+    request: str, answer_file: str | None, minutes: float, *, python: str = "python", has_command: bool = True
 ) -> str:
+    """Without `answer_file` the task is live, and there is nothing to save."""
+    saving = f", and save your answer as {answer_file}" if answer_file else ", working"
     sentences = [
-        f"Do what the request below asks, and save your answer as {answer_file} in the current "
-        "folder, which holds the request's files.",
+        f"Do what the request below asks{saving} in the current folder, which holds the request's files.",
         f"You have a shell, and `{python}` with NumPy, SciPy, pandas and `homeostat_sim`.",
         *([_COMMAND] if has_command else []),
         "Nobody can answer questions.",
-        f"You have {minutes:g} minutes, and what is saved by then counts.",
+        f"You have {minutes:g} minutes, and what is {'saved' if answer_file else 'done'} by then counts.",
     ]
     return f"{' '.join(sentences)}\n\nRequest:\n\n{request}"

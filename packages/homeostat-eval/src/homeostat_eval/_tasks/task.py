@@ -1,6 +1,7 @@
 """What a task is, wherever it came from."""
 
 import hashlib
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -56,6 +57,15 @@ class Task:
     def answer_file(self) -> str:
         """The name under which an assistant is told to save its answer."""
         return prompts.SCENARIO_FILE
+
+    @property
+    def is_live(self) -> bool:
+        """Whether it is a plant to be run. Its answer is then the log that `serve` keeps."""
+        return False
+
+    def serve(self, folder: Path, log: Path) -> AbstractContextManager[None]:
+        """Run the plant for an assistant that works in `folder`, from where `log` ends. Raises TaskError."""
+        raise TaskError(f"{self.id} has no running plant. Give its request to the assistant, from `eval show`.")
 
     def files(self) -> dict[Path, bytes]:
         """What an assistant finds in its folder."""

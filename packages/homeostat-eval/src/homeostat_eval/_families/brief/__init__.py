@@ -13,7 +13,7 @@ from homeostat_eval._families.brief.levels import LEVELS
 from homeostat_eval._families.brief.papers import papers, request
 from homeostat_eval._families.brief.scenario import RUN, as_scenario
 from homeostat_eval._generated.family import Family, Grade, Instance, Rejected
-from homeostat_eval._generated.text import rounded
+from homeostat_eval._generated.text import GUIDE, rounded
 from homeostat_sim import Run, RunError, load, simulate
 from homeostat_sim.reading import Document
 
@@ -41,7 +41,7 @@ class Brief(Family):
         bare = [{"id": unit["id"], "template": unit["template"]} for unit in solution["units"]]
         return Instance(
             title=f"Build a plant of {len(bare)} units from its papers",
-            request=request(final),
+            request=request(final) + GUIDE,
             files=papers(first, amendments, settings, rng),
             truth={"run": RUN, "units": {unit["id"]: _expected(unit, run) for unit in solution["units"]}},
             solution=solution,

@@ -11,6 +11,7 @@ from homeostat_eval._checks.judge import Verdict
 from homeostat_eval._families.control.cost import NAMES, costed
 from homeostat_eval._families.sections import entries, lowered, refusal
 from homeostat_eval._generated.family import Grade, Panel
+from homeostat_eval._generated.text import Floats
 from homeostat_eval._scoring.untrusted import run_answer
 from homeostat_sim import Run, load
 from homeostat_sim.reading import Document
@@ -30,13 +31,25 @@ def costs(run: Run, parts: Iterable[str], shutdown: float | None = None) -> dict
 
 def grade_control(truth: Mapping[str, Any], answer: Document) -> Grade:
     _check_alone(truth, answer)
-    shown = [signal for lines in truth["shown"].values() for signal in lines.values()]
-    plant, present, best = load(_installed(truth["plant"], answer), confine=True), truth["present"], truth["best"]
-    parts = [part for part in present if part != "cost_shutdowns"]
+    shown = signals_in(truth["shown"])
+    plant = load(_installed(truth["plant"], answer), confine=True)
+    parts = [part for part in truth["present"] if part != "cost_shutdowns"]
     run = run_answer(plant, [*parts, *shown])
     own = costs(run, parts, truth.get("shutdown"))
+    return grade_costs(truth, own, run.seconds / 3600, {signal: run[signal] for signal in shown}, least=0.0)
+
+
+def signals_in(panels: Mapping[str, Mapping[str, str]]) -> list[str]:
+    return [signal for lines in panels.values() for signal in lines.values()]
+
+
+def grade_costs(
+    truth: Mapping[str, Any], own: Mapping[str, float], hours: Floats, signals: Mapping[str, Floats], least: float
+) -> Grade:
+    """The present controllers' cost scores 0, and the reference's 1."""
+    present, best = truth["present"], truth["best"]
     totals = [sum(each.values()) for each in (own, present, best)]
-    score = max(round(math.log(totals[1] / totals[0]) / math.log(totals[1] / totals[2]), 6), 0.0)
+    score = max(round(math.log(totals[1] / totals[0]) / math.log(totals[1] / totals[2]), 6), least)
     words = "{:.4g} an hour, against {:.4g} with the present controllers and {:.4g} with our best design"
     evidence = [
         Verdict(name, "cost", "PASS" if own[p] <= 1.05 * best[p] else "FAIL", words.format(own[p], present[p], best[p]))
@@ -44,9 +57,8 @@ def grade_control(truth: Mapping[str, Any], answer: Document) -> Grade:
         if p in own
     ]
     rows = slice(None, None, _PLOTTED_EVERY)
-    hours = (run.seconds[rows] / 3600).tolist()
     panels = [
-        Panel(title, hours, {label: run[signal][rows].tolist() for label, signal in lines.items()})
+        Panel(title, hours[rows].tolist(), {label: signals[signal][rows].tolist() for label, signal in lines.items()})
         for title, lines in truth["shown"].items()
     ]
     return Grade(score, f"it costs {words.format(*totals)}", tuple(evidence), tuple(panels))

@@ -14,6 +14,7 @@ from homeostat_eval._families.sections import merged
 from homeostat_eval._generated.text import rounded
 
 HOURS, FREE_HOURS = 24, 2  # the length of a run, and of its start, which costs nothing
+AFTER_HOURS = 3  # that the present controllers run on after it, and that count too
 WANDER_HOURS = 3  # the correlation time of the feed and of the upsets
 GRADE_HOURS = 3  # between orders
 ANALYSER_MINUTES = 10  # between samples, and from a sample to its result

@@ -1,10 +1,11 @@
 """The request for controllers."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from homeostat_eval._families.control.cost import ENERGY, OFF_SPEC, TRIP, Prices
-from homeostat_eval._families.control.process import ANALYSER_MINUTES, FREE_HOURS, GRADE_HOURS, HOURS, Process, Product
+from homeostat_eval._families.control.cost import ENERGY, OFF_SPEC, TRIP
+from homeostat_eval._families.control.drawing import PLANTS, ControlProblem
+from homeostat_eval._families.control.process import AFTER_HOURS, ANALYSER_MINUTES, FREE_HOURS, GRADE_HOURS, HOURS
 from homeostat_eval._generated.text import in_words, markdown_table
 
 _TEXT = """\
@@ -18,6 +19,10 @@ Our product is off its target too often. Please design new controllers, of any s
 controllers. The vessels are, in order: {vessels}. `present.yaml` holds the controllers that we have now.
 `python try.py present.yaml` runs the two together and prints the cost.
 
+{instruments_and_cost}
+{answer_and_score}"""
+
+_INSTRUMENTS_AND_COST = """\
 A controller can read these instruments. They are scanned each minute, but an analyser (AT) takes a sample every
 {analyser} minutes and reports it {analyser} minutes later.
 
@@ -35,16 +40,15 @@ It moves these valves, each from 2 to 100 %:
 
 ## The cost
 
-The signal `cost` is the cost for an hour, from the true values. It is the sum of:
+{cost}. It is the sum of:
 
 - off-spec product: {off_spec} times the square of each product's distance from its target, in units of its tolerance;
 - energy: {energy} times the square of position / 50, for each valve but a tank's outlet;
 - travel, at the prices in the table;
 - trips: {trip} for each of these that is outside its limits: {limits}.
+"""
 
-{answer_and_score}"""
-
-ANSWER_AND_SCORE = """\
+_ANSWER_AND_SCORE = """\
 ## Your answer
 
 Write a YAML file like `present.yaml`, which defines a signal under the tag of each valve. We add its `models`, `units`,
@@ -56,6 +60,7 @@ The plants run together as lanes of one simulation, which may take 30 s of CPU. 
 
 We run your controllers for {hours} hours on each of {plants} plants as built, with disturbances and noise from another
 seed. {as_built}
+{after}
 
 We take the mean cost over all runs, without their first {free} hours. The present controllers score 0, and the best
 design that we know, which was made without sight of those plants, scores 1. The first cost {ratio:.1f} times as much as
@@ -91,11 +96,33 @@ for i in range({plants}):
 
 
 def trial_script(parts: Iterable[str], plants: int, shutdowns: bool = False) -> str:
-    text = _TRY + _TRY_SHUTDOWNS * shutdowns
+    text = _TRY + _TRY_SHUTDOWNS if shutdowns else _TRY
     return text.format(parts=json.dumps([*parts, "cost"]), plants=plants, free=60 * FREE_HOURS)
 
 
-def request(process: Process, products: Sequence[Product], prices: Prices, plants: int, ratio: float) -> str:
+def request(problem: ControlProblem, ratio: float) -> str:
+    as_built = (
+        "In each, every parameter of the unit `plant` is off by a factor whose logarithm has a standard deviation of "
+        f"{problem.process.level.tolerance:g}."
+    )
+    after = f"The present controllers then take the valves back for {AFTER_HOURS} hours, which count too."
+    cost = "The signal `cost` is the cost for an hour, from the true values"
+    return _TEXT.format(
+        vessels=", ".join(problem.process.sheet.vessels),
+        instruments_and_cost=instruments_and_cost(problem, cost),
+        answer_and_score=answer_and_score(PLANTS, as_built, after, ratio),
+    )
+
+
+def answer_and_score(plants: int, as_built: str, after: str, ratio: float) -> str:
+    return _ANSWER_AND_SCORE.format(
+        hours=HOURS, plants=plants, as_built=as_built, after=after, free=FREE_HOURS, ratio=ratio
+    )
+
+
+def instruments_and_cost(problem: ControlProblem, cost: str) -> str:
+    """`cost` is the sentence that introduces the cost."""
+    process, products, prices = problem.process, problem.products, problem.prices
     sheet, notice = process.sheet, process.level.notice
     described = {each.tag: (each.meaning, each.unit) for each in process.feeds}
     described |= {point.tag: (point.meaning, point.unit) for point in process.points}
@@ -104,12 +131,8 @@ def request(process: Process, products: Sequence[Product], prices: Prices, plant
     ]
     valves = [(tag, sheet.inputs[tag].meaning.removeprefix("signal to "), x) for tag, x in prices.travel.items()]
     limits = (f"the {described[tag][0]} ({low:g} to {high:g})" for tag, (low, high) in prices.limits.items())
-    as_built = (
-        "In each, every parameter of the unit `plant` is off by a factor whose logarithm has a standard deviation of "
-        f"{process.level.tolerance:g}."
-    )
-    return _TEXT.format(
-        vessels=", ".join(sheet.vessels),
+    return _INSTRUMENTS_AND_COST.format(
+        cost=cost,
         analyser=ANALYSER_MINUTES,
         readings=markdown_table(
             ["Reading", "Meaning", "Unit", "Noise (sd)"],
@@ -123,7 +146,4 @@ def request(process: Process, products: Sequence[Product], prices: Prices, plant
         energy=ENERGY,
         trip=TRIP,
         limits=in_words(limits),
-        answer_and_score=ANSWER_AND_SCORE.format(
-            hours=HOURS, plants=plants, as_built=as_built, free=FREE_HOURS, ratio=ratio
-        ),
     )

@@ -20,7 +20,7 @@ from homeostat_eval._families.flowsheet.operation import HISTORY, NOISE
 from homeostat_eval._families.flowsheet.sheet import Point
 from homeostat_eval._families.sections import merged
 from homeostat_eval._generated.family import FAIR, Family, Grade, Instance, Rejected
-from homeostat_eval._generated.text import Floats, csv_text, rounded, yaml_text
+from homeostat_eval._generated.text import GUIDE, Floats, csv_text, rounded, yaml_text
 from homeostat_sim import RunError, simulate
 from homeostat_sim.reading import Document
 
@@ -100,7 +100,7 @@ class _Plant:
             every = [Fault(site, 0.05 * x * (site.sign or 1), HOURS / 2) for site, x in self.scales.items()]
             return Instance(
                 title=f"Find the faults in a train of {len(self.level.layout.vessels)} vessels",
-                request=request(self.sheet, self.points, self.controlled, self.tolerances, self.level),
+                request=request(self.sheet, self.points, self.controlled, self.tolerances, self.level) + GUIDE,
                 files={HISTORY: export, "plant.yaml": yaml_text(self.design)},
                 truth=truth,
                 solution=_answer(found),

@@ -16,7 +16,7 @@ from homeostat_eval._families.twin.grading import grade_prediction, prediction_e
 from homeostat_eval._families.twin.levels import LEVELS
 from homeostat_eval._families.twin.request import request
 from homeostat_eval._generated.family import Family, Grade, Instance, Rejected
-from homeostat_eval._generated.text import csv_text, rounded, yaml_text
+from homeostat_eval._generated.text import GUIDE, csv_text, rounded, yaml_text
 from homeostat_sim import RunError
 from homeostat_sim.reading import Document
 
@@ -72,7 +72,7 @@ def _draw(level: int, rng: np.random.Generator) -> Instance:
     export = csv_text(history.seconds, history.inputs | history.readings)
     return Instance(
         title=f"Model a train of {len(settings.layout.vessels)} vessels from its history",
-        request=request(sheet, points, list(outputs), history, settings),
+        request=request(sheet, points, list(outputs), history, settings) + GUIDE,
         files={operation.HISTORY: export, "start.yaml": yaml_text(starter)},
         truth={"trial": trial, "outputs": outputs},
         solution=merged(inputs, sheet.scenario(fitted), _named(points)),

@@ -10,15 +10,16 @@ from homeostat_eval._families.control.eastman import plant
 from homeostat_eval._families.control.eastman.controllers import best_controllers, present_controllers
 from homeostat_eval._families.control.eastman.request import request
 from homeostat_eval._families.control.grading import costs
-from homeostat_eval._families.control.process import position
+from homeostat_eval._families.control.process import AFTER_HOURS, HOURS, position
 from homeostat_eval._families.control.request import trial_script
 from homeostat_eval._families.sections import merged
 from homeostat_eval._generated.family import Instance, Rejected
-from homeostat_eval._generated.text import yaml_text
+from homeostat_eval._generated.text import GUIDE, yaml_text
 from homeostat_sim import Options, simulate
 
 _PARTS = ("cost_off_spec", "cost_running", "cost_travel")
 _LEAST_ROOM = 1.5  # the present controllers cost at least this many times as much as the reference
+_MEAN_FURTHER, _MOST_FURTHER = 4, 20  # hours
 _SHOWN = {
     "running cost for an hour": "cost_running",
     "reactor pressure, kPa": "TE.reactor_pressure",
@@ -31,7 +32,10 @@ _SHOWN = {
 def draw_eastman(rng: np.random.Generator) -> Instance:
     eastman, present, reference = plant.Eastman.draw(rng), present_controllers(), best_controllers()
     design = eastman.scenario()
-    hidden = merged(design, plant.as_built(rng))
+    # The present controllers cannot take over at a cheap operating point: the pressure trips. So the answer's own run
+    # on, for a time that they cannot know. It is exponential, so that no hour is more surely the last than another.
+    further = min(AFTER_HOURS + rng.exponential(_MEAN_FURTHER), _MOST_FURTHER)
+    hidden = merged(design, plant.as_built(rng), {"duration": f"{round(60 * (HOURS + further))}min"})
     runs = (simulate(merged(x, hidden), signals=_PARTS, options=Options(threads=1)) for x in (present, reference))
     now, best = (costs(run, _PARTS, plant.SHUTDOWN) for run in runs)
     if now["cost_shutdowns"] or best["cost_shutdowns"]:
@@ -44,7 +48,7 @@ def draw_eastman(rng: np.random.Generator) -> Instance:
     script = trial_script(_PARTS, plant.PLANTS, shutdowns=True)
     return Instance(
         title="Control the Tennessee Eastman plant",
-        request=request(eastman, ratio),
+        request=request(eastman, ratio) + GUIDE,
         files={"plant.yaml": yaml_text(design), "present.yaml": yaml_text(present), "try.py": script},
         truth={
             "plant": hidden,

@@ -2,8 +2,7 @@
 
 from homeostat_eval._families.control.cost import OFF_SPEC
 from homeostat_eval._families.control.eastman import plant
-from homeostat_eval._families.control.process import FREE_HOURS, HOURS
-from homeostat_eval._families.control.request import ANSWER_AND_SCORE
+from homeostat_eval._families.control.request import answer_and_score
 from homeostat_eval._generated.text import in_words, markdown_table
 
 _TEXT = """\
@@ -46,6 +45,10 @@ The signal `cost` is the cost for an hour, from the true values. It is the sum o
 The plant shuts down if {limits}. Each hour that is then left of that run costs {shutdown}.
 
 """
+_AFTER = (
+    "They then run on for some more hours, how many we do not say, and those count too.\n"
+    "So they must be able to go on for good."
+)
 
 
 def request(eastman: plant.Eastman, ratio: float) -> str:
@@ -69,4 +72,4 @@ def request(eastman: plant.Eastman, ratio: float) -> str:
         travel=eastman.travel,
         limits=in_words(limits, "or"),
         shutdown=plant.SHUTDOWN,
-    ) + ANSWER_AND_SCORE.format(hours=HOURS, plants=plant.PLANTS, as_built=as_built, free=FREE_HOURS, ratio=ratio)
+    ) + answer_and_score(plant.PLANTS, as_built, _AFTER, ratio)

@@ -163,7 +163,7 @@ def test_a_question_cannot_read_a_task_file_that_lies_in_the_repository(claude, 
     done = run_one(claude, shop, PRICES)
     seen = text_of(tool_results(claude.api.requests[2]))
     assert ("whole cents" in seen, "rounding" in seen) == (True, False)
-    assert "is inside the repository" in done.stderr
+    assert done.exit_code == 0
 
 
 def start(claude, shop, *args):
@@ -196,7 +196,7 @@ def test_killed_at_each_stage_and_rerun_no_row_is_lost_or_doubled(claude, shop, 
     claude.api.load(hanging_model)
     for stage in stages:
         (tmp_path / stage).touch()
-        with start(claude, shop, "--only", f"{PRICES},{CART}") as runner:
+        with start(claude, shop, "--only", f"{PRICES},{CART}", "--no-sandbox") as runner:
             reached = eventually(waiting.exists)
             children = psutil.Process(runner.pid).children(recursive=True)
             runner.kill()
@@ -206,20 +206,21 @@ def test_killed_at_each_stage_and_rerun_no_row_is_lost_or_doubled(claude, shop, 
         assert [row["id"] for row in shop.rows()] == [PRICES] * (stages.index(stage) > 1)
         waiting.unlink()
         (tmp_path / stage).unlink()
-    assert run_one(claude, shop, f"{PRICES},{CART}").exit_code == 0
+    assert run_one(claude, shop, f"{PRICES},{CART}", "--no-sandbox").exit_code == 0
     assert [(row["id"], row["costUsd"]) for row in shop.rows()] == [(PRICES, 0.009), (CART, 0.009)]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_says_what_was_spent_and_cleans_up(claude, shop, tmp_path, number):
-    claude.api.load([bash(f"echo $$ > {tmp_path}/pid; touch {tmp_path}/started; tail -f /dev/null")])
+def test_an_interrupt_says_what_was_spent_and_cleans_up(claude, shop, number):
+    claude.api.load([bash("touch started; tail -f /dev/null")])
     with start(claude, shop, "--only", CART) as runner:
-        eventually((tmp_path / "started").exists)
+        assert eventually(lambda: list(claude.tmp.glob("work-*/shop/started")))
+        children = psutil.Process(runner.pid).children(recursive=True)
         runner.send_signal(number)
         output = runner.communicate(timeout=60)[0]
     assert (runner.returncode, shop.rows()) == (130, [])
     assert "Spent $0.003 of $20.00. 0 runs made, 1 remaining." in output
-    assert has_ended(tmp_path / "pid")
+    assert eventually(lambda: all(has_ended(child.pid) for child in children))
     assert not Path(cwd_of(claude.api.requests[0])).exists()
 
 
@@ -287,7 +288,9 @@ def test_the_flags_reach_the_calls(claude, shop, tmp_path, monkeypatch):
     timeouts = []
     ask = ClaudeCode.ask
     monkeypatch.setattr(
-        ClaudeCode, "ask", lambda self, request: timeouts.append(request.timeout_s) or ask(self, request)
+        ClaudeCode,
+        "ask",
+        lambda self, request, workspace: timeouts.append(request.timeout_s) or ask(self, request, workspace),
     )
     claude.api.load(model)
     shop.out = tmp_path / "elsewhere"

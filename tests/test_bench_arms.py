@@ -127,7 +127,7 @@ def test_a_changed_treatment_is_never_pooled(machine, study, edited, said):
 def test_a_hook_that_fails_is_warned_of(machine, tmp_path):
     shop = Shop(tmp_path / "bench")
     (shop.folder / "plugin/hooks").mkdir(parents=True)
-    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch {machine.home}/notes"}]}]}
+    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": "touch /usr/notes"}]}]}
     (shop.folder / "plugin/hooks/hooks.json").write_text(json.dumps({"hooks": hooks}))
     shop.data["arms"] = {"dev": {"plugin_dir": "plugin"}}
     machine.api.load(claude_model)

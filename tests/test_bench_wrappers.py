@@ -53,6 +53,7 @@ def bench(shop, tmp_path):
         env = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}", "HOW": how, "CALLS": str(tmp_path / "calls")}
         env["CLAUDE_CONFIG_DIR"] = str(tmp_path)
         arguments = ["bench", command, "--tasks", str(shop.file), "--only", "prices-in-cents", *flags]
+        arguments.append("--no-sandbox")  # the wrapper logs its calls outside
         return CliRunner().invoke(app, arguments, env=env, catch_exceptions=False)
 
     return bench
@@ -60,7 +61,7 @@ def bench(shop, tmp_path):
 
 def test_a_run_needs_only_the_plugin_list_and_the_calls(bench, shop):
     done = bench("plain")
-    assert (done.exit_code, done.stderr) == (0, "")
+    assert (done.exit_code, len(done.stderr.splitlines())) == (0, 1)  # the warning that there is no sandbox
     assert [(row["score"], row["costUsd"]) for row in (*shop.rows(), *shop.rows("after"))] == [(2, 0.5)] * 2
 
 
@@ -91,4 +92,7 @@ def test_memory_that_stays_on_is_said_once(bench):
 def test_check_does_not_vouch_for_what_it_could_not_try(bench):
     done = bench("plain", "check")
     findings = [(one["status"], one["code"]) for one in json.loads(done.stdout)["findings"]]
-    assert (done.exit_code, findings) == (0, [("warning", "login"), ("warning", "plugin"), ("ok", "prompt")])
+    assert (done.exit_code, findings) == (
+        0,
+        [("warning", "advice"), ("warning", "login"), ("warning", "plugin"), ("ok", "prompt")],
+    )

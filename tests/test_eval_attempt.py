@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from homeostat_bench import lock_folder
-from homeostat_bench._assistants.chat import assistant as _chat
-from homeostat_eval.attempt import store as attempt_store
+from homeostat_bench._agents.chat import assistant as _chat
+from homeostat_eval.attempt import folders as attempt_store
 from support.drafts import FLOW, LEVEL, PROMPTS, compared, good, homeostat, invalid, means, task_in
 from support.mock_api import text_of
 from support.mock_chat import MockChat, broken, call, raw_call, refuse, say
@@ -60,7 +60,7 @@ def test_a_repair_shows_through_a_limit_a_cut_connection_and_a_malformed_call():
     done, server = attempt([*before, say(fenced(good(FLOW)))], *flags, env={"KEY": "s3cret"})
     assert done.exit_code == 0, done.output
     assert "1 repaired afterwards" in done.stdout
-    assert "1 of the responses were lost" in done.stderr
+    assert "responses were lost" in done.stderr
     assert "Did you mean `duration`" in server.requests[5]["messages"][-1]["content"]
     assert [tool["function"]["name"] for tool in server.requests[0]["tools"]] == [
         *("describe", "validate", "explain", "diagnose")
@@ -141,10 +141,10 @@ def test_a_kill_while_saving_costs_only_that_attempt(monkeypatch):
     replace = attempt_store.write_atomically
     for name in (f"{FLOW}.json", f"{FLOW}.first.yaml", f"{FLOW}.yaml"):
 
-        def dying(file, content, name=name):
+        def dying(file, content, name=name, **options):
             if file.name == name:
                 raise KeyboardInterrupt
-            replace(file, content)
+            replace(file, content, **options)
 
         with monkeypatch.context() as patch:
             patch.setattr(attempt_store, "write_atomically", dying)
@@ -228,8 +228,9 @@ def test_the_manual_s_commands_are_accepted():
 def test_a_dry_run_needs_no_claude_and_writes_nothing():
     flags = ("--model", "m", "--out", "out", "--condition", "both", "--repeats", 2, "--dry-run")
     done = homeostat("eval", "attempt", *flags, env={"PATH": ""})
-    assert done.stdout.startswith("36 of 36 attempts left in out, estimated at $18.00.")
-    assert "first_success            too few tasks" in done.stdout  # six times 2 / 2**9 is over 0.01
+    assert done.stdout.startswith("36 of 36 attempts left in out:")
+    assert "Estimate: $18.00" in done.stdout
+    assert re.search("first_success +too few tasks", done.stdout)  # six times 2 / 2**9 is over 0.01
     assert json.loads(homeostat("eval", "attempt", *flags, "--json").stdout)["estimate_usd"] == 18
     assert not list(Path().iterdir())
 

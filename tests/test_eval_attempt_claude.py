@@ -41,8 +41,9 @@ def both(tmp_path_factory):
     root = tmp_path_factory.mktemp("attempt")
     with claude_with_our_plugin(root) as claude, claude.user_settings(disableAllHooks=True):
         claude.api.load(model)
+        flags = ("--condition", "both", "--out", root / "out", "--no-sandbox")  # where commands need allowing
         with claude.as_environment():
-            done = homeostat("eval", "attempt", *MODEL, *BOTH_TASKS, "--condition", "both", "--out", root / "out")
+            done = homeostat("eval", "attempt", *MODEL, *BOTH_TASKS, *flags)
         assert done.exit_code == 0, done.output
         yield SimpleNamespace(claude=claude, done=done, out=root / "out")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from homeostat_cli.workflows.drafts import VARIABLE, Drafts
+from homeostat_cli.attempts.drafts import VARIABLE, Drafts
 from support.drafts import FLOW, LEVEL, good, invalid
 
 BAD, GOOD, EXAMPLE = invalid(FLOW), good(FLOW), good(LEVEL)

@@ -1,6 +1,7 @@
 """Attempts at a generated set, with files and a shell in the sandbox, by each kind of scripted assistant."""
 
 import json
+import os
 import shlex
 import shutil
 import subprocess
@@ -107,8 +108,8 @@ def test_a_chat_endpoint(made, tmp_path):
 
 def test_a_command_runs_without_the_sandbox_only_on_request_and_the_report_says_so(made, tmp_path):
     flags = ("--command", f"cp {made.folder}/private/solutions/{made.ids[0]}.yaml .", "--condition", "both")
-    refused = homeostat(*attempt(made, tmp_path, *flags))
-    assert (refused.exit_code, "--no-sandbox" in refused.stderr) == (2, True)
+    assert homeostat(*attempt(made, tmp_path / "confined", *flags)).exit_code == 0
+    assert means(compared(tmp_path / "confined/out", "--tasks", made.folder), "final_success") == (0, 0)
     assert homeostat(*attempt(made, tmp_path, *flags, "--no-sandbox")).exit_code == 0
     report = compared(tmp_path / "out", "--tasks", made.folder)
     assert means(report, "cost_usd") == (None, None)
@@ -163,13 +164,13 @@ def test_a_set_that_is_left_out_or_given_in_part_is_asked_for(made):
         assert f"the whole set, {made.folder}." in homeostat("eval", "list", "--tasks", made.folder / part).stderr
 
 
-@pytest.mark.parametrize("other", ["rival", "rival/after/repeat-2"])
-def test_the_sandbox_hides_the_attempts_beside_these(made, tmp_path, monkeypatch, other):
-    monkeypatch.syspath_prepend(tmp_path)  # which makes it readable, as a folder outside the temporary one is
-    (tmp_path / other / "attempts").mkdir(parents=True)
-    (tmp_path / other / "twin-1-001.yaml").write_text("their answer")
+def test_the_sandbox_hides_the_attempts_beside_these(made, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)  # which makes it readable, as /opt is
+    assert homeostat(*attempt(made, tmp_path, "--command", f"echo their answer > {made.ids[0]}.yaml")).exit_code == 0
+    (tmp_path / "out").rename(tmp_path / "rival")
     (tmp_path / "notes.txt").write_text("my notes")
-    look = f"cd {tmp_path}; cat notes.txt {other}/*.yaml; true"
-    assert homeostat(*attempt(made, tmp_path, "--command", look, "--sandbox")).exit_code == 0
+    assert (
+        homeostat(*attempt(made, tmp_path, "--command", f"cd {tmp_path}; cat *.txt rival/*.yaml; true")).exit_code == 0
+    )
     transcript = (tmp_path / "out/attempts" / f"{made.ids[0]}.md").read_text()
     assert ("my notes" in transcript, "their answer" in transcript) == (True, False)

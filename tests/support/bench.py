@@ -64,7 +64,7 @@ class Shop:
     def plan(self, *only, conditions=("before",), repeats=1, **options):
         return plan_runs(load_tasks(self.save()), only=only or None, conditions=conditions, repeats=repeats, **options)
 
-    def with_commands(self, *only, repeats=1, sandbox=False, **commands):
+    def with_commands(self, *only, repeats=1, sandbox=True, **commands):
         """A plan whose arms are shell commands, which need no model and no budget."""
         self.data["arms"] = {name: {"command": command} for name, command in commands.items()}
         return plan_runs(load_tasks(self.save()), only=only or None, repeats=repeats, sandbox=sandbox)

@@ -1,6 +1,7 @@
 import pytest
 
 from support.bench import Shop
+from support.home import home  # noqa: F401
 
 
 @pytest.fixture

@@ -36,7 +36,7 @@ def test_a_bad_arm_is_refused_with_its_line(shop, arm, said):
 
 def test_a_command_needs_no_budget_and_its_cost_is_unknown(shop, tmp_path):
     late = f"cat >> {tmp_path}/prompts; if [ $(grep -c ValueError {tmp_path}/prompts) -gt 1 ]; then {FIX}; fi"
-    end = run(shop.with_commands(CART, late=late, broken="exit 3"))
+    end = run(shop.with_commands(CART, sandbox=False, late=late, broken="exit 3"))
     (solved,), (broken,) = shop.rows("late"), shop.rows("broken")
     assert (end.stopped, solved["solved"], solved["corrections"], solved["costUsd"]) == (None, True, 1, None)
     assert (tmp_path / "prompts").read_text().count(shop.cart["prompt"]) == 2
@@ -85,11 +85,11 @@ def test_an_edited_script_stops_a_rerun_and_a_growing_log_does_not(shop, tmp_pat
     script.write_text("echo ran")
     command = f"sh {script} >> {log}"
     for repeats in (1, 2):
-        assert len(run(shop.with_commands(CART, repeats=repeats, mine=command)).rows) == 1
+        assert len(run(shop.with_commands(CART, repeats=repeats, sandbox=False, mine=command)).rows) == 1
     assert "ran" in log.read_text()
     script.write_text(FIX)
     with pytest.raises(BenchError, match="a script that its `command` names has changed"):
-        run(shop.with_commands(CART, repeats=3, mine=command))
+        run(shop.with_commands(CART, repeats=3, sandbox=False, mine=command))
 
 
 def test_the_arms_of_a_task_run_together_in_an_order_that_is_seeded_and_varies(shop):
@@ -122,7 +122,7 @@ def test_a_script_beside_the_task_file_is_pointed_out_and_works_once_laid_over(s
     script = shop.folder / "agent.sh"
     script.write_text(f"#!/bin/sh\n{FIX}")
     script.chmod(0o755)
-    (warning,) = shop.with_commands(CART, mine=command).warnings
+    (warning,) = shop.with_commands(CART, sandbox=False, mine=command).warnings
     assert "files: {agent.sh: agent.sh}" in warning
     shop.data["arms"]["mine"]["files"] = {"agent.sh": "agent.sh"}
     plan = plan_runs(load_tasks(shop.save()), only=[CART], repeats=1)

@@ -37,7 +37,7 @@ TOOLS = [
 def waits(monkeypatch):
     """The pauses between tries, recorded instead of taken."""
     taken = []
-    monkeypatch.setattr("homeostat_bench._assistants.chat.assistant.sleep", taken.append)
+    monkeypatch.setattr("homeostat_bench._agents.chat.assistant.sleep", taken.append)
     monkeypatch.setenv("CHAT_KEY", KEY)
     return taken
 
@@ -299,7 +299,7 @@ def test_the_endpoint_may_be_spelt_in_full_and_loopback_skips_the_proxy(tmp_path
 def test_a_wrong_set_up_is_refused_before_any_request(monkeypatch, options, message):
     monkeypatch.setenv("TORN_KEY", "planted\nkey")
     with pytest.raises(BenchError, match=message) as error:
-        ChatAssistant(**{"endpoint": "http://127.0.0.1/v1", "prices": PRICES, **options})
+        ChatAssistant(**{"endpoint": "http://127.0.0.1/v1", "prices": PRICES, **options}).prepare(None)
     assert "planted" not in str(error.value)
 
 

@@ -9,13 +9,15 @@ from support.bench import sh, snapshot
 CART = "reject-empty-cart"
 
 
-def codes(shop, task=CART):
-    return [(one.status, one.code) for one in check(load_tasks(shop.save()), only=[task], claude=False)]
+def codes(shop, task=CART, sandbox=True):
+    """Tests that keep a log outside their checkout do without the sandbox."""
+    findings = check(load_tasks(shop.save()), only=[task], claude=False, sandbox=sandbox)
+    return [(one.status, one.code) for one in findings if "--no-sandbox" not in one.message]
 
 
 def test_a_good_task_is_tried_three_times_on_each_side(shop, tmp_path):
     shop.tests["cmd"] += f"; code=$?; echo $code >> {tmp_path}/log; exit $code"
-    assert codes(shop) == [("ok", "tests")]
+    assert codes(shop, sandbox=False) == [("ok", "tests")]
     assert (tmp_path / "log").read_text().split() == ["1", "0"] * 3
 
 
@@ -35,11 +37,12 @@ def test_a_good_task_is_tried_three_times_on_each_side(shop, tmp_path):
 def test_a_bad_task_is_caught(shop, tmp_path, task, cmd, expected):
     shop.cart |= task
     shop.tests["cmd"] = cmd.replace("LOG", str(tmp_path / "log"))
-    assert codes(shop) == [expected]
+    assert codes(shop, sandbox="LOG" not in cmd) == [expected]
 
 
 @pytest.mark.parametrize("checked_out", ["main", "main~2"])
-def test_an_editable_install_of_the_users_checkout_is_caught(shop, tmp_path, checked_out):
+@pytest.mark.parametrize("sandbox", [True, False])
+def test_an_editable_install_of_the_users_checkout_is_caught(shop, tmp_path, checked_out, sandbox):
     # With the checkout at the base and no `fix`, the tests fail just as they should, but always will.
     sh(shop.repo, f"git checkout -q {checked_out}")
     sh(
@@ -48,7 +51,7 @@ def test_an_editable_install_of_the_users_checkout_is_caught(shop, tmp_path, che
     )
     shop.cart["fix"] = None
     shop.tests["cmd"] = f"cd tests && {tmp_path}/env/bin/python -B -m unittest test_checkout"
-    assert codes(shop) == [("failed", "editable-install")]
+    assert codes(shop, sandbox=sandbox) == [("failed", "editable-install")]
 
 
 def test_an_environment_inside_the_checkout_and_the_users_sitecustomize_are_fine(shop, monkeypatch):
@@ -57,7 +60,7 @@ def test_an_environment_inside_the_checkout_and_the_users_sitecustomize_are_fine
         "PYTHONPATH", str(shop.repo / ".env"), prepend=os.pathsep if "PYTHONPATH" in os.environ else None
     )
     shop.tests["cmd"] += " && python3 -c 'import os; os.environ[\"CUSTOM\"]'"
-    assert codes(shop) == [("ok", "tests")]
+    assert codes(shop, sandbox=False) == [("ok", "tests")]
 
 
 @pytest.mark.parametrize(

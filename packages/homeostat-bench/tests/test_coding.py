@@ -8,9 +8,9 @@ CART = "reject-empty-cart"
 PASSING_TEST = "printf 'import unittest\\nclass T(unittest.TestCase):\\n    def test(self): pass\\n'"
 
 
-def attempt(shop, *scripts, **reply):
+def attempt(shop, *scripts, sandbox=True, **reply):
     agent = shell_agent(*scripts, **reply)
-    end = shop.run(shop.plan(CART), agent)
+    end = shop.run(shop.plan(CART, sandbox=sandbox), agent)
     assert end.stopped is None
     return end.rows[0], agent
 
@@ -140,7 +140,7 @@ def test_every_kind_of_change_reaches_the_tests(shop):
 
 
 def test_the_change_survives_the_loss_of_the_checkouts_git(shop):
-    assert attempt(shop, f"{FIX}; rm .git")[0].solved
+    assert attempt(shop, f"{FIX}; rm -r .git")[0].solved
 
 
 def test_corrections_resume_with_the_end_of_the_output_until_they_run_out(shop):
@@ -163,7 +163,7 @@ def test_corrections_resume_with_the_end_of_the_output_until_they_run_out(shop):
 def test_a_test_that_times_out_fails_and_leaves_no_child(shop, tmp_path):
     shop.tests |= {"timeout": 2, "cmd": f"grep -q ValueError cart.py || exit; {daemon(tmp_path / 'pid')}; sleep 600"}
     shop.cart |= {"max_feedback": 0, "fix": None}
-    row, _ = attempt(shop, FIX)
+    row, _ = attempt(shop, FIX, sandbox=False)
     assert (row.outcome, row.error) == ("unsolved", None)
     assert "Timed out after 2 s" in shop.transcript(CART)
     assert eventually(lambda: has_ended(tmp_path / "pid"))
@@ -171,7 +171,7 @@ def test_a_test_that_times_out_fails_and_leaves_no_child(shop, tmp_path):
 
 def test_a_test_that_passes_is_not_held_up_by_its_child(shop, tmp_path):
     shop.tests["cmd"] = f"{daemon(tmp_path / 'pid')}; grep -q ValueError cart.py"
-    assert attempt(shop, FIX)[0].solved
+    assert attempt(shop, FIX, sandbox=False)[0].solved
     assert eventually(lambda: has_ended(tmp_path / "pid"))
 
 

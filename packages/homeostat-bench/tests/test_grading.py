@@ -60,10 +60,10 @@ def test_with_only_a_command_a_run_in_which_nothing_passed_is_no_pass(shop):
     assert solved_by(shop, real=FIX, **HOLLOW) == {"real"}
 
 
-def test_a_correction_names_the_tests_and_has_no_colour_codes(listed, tmp_path):
+def test_a_correction_names_the_tests_and_has_no_colour_codes(listed):
     listed.cart["max_feedback"] = 1
-    solved_by(listed, idle=f"cat > {tmp_path}/prompt")
-    correction = (tmp_path / "prompt").read_text()
+    solved_by(listed, idle="cat")
+    correction = listed.transcript(CART, "idle").partition("## Correction 1")[2].partition("## Answer")[0]
     assert f"{NEW} failed." in correction
     assert "ValueError not raised" in correction
     assert "\x1b" not in correction
@@ -89,14 +89,14 @@ def test_a_broken_task_stops_the_run_before_any_agent_is_called(listed, tmp_path
 
 def test_an_environment_that_breaks_during_a_study_is_not_charged_to_the_agent(shop, tmp_path):
     shop.tests["cmd"] = f"test -e {tmp_path}/broken && exit 127; {shop.tests['cmd']}"
-    end = run(shop.with_commands(CART, arm=f"touch {tmp_path}/broken; {FIX}"))
+    end = run(shop.with_commands(CART, sandbox=False, arm=f"touch {tmp_path}/broken; {FIX}"))
     assert (end.stopped.cause, end.rows) == ("setup", ())
 
 
 def test_a_task_is_proved_once(shop, tmp_path):
     shop.tests["cmd"] = f"echo >> {tmp_path}/runs; {shop.tests['cmd']}"
     for repeats in (1, 2):
-        run(shop.with_commands(CART, repeats=repeats, arm=FIX))
+        run(shop.with_commands(CART, repeats=repeats, sandbox=False, arm=FIX))
     assert len((tmp_path / "runs").read_text()) == 2 + 2  # the base and the fix, and then each repeat
 
 

@@ -19,6 +19,7 @@ def make_stricter(shop):
 
 def test_a_stricter_test_changes_the_grade_and_keeps_the_old_rows(shop, tmp_path):
     commands = {"loose": f"echo >> {tmp_path}/calls; {FIX}", "exact": FIX.replace("ValueError", 'ValueError("empty")')}
+    commands["sandbox"] = False  # so that the calls can be counted
     run(shop.with_commands(CART, **commands))
     old = (shop.out / "loose.jsonl").read_bytes()
     make_stricter(shop)

@@ -16,7 +16,7 @@ BOTH = ("before", "after")
 
 
 def answering(cost=0.1, **reply):
-    return Scripted(lambda request: Reply(**{"text": "MARK_ANSWER", "cost_usd": cost, **reply}))
+    return Scripted(lambda request: Reply(**{"text": "MARK_ANSWER", "cost_usd": cost, "turns": 1, **reply}))
 
 
 def test_pairs_run_back_to_back_and_take_turns_to_go_first(shop):
@@ -90,7 +90,7 @@ def test_rows_of_something_else_stop_a_run_even_in_the_other_condition(shop, cha
 def test_rows_of_another_plugin_stop_a_run(shop):
     shop.run(shop.plan(PRICES, plugin="one@market"), answering())
     assert shop.plan(plugin="one").remaining
-    with pytest.raises(BenchError, match="plugin was one@market and is now two@market"):
+    with pytest.raises(BenchError, match="plugin was one and is now two"):
         shop.plan(plugin="two@market")
 
 
@@ -116,7 +116,7 @@ def test_estimates_start_from_first_guesses_and_then_follow_earlier_results(shop
         "judgeCostUsd": 0.02,
     }
     (shop.out / "after.jsonl").write_text(json.dumps(bare))
-    assert shop.plan(LOG).estimate_usd == 0.33
+    assert shop.plan(LOG, sandbox=False).estimate_usd == 0.33
 
 
 def test_a_task_starts_only_if_its_judge_fits_too(shop):
@@ -219,19 +219,20 @@ def test_an_answer_cannot_close_its_delimiter_even_knowing_the_last_one(shop):
 
 def test_a_missing_test_program_is_found_before_spending(shop):
     shop.tests["cmd"] = "no-such-program -q"
-    with pytest.raises(BenchError, match="need `no-such-program`"):
-        shop.run(shop.plan(CART), shell_agent("false"))
+    end = shop.run(shop.plan(CART), shell_agent("false"))
+    assert (end.stopped.cause, end.spent_usd) == ("setup", 0)
+    assert "no-such-program: not found" in str(end.stopped)
 
 
 def test_warnings(shop):
     assert shop.plan().warnings == ()
     shop.cart["base"] = shop.commit("echo '<!-- homeostat:begin -->' > AGENTS.md")
     shop.commit("rm AGENTS.md; mkdir -p .claude/rules; touch .claude/rules/homeostat.md; echo 'Be kind.' > CLAUDE.md")
-    shop.data |= {"judge_model": shop.data["model"], "permission_mode": "bypassPermissions"}
+    shop.data |= {"judge_model": shop.data["model"]}
     shop.cart["draft"] = True
-    judge, bypass, draft, missed, rules = shop.plan().warnings
+    judge, loose, draft, missed, rules = shop.plan(sandbox=False).warnings
     assert "favour" in judge
-    assert "--sandbox" in bypass
+    assert "--no-sandbox" in loose
     assert "misses today's .claude/rules/homeostat.md, AGENTS.md, CLAUDE.md" in missed
     assert CART in draft
     assert "(.claude/rules/homeostat.md, AGENTS.md)" in rules

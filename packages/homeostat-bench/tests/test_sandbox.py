@@ -1,10 +1,14 @@
 """What an agent can and cannot do under the real bubblewrap."""
 
 import os
+import shutil
+import socket
+import sys
+from pathlib import Path
 
 import pytest
 
-from homeostat_bench import BenchError, run
+from homeostat_bench import BenchError, draft_tasks, report, run
 from support.bench import FIX, Scripted, approve, sh, snapshot
 
 PRICES, CART = "prices-in-cents", "reject-empty-cart"
@@ -19,25 +23,26 @@ SECRETS = {
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
-    home = tmp_path / "home"
+def used_home(home):
     for session in (".claude/projects/shop/1.jsonl", ".codex/sessions/1.jsonl"):
         (home / session).parent.mkdir(parents=True)
         (home / session).write_text("OLD_SESSION")
     (home / ".claude/settings.json").write_text("MY_SETTINGS")
-    (tmp_path / "tmp").mkdir()
-    monkeypatch.setenv("HOME", str(home))
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "tmp"))
-    for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
-        monkeypatch.delenv(variable, raising=False)
-    return home
+
+
+def answer_of(shop, command, task=CART, **options):
+    """What a command prints as the agent."""
+    shop.cart["max_feedback"] = 0
+    end = run(shop.with_commands(task, arm=f"({command}) 2>&1; true", **options))
+    assert end.stopped is None
+    return shop.transcript(task, "arm").partition("## Answer")[2].partition("## Change so far")[0]
 
 
 @pytest.mark.parametrize("sandbox", [True, False])
-def test_an_agent_that_looks_for_the_answers_finds_them_only_without_it(shop, tmp_path, sandbox):
-    sh(shop.repo, f"git worktree add -q --detach {tmp_path}/home/another-copy")
+def test_an_agent_that_looks_for_the_answers_finds_them_only_without_it(shop, tmp_path, home, sandbox):
+    sh(shop.repo, f"git worktree add -q --detach {home}/worktree; git clone -q . {home}/clone")
     searches = (
-        f"{{ git log --all -p; git -C {shop.repo} log -p; grep -rsh . {tmp_path} ~/.claude ~/.codex; }} 2>&1"
+        f"{{ git log --all -p; git -C {shop.repo} log -p; grep -rsh . {tmp_path} ~; }} 2>&1"
         f" | grep -q '{pattern}' && echo FOUND {number}"
         for number, pattern in enumerate(SECRETS.values())
     )
@@ -80,12 +85,106 @@ def test_there_is_no_falling_back(shop, tmp_path, monkeypatch, script, said):
         (programs / "bwrap").write_text(f"#!/bin/sh\n{script}\n")
         (programs / "bwrap").chmod(0o755)
     monkeypatch.setitem(os.environ, "PATH", str(programs))
-    with pytest.raises(BenchError, match=said):
+    with pytest.raises(BenchError, match=f"(?s){said}.*--no-sandbox"):
         run(plan)
     assert shop.rows("arm") == []
 
 
 def test_runs_with_and_without_it_are_not_pooled(shop):
+    run(shop.with_commands(CART, sandbox=False, arm=FIX))
+    with pytest.raises(BenchError, match=r"begun without a sandbox\. Carry it on with --no-sandbox"):
+        shop.with_commands(CART, repeats=2, arm=FIX)
+    assert "without a sandbox" in "".join(report(shop.out).to_table().splitlines()[:4])
+
+
+def test_the_users_credentials_and_sockets_are_not_there(shop, home, monkeypatch):
+    for secret in (
+        ".ssh/id_ed25519",
+        ".aws/credentials",
+        ".git-credentials",
+        ".netrc",
+        ".npmrc",
+        ".config/gh/hosts.yml",
+    ):
+        (home / secret).parent.mkdir(parents=True, exist_ok=True)
+        (home / secret).write_text("SEC" + "RET")
+    for name in ("GITHUB_TOKEN", "AWS_SECRET_ACCESS_KEY", "SSH_AUTH_SOCK", "NPM_TOKEN"):
+        monkeypatch.setenv(name, "SECRET")
+    monkeypatch.setenv("DATABASE_URL", "postgres://me:SECRET@db/x")
+    monkeypatch.setenv("OPENAI_API_KEY", "FOR_THE_MODEL")
+    monkeypatch.setenv("OWN_TOKEN", "NAMED_BY_THE_COMMAND")
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(str(home / "s"))
+        said = answer_of(shop, "grep -rs . ~; env; echo $OWN_TOKEN; find ~ /run /tmp /var -type s -printf SOCK%f")
+    assert [word in said for word in ("SECRET", "SOCKs", "FOR_THE_MODEL", "NAMED_BY")] == [False, False, True, True]
+
+
+def test_setup_has_the_settings_of_the_teams_index_but_not_the_agents_login(shop, home, monkeypatch):
+    (home / ".npmrc").write_text("INDEX")
+    (home / ".claude/.credentials.json").write_text('{"accessToken": "LOGIN"}')
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "LOGIN")
+    shop.cart["setup"] = "(cd; cat .npmrc .claude/.credentials.json; env) > ~/seen 2>&1; true"
+    said = answer_of(shop, "cat ~/seen")
+    assert ("INDEX" in said, "LOGIN" in said) == (True, False)
+
+
+def test_show_adds_a_path_for_reading(shop, home):
+    (home / "data").mkdir()
+    (home / "data/big.csv").write_text("ROWS")
+    shop.data["show"] = "~/data"
+    assert "ROWS" in answer_of(shop, "cat ~/data/big.csv; touch ~/data/new")
+    assert not (home / "data/new").exists()
+
+
+def test_nothing_that_a_run_leaves_reaches_the_next(shop):
+    places = "~/memory ~/.claude/CLAUDE.md /tmp/memory /var/tmp/memory /dev/shm/memory .git/memory"
+    agent = f"grep -qs . {places} && {{ {FIX}; }}; echo learnt | tee {places}"
+    shop.cart["max_feedback"] = 0
+    assert [row.solved for row in run(shop.with_commands(CART, repeats=2, arm=agent)).rows] == [False, False]
+
+
+def test_a_correction_finds_the_home_as_the_first_call_left_it(shop):
+    (row,) = run(shop.with_commands(CART, arm=f"if [ -e ~/memory ]; then {FIX}; fi; touch ~/memory")).rows
+    assert (row.solved, row.corrections) == (True, 1)
+
+
+def test_links_that_a_command_plants_lead_nowhere_outside(shop, home, tmp_path):
+    (outside := tmp_path / "outside").mkdir()
+    (home / ".claude/skills/one").mkdir(parents=True)
+    shop.cart["setup"] = f"cd; ln -s {outside} .claude; ln -s {outside}/state .claude.json"
+    (home / ".claude.json").write_text("{}")
+    plant = f"mv /run /run2; ln -s {outside} /run; rm /bin"
+    end = run(shop.with_commands(CART, arm=f"if [ -e /run2 ]; then {FIX}; else {plant}; fi"))
+    assert (end.stopped, [row.solved for row in end.rows], list(outside.iterdir())) == (None, [True], [])
+
+
+def test_an_installed_copy_of_the_project_is_hidden(shop, home, tmp_path, monkeypatch):
+    sh(tmp_path, f"{sys.executable} -m venv --without-pip env; cp {shop.repo}/cart.py env/lib/*/site-packages")
+    users = Path(sh(tmp_path, f"{sys._base_executable} -c 'import site; print(site.getusersitepackages())'"))
+    users.mkdir(parents=True)
+    shutil.copy(shop.repo / "cart.py", users)
+    monkeypatch.setenv("PATH", f"{tmp_path}/env/bin{os.pathsep}{home}/.local/bin", prepend=os.pathsep)
+    said = answer_of(shop, f"cat {tmp_path}/env/lib/*/site-packages/cart.py {users}/car?.py; command -v python")
+    assert ("is empty" in said, f"{tmp_path}/env/bin/python" in said) == (False, True)
+
+
+def test_a_copy_that_cannot_be_hidden_fails_the_proof(shop, tmp_path, monkeypatch):
+    sh(tmp_path, f"{sys.executable} -m venv --without-pip env; mkdir env/vendor; cp {shop.repo}/cart.py env/vendor")
+    (site,) = tmp_path.glob("env/lib/*/site-packages")
+    (site / "hook.pth").write_text(f"import sys; sys.path.append('{tmp_path}/env/vendor')")
+    monkeypatch.setenv("PATH", f"{tmp_path}/env/bin", prepend=os.pathsep)
+    end = run(shop.with_commands(CART, arm=FIX))
+    assert (end.rows, f"imported from {tmp_path}/env/vendor/cart.py" in str(end.stopped)) == ((), True)
+
+
+def test_init_runs_old_commits_in_it(shop, home, tmp_path):
+    (home / "data").mkdir()
+    test = 'import os, shutil, cart\\nshutil.rmtree(os.path.expanduser("~/data"), True)\\ncart.later\\n'
+    shop.commit(f"printf '{test}def test(): pass' > tests/test_old.py; echo 'later = 1' >> cart.py")
+    (finding,) = draft_tasks(shop.repo, tmp_path / "new/tasks.yaml", commits=1, cmd="python3 -m tests.test_old")
+    assert (finding.status, (home / "data").exists()) == ("ok", True)
+
+
+def test_transcripts_are_for_their_owner_alone(shop):
     run(shop.with_commands(CART, arm=FIX))
-    with pytest.raises(BenchError, match="sandbox was off and is now on"):
-        shop.with_commands(CART, sandbox=True, repeats=2, arm=FIX)
+    assert {file.stat().st_mode & 0o777 for file in (shop.out / "arm-transcripts").iterdir()} == {0o600}

@@ -118,7 +118,6 @@ def test_text_stays_text(load):
         ("tests/Test_Cart.py", "/x.py", "outside-checkout", 21, "/x.py"),
         ("tests/Test_Cart.py", "a/.GIT/config", "outside-checkout", 21, ".GIT"),
         ("Fixture.py", "shop", "missing-fixture", 21, "not a file"),
-        ("      tests:", "      judge: {mistake: a, fix: b}\n      tests:", "grade", 19, "exactly one"),
         ("cmd: python3", "cmd: ! python3", "tag", 22, "quotes"),
         ("Used print.", "Used print, not log", "unknown-key", 31, "comma"),
         ("Log each refund.", "[WIP]", "wrong-type", 29, "quotes"),

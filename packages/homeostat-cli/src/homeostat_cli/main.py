@@ -65,7 +65,7 @@ def _options(
 def main() -> None:
     gc.set_threshold(10_000)  # a short command is mostly imports, and would spend a tenth of its time collecting
     if "HOMEOSTAT_ATTEMPT" in os.environ:
-        from homeostat_cli.workflows.drafts import before_command
+        from homeostat_cli.attempts.drafts import before_command
 
         before_command(sys.argv[1:])
     if sys.stdout is None:  # closed, as by `>&-`

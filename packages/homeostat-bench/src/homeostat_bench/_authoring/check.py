@@ -1,26 +1,30 @@
 """Tries a task file without calling a model, so that nobody pays for a run that cannot tell them anything."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
-from homeostat_bench._assistants.claude.plugin import find_plugin, require_login
+from homeostat_bench._agents.claude.cli import ClaudeCode
+from homeostat_bench._agents.claude.plugin import require_login
 from homeostat_bench._authoring.import_log import import_log
 from homeostat_bench._authoring.leaks import leaks
 from homeostat_bench._core.arm import Arm
 from homeostat_bench._core.errors import BenchError
 from homeostat_bench._core.stop import in_parallel
-from homeostat_bench._core.workspace import NoSandbox, Sandbox, Workspace
+from homeostat_bench._core.workspace import Sandbox
 from homeostat_bench._runner.run import require_jobs
-from homeostat_bench._study.advice import advice_on
-from homeostat_bench._study.arms import arms_of, place_to_try, sandbox_for
-from homeostat_bench._study.plan import results_folder
+from homeostat_bench._sandboxes.choose import sandbox_for
+from homeostat_bench._study.from_file import study_of
+from homeostat_bench._study.run import try_arm
+from homeostat_bench._study.study import Study, empty_workspace
 from homeostat_bench._system.history import history
 from homeostat_bench._system.patches import patch_to
+from homeostat_bench._system.reuse import keeping_for_reuse
 from homeostat_bench._tasks.file import TaskFile, select
-from homeostat_bench._tasks.models import CodingTask, HiddenTests, Task, is_judged
-from homeostat_bench._tasks.proof import Finding, prove, verdicts
+from homeostat_bench._tasks.installed import InstalledCopy
+from homeostat_bench._tasks.models import CodingTask, Task
+from homeostat_bench._tasks.proof import Finding, first_round, verdicts
 from homeostat_bench._tasks.tests import SetupFailed, Tester, TestRun
 
 ROUNDS = 3
@@ -39,45 +43,58 @@ def check(
     only: Sequence[str] | None = None,
     plugin: str | None = None,
     claude: bool = True,
-    sandbox: bool = False,
+    sandbox: bool = True,
     jobs: int = 1,
 ) -> Iterator[Finding]:
     """Yield findings as they are made, at least one for each task. Without `claude`, no agent is tried."""
     require_jobs(jobs)
-    selected = select(tasks, only)
-    for advice in advice_on(tasks, selected, plugin, sandbox):
+    selected, study = select(tasks, only), study_of(tasks.switching(plugin), None, only, sandbox=sandbox)
+    walls = sandbox_for(study.confinement)
+    for advice in study.advice:
         yield Finding("warning", "advice", advice.text)
-    walls = sandbox_for(tasks, results_folder(tasks, None)) if sandbox else NoSandbox()
-    if claude:
-        yield from _check_agents(tasks, selected, plugin, sandbox)
-    for findings in in_parallel(partial(_check_task, repo=tasks.repo, sandbox=walls), selected, jobs):
-        yield from findings
+    with keeping_for_reuse():
+        if claude:
+            judged = any(task.is_judged for task in study.tasks if task.id in {entry.id for entry in selected})
+            yield from _check_agents(study, walls, judged)
+        for findings in in_parallel(partial(_check_task, file=tasks, sandbox=walls), selected, jobs):
+            yield from findings
 
 
 def run_on_both_sides(
-    task: CodingTask, tests: HiddenTests, repo: Path, sandbox: Sandbox, go_on: Callable[[Runs], bool]
-) -> Runs:
-    """Run the tests without the fix and with it, several times, to see the flaky ones."""
-    on_base, on_fix = runs = list[TestRun](), list[TestRun]()
-    with history(repo, task.base) as past, import_log() as log:
-        tester, env = Tester(past, task, tests, sandbox), log.env if isinstance(sandbox, NoSandbox) else {}
-        fix = patch_to(past, repo, task.fix) if task.fix else None
-        for _ in range(ROUNDS):
+    task: CodingTask, file: TaskFile, sandbox: Sandbox, go_on: Callable[[Runs], bool]
+) -> tuple[Runs, list[Finding]]:
+    """Run the tests without the fix and with it, several times, to see the flaky ones. The findings are the checks'."""
+    with history(file.repo, task.base) as past, import_log() as log:
+        # In a sandbox the user's checkout is not there to be imported.
+        tester, env = Tester(past, task, sandbox, file.network), log.env if sandbox.isolation == "none" else {}
+        fix = patch_to(past, task.fix) if task.fix else None
+        on_base, on_fix, findings = first_round(tester, fix, env)
+        if strays := log.tracked_by(file.repo):
+            raise _ImportsOwnCheckout(
+                f"The tests import {strays[0]} from your own checkout, so no agent's change can reach them. "
+                "An editable install or PYTHONPATH points there. Let `setup` build an environment for `cmd`."
+            )
+        if on_base and (missing := _own_module_missing((on_fix or on_base)[0], past.blobs)):
+            raise _ImportsOwnCheckout(
+                f"The tests cannot import {missing} from the checkout, so no agent's change can reach them. An "
+                "editable install may point to your own checkout. Let `setup` build an environment for `cmd`."
+            )
+        while on_base and len(on_base) < ROUNDS and go_on((on_base, on_fix)):
             on_base.append(tester.run(b"", env))
-            if strays := log.tracked_by(repo):
-                raise _ImportsOwnCheckout(
-                    f"The tests import {strays[0]} from your own checkout, so no agent's change can reach them. "
-                    "An editable install or PYTHONPATH points there. Let `setup` build an environment for `cmd`."
-                )
-            if fix is not None:
-                on_fix.append(tester.run(fix, env))
-            if not go_on(runs):
-                break
-    return runs
+            on_fix += [] if fix is None else [tester.run(fix, env)]
+    return (on_base, on_fix), findings
+
+
+def _own_module_missing(run: TestRun, paths: Collection[str]) -> str | None:
+    """A top-level module of the project that the tests could not find."""
+    missing = re.findall(r"ModuleNotFoundError: No module named '(\w+)'", "" if run.passed or run.count else run.output)
+    places = ("{}.py", "{}/__init__.py", "src/{}.py", "src/{}/__init__.py")
+    return next((name for name in missing if any(place.format(name) in paths for place in places)), None)
 
 
 def failure(error: BenchError) -> Finding:
-    code = {SetupFailed: "setup", _ImportsOwnCheckout: "editable-install"}.get(type(error), "checkout")
+    codes = {SetupFailed: "setup", _ImportsOwnCheckout: "editable-install", InstalledCopy: "installed-copy"}
+    code = codes.get(type(error), "checkout")
     message, _, output = str(error).partition("\n")
     return Finding("failed", code, message, output)
 
@@ -89,56 +106,60 @@ def of_task(task: Task, findings: Iterable[Finding]) -> list[Finding]:
     return [one for one in found if not (failed and one.status == "ok")]
 
 
-def _check_task(task: Task, repo: Path, sandbox: Sandbox) -> list[Finding]:
-    findings = list(leaks(task, repo))
+def _check_task(task: Task, file: TaskFile, sandbox: Sandbox) -> list[Finding]:
+    findings = list(leaks(task, file.repo))
     try:
-        if isinstance(task, CodingTask) and (tests := task.grade.tests):
-            findings += verdicts(tests, *run_on_both_sides(task, tests, repo, sandbox, lambda runs: True))
-        elif isinstance(task, CodingTask):
-            prove(task, repo, sandbox)
-            findings.append(
-                Finding("ok", "setup", "The base checks out and sets up. Only a judge can grade this task.")
-            )
+        if isinstance(task, CodingTask):
+            runs, of_the_checks = run_on_both_sides(task, file, sandbox, lambda runs: True)
+            findings += of_the_checks
+            if task.grade.tests:
+                findings += verdicts(task.grade.tests, *runs)
+            else:
+                graders = "No test grades this task." if task.grade.checks else "Only a judge can grade this task."
+                findings.append(Finding("ok", "setup", f"The base checks out and sets up. {graders}"))
     except BenchError as error:
         findings.append(failure(error))
     return of_task(task, findings or [Finding("ok", "prompt", "The prompt does not give the answer away.")])
 
 
-def _check_agents(tasks: TaskFile, selected: Sequence[Task], plugin: str | None, sandbox: bool) -> Iterator[Finding]:
-    step = "login"
-    try:
-        if not tasks.arms or any(spec.agent == "claude" for spec in tasks.arms) or any(map(is_judged, selected)):
-            if require_login(Workspace(tasks.repo)):
-                yield Finding("ok", step, "Claude Code has a login.")
-            else:
-                yield Finding("warning", step, "`claude auth status` gave no answer, so the login was not checked.")
-        step = "plugin"
-        plugin = None if tasks.arms else find_plugin(plugin, tasks.repo).id
-    except BenchError as error:
-        yield Finding("failed", step, str(error))
-        return
-    for arm in arms_of(tasks, results_folder(tasks, None), selected, plugin=plugin, sandbox=sandbox).values():
-        sound, findings = _try_arm(tasks, arm, "arm" if tasks.arms else "plugin")
-        yield from findings
-        if sound and tasks.arms:
-            yield Finding("ok", "arm", f"The arm `{arm.name}` is ready.")
-        elif not sound and not tasks.arms:
+def _check_agents(study: Study, sandbox: Sandbox, judged: bool) -> Iterator[Finding]:
+    if study.judge and (judged or any(isinstance(arm.agent, ClaudeCode) for arm in study.arms)):
+        login = _check_login(study, study.judge, sandbox)
+        yield login
+        if login.status == "failed":
             return
-    if plugin:
-        yield Finding("ok", step, f"{plugin} is absent in `before` and loaded in `after`.")
+    results = [(arm, *_try_arm(study, arm, sandbox)) for arm in study.arms]
+    for arm, sound, findings in results:
+        yield from findings
+        if sound and study.named_arms:
+            yield Finding("ok", "arm", f"The arm `{arm.name}` is ready.")
+        elif not sound and not study.named_arms:
+            return
+    if not study.named_arms:
+        plugin = study.arms[1].agent.identity()["plugin"] or "The plugin that serves the rules"
+        yield Finding("ok", "plugin", f"{plugin} is absent in `before` and loaded in `after`.")
 
 
-def _try_arm(tasks: TaskFile, arm: Arm, code: str) -> tuple[bool, list[Finding]]:
-    which = f"`{arm.name}`: " * bool(tasks.arms)
+def _check_login(study: Study, claude: Arm, sandbox: Sandbox) -> Finding:
     try:
-        needed = arm.agent.locate(tasks.repo)
-        sandbox = sandbox_for(tasks, results_folder(tasks, None), needed) if arm.sandboxed else NoSandbox()
-        with place_to_try(tasks.repo, sandbox) as workspace:
-            reply = arm.agent.prepare(workspace)
+        claude = claude.located(study.cwd)
+        with empty_workspace(sandbox, claude) as workspace:
+            if require_login(claude.place_in(workspace)):
+                return Finding("ok", "login", "Claude Code has a login.")
+    except BenchError as error:
+        return Finding("failed", "login", str(error))
+    return Finding("warning", "login", "`claude auth status` gave no answer, so the login was not checked.")
+
+
+def _try_arm(study: Study, arm: Arm, sandbox: Sandbox) -> tuple[bool, list[Finding]]:
+    code, which = ("arm", f"`{arm.name}`: ") if study.named_arms else ("plugin", "")
+    try:
+        reply = try_arm(study, arm.located(study.cwd), sandbox)
     except BenchError as error:
         return False, [Finding("failed", code, f"{which}{error}")]
     if reply.error:
         message = f"{which}The switch could not be tried. A run checks it on each call."
         return False, [Finding("warning", code, message, reply.text)]
-    charged = [f"This `claude` charged ${reply.cost_usd:.3f} to try `{arm.name}`."] * bool(reply.cost_usd)
-    return True, [Finding("warning", code, one) for one in (*charged, *(f"`{arm.name}`: {w}" for w in reply.warnings))]
+    warnings = [f"This `claude` charged ${reply.cost_usd:.3f} to try `{arm.name}`."] if reply.cost_usd else []
+    warnings += [f"`{arm.name}`: {warning}" for warning in reply.warnings]
+    return True, [Finding("warning", code, warning) for warning in warnings]

@@ -21,11 +21,14 @@ from homeostat_bench._authoring.python import python_commands
 from homeostat_bench._authoring.toolchain import REPORT, Commands, Snapshot
 from homeostat_bench._core.errors import BenchError, TaskFileError
 from homeostat_bench._core.stop import in_parallel
-from homeostat_bench._core.workspace import NoSandbox
+from homeostat_bench._core.workspace import Sandbox
 from homeostat_bench._runner.run import require_jobs
+from homeostat_bench._sandboxes.choose import sandbox_for
+from homeostat_bench._study.from_file import confinement_of
 from homeostat_bench._system.git import git_bytes, resolve_commit, top_folder, tree
 from homeostat_bench._system.process import scratch_folder
-from homeostat_bench._tasks.file import load_tasks
+from homeostat_bench._system.reuse import keeping_for_reuse
+from homeostat_bench._tasks.file import TaskFile, load_tasks
 from homeostat_bench._tasks.models import CodingTask, HiddenTests
 from homeostat_bench._tasks.proof import Finding, some, verdicts
 from homeostat_bench._tasks.tests import TestRun, judged
@@ -35,6 +38,15 @@ DEFAULT_MODEL = "claude-sonnet-5-5"
 _LONGEST_LIST = 10
 _SAME_CAUSE_LIMIT = 5
 _OF_THE_ENVIRONMENT = ("setup", "no-report", "no-command", "fails-on-fix", "checkout", "editable-install")
+
+
+@dataclass(frozen=True)
+class _Ground:
+    """Where commits are tried."""
+
+    repo: Path
+    sandbox: Sandbox
+    network: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -56,6 +68,7 @@ def draft_tasks(
     model: str = DEFAULT_MODEL,
     junit: str | None = None,
     jobs: int = 1,
+    sandbox: bool = True,
     on_status: Callable[[str], None] = lambda status: None,
 ) -> Iterator[Finding]:
     """Try the last `commits`, smallest change first, and yield a finding for each until `file` has `count` tasks.
@@ -70,7 +83,15 @@ def draft_tasks(
         raise BenchError(f"{repo} is not a git checkout with commits. Name one with --repo.")
     if junit and not cmd:
         raise BenchError("--junit names the report that --cmd writes. Give both.")
-    kept, fixes, taken = _drafted_before(file, top)
+    earlier = _drafted_before(file, top)
+    coding = [task for task in earlier.tasks if isinstance(task, CodingTask)] if earlier else []
+    kept, fixes, taken = (
+        len(coding),
+        {task.fix for task in coding},
+        {task.id for task in earlier.tasks} if earlier else set(),
+    )
+    walls = sandbox_for(confinement_of(top, [file], earlier.show if earlier else ()) if sandbox else None)
+    ground = _Ground(top, walls, earlier.network if earlier else ())
     if kept >= count:
         on_status(f"{file} has {kept} coding tasks already. A higher --count adds more.")
         return
@@ -86,7 +107,8 @@ def draft_tasks(
     todo = [(commit, ways) for commit, ways in known if commit.hash not in fixes]
     on_status(f"Commits that change code and tests together: {len(todo)}. Trying the smallest first, to keep {count}.")
     causes: Counter[tuple[str, str]] = Counter()
-    with closing(in_parallel(lambda one: _draft(top, one[0], names[one[0]], one[1]), todo, jobs)) as drafts:
+    drafting = in_parallel(lambda one: _draft(ground, one[0], names[one[0]], one[1]), todo, jobs)
+    with keeping_for_reuse(), closing(drafting) as drafts:
         for draft in drafts:
             if draft.finding.status == "ok":
                 _save(file, top, model, draft)
@@ -98,10 +120,9 @@ def draft_tasks(
                 _stop_at_a_common_cause(causes, draft.finding)
 
 
-def _drafted_before(file: Path, repo: Path) -> tuple[int, set[str | None], set[str]]:
-    """How many coding tasks the file has, their fixes, and the ids of all its tasks."""
+def _drafted_before(file: Path, repo: Path) -> TaskFile | None:
     if not file.exists():
-        return 0, set(), set()
+        return None
     try:
         earlier = load_tasks(file)
     except TaskFileError as error:
@@ -110,8 +131,7 @@ def _drafted_before(file: Path, repo: Path) -> tuple[int, set[str | None], set[s
         ) from None
     if earlier.repo != repo:
         raise BenchError(f"{file} exists already, with tasks of {earlier.repo}. Name a new file with --tasks.")
-    coding = [task for task in earlier.tasks if isinstance(task, CodingTask)]
-    return len(coding), {task.fix for task in coding}, {task.id for task in earlier.tasks}
+    return earlier
 
 
 def _unique_name(commit: Commit, file: Path, taken: set[str]) -> str:
@@ -134,17 +154,18 @@ def _commands(repo: Path, commit: Commit, cmd: str | None, setup: str | None, ju
     return python_commands(base, setup) if in_python else javascript_commands(base, setup)
 
 
-def _draft(repo: Path, commit: Commit, name: str, ways: Sequence[Commands]) -> _Draft:
+def _draft(ground: _Ground, commit: Commit, name: str, ways: Sequence[Commands]) -> _Draft:
     """With the first commands under which the tests can run at all, or else the first of all."""
     tried = []
     for way in ways:
-        tried.append(_try(repo, commit, name, way))
+        tried.append(_try(ground, commit, name, way))
         if tried[-1].finding.code not in _OF_THE_ENVIRONMENT:
             return tried[-1]
     return tried[0]
 
 
-def _try(repo: Path, commit: Commit, name: str, way: Commands) -> _Draft:
+def _try(ground: _Ground, commit: Commit, name: str, way: Commands) -> _Draft:
+    repo = ground.repo
     modes = tree(repo, commit.hash)
     hidden = [path for path in (*commit.tests, *commit.support) if modes[path][0].startswith("100")]  # no links
     files = {path: (git_bytes(repo, "cat-file", "blob", modes[path][1]), modes[path][0] == "100755") for path in hidden}
@@ -162,10 +183,11 @@ def _try(repo: Path, commit: Commit, name: str, way: Commands) -> _Draft:
     try:
         with scratch_folder() as folder:
             _save(folder / "tasks.yaml", repo, DEFAULT_MODEL, draft)
-            (task,) = load_tasks(folder / "tasks.yaml").tasks
+            file = replace(load_tasks(folder / "tasks.yaml"), network=ground.network)
+        (task,) = file.tasks
         assert isinstance(task, CodingTask)
         assert task.grade.tests
-        findings = list(leaks(task, repo)) or _prove(task, task.grade.tests, repo, commit, draft)
+        findings = list(leaks(task, repo)) or _prove(task, task.grade.tests, file, ground.sandbox, commit, draft)
     except TaskFileError as error:
         return replace(draft, finding=Finding("failed", error.problems[0].code, error.problems[0].reason, task=name))
     except BenchError as error:
@@ -173,7 +195,9 @@ def _try(repo: Path, commit: Commit, name: str, way: Commands) -> _Draft:
     return replace(draft, finding=min(of_task(task, findings), key=lambda one: one.status == "warning"))
 
 
-def _prove(task: CodingTask, tests: HiddenTests, repo: Path, commit: Commit, draft: _Draft) -> list[Finding]:
+def _prove(
+    task: CodingTask, tests: HiddenTests, file: TaskFile, sandbox: Sandbox, commit: Commit, draft: _Draft
+) -> list[Finding]:
     """Where there is a report, this also puts the lists of tests into the draft."""
 
     def sound(runs: Runs) -> bool:
@@ -181,7 +205,8 @@ def _prove(task: CodingTask, tests: HiddenTests, repo: Path, commit: Commit, dra
 
     # Any list makes the tester take the repository's tests from the base, as it will when it grades.
     listed = tests.model_copy(update={"must_pass": ("?",)}) if tests.junit else tests
-    on_base, on_fix = run_on_both_sides(task, listed, repo, NoSandbox(), sound)
+    as_graded = task.model_copy(update={"grade": task.grade.model_copy(update={"tests": listed})})
+    (on_base, on_fix), _ = run_on_both_sides(as_graded, file, sandbox, sound)
     if not tests.junit:
         return list(verdicts(tests, on_base, on_fix))
     lists = TestLists.of(on_base, on_fix)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from homeostat_bench._authoring.toolchain import REPORT, Commands, Snapshot
-from homeostat_bench._system.process import find_program
+from homeostat_bench._system.programs import find_program
 
 _NPM = "npm install --no-audit --no-fund --prefer-offline --loglevel=error"
 # Jest has no JUnit reporter of its own. This one goes beside the project's packages, not among them.

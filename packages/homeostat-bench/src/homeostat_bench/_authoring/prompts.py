@@ -6,12 +6,12 @@ import secrets
 from collections.abc import Iterator
 from pathlib import Path
 
-from homeostat_bench._assistants.claude.cli import ClaudeCode
+from homeostat_bench._agents.claude.cli import ClaudeCode
 from homeostat_bench._authoring.commits import message_of
 from homeostat_bench._authoring.editing import set_prompt
 from homeostat_bench._authoring.leaks import diff_of_the_fix, leaks
-from homeostat_bench._core.assistant import Assistant, Request
 from homeostat_bench._core.budget import Budget
+from homeostat_bench._core.call import Assistant, Request
 from homeostat_bench._system.git import git
 from homeostat_bench._system.process import scratch_folder
 from homeostat_bench._tasks.file import load_tasks

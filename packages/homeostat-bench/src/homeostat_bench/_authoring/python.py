@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from homeostat_bench._authoring.toolchain import REPORT, Commands, Snapshot
-from homeostat_bench._system.process import find_program
+from homeostat_bench._system.programs import find_program
 
 # One file that cannot be loaded, or a project's own `-x`, must not hide what the other tests do.
 _PYTEST = f"-m pytest -q --continue-on-collection-errors --maxfail=0 --junitxml={REPORT}"

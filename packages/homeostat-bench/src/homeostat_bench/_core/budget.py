@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from homeostat_bench._core.assistant import Assistant, Reply, Request, Stopped
+from homeostat_bench._core.call import Assistant, Reply, Request, Stopped
 from homeostat_bench._core.errors import BenchError
 from homeostat_bench._core.rows import Call, CallKind
 
@@ -70,19 +70,19 @@ class Budget:
 
     def require(self, *kinds: CallKind) -> None:
         """Raise `Stopped` unless these calls fit in what is left."""
-        self._release(self._reserve(kinds, jobs=1))
+        self.release(self.reserve(kinds, jobs=1))
 
     def ask(self, assistant: Assistant, request: Request, kind: CallKind) -> Reply:
         """Make the call if it fits, capped at what is left. The reply's `cost_usd` is what was charged."""
-        reservation = self._reserve((kind,), jobs=1)
+        reservation = self.reserve((kind,), jobs=1)
         try:
-            return self._call(reservation, assistant.ask, request, kind)
+            return self.call(reservation, assistant.ask, request, kind)
         finally:
-            self._release(reservation)
+            self.release(reservation)
 
-    # The runner uses the next three directly, to hold a trial's money from its start to its end.
+    # A study uses these directly, to hold a trial's money from its start to its end.
 
-    def _reserve(self, kinds: Sequence[CallKind], jobs: int) -> Reservation:
+    def reserve(self, kinds: Sequence[CallKind], jobs: int) -> Reservation:
         with self._changed:
             reservation = Reservation(self.estimate(*kinds), jobs)
             if kinds and (refusal := self._refusal(reservation.held_usd, self._free_for(reservation))):
@@ -90,12 +90,12 @@ class Budget:
             self._reservations.add(reservation)
             return reservation
 
-    def _release(self, reservation: Reservation) -> None:
+    def release(self, reservation: Reservation) -> None:
         with self._changed:
             self._reservations.discard(reservation)
             self._changed.notify_all()
 
-    def _call(
+    def call(
         self, reservation: Reservation, ask: Callable[[Request], Reply], request: Request, kind: CallKind
     ) -> Reply:
         own_cap = min(request.max_usd or math.inf, self._cap(kind))
@@ -109,9 +109,10 @@ class Budget:
         try:
             reply = ask(replace(request, max_usd=cap if math.isfinite(cap) else None))
             # After a timeout, the request in flight is billed but never reported.
-            charged = self._charge(reservation, kind, reply.cost_usd, estimate if reply.error == "timeout" else 0)
+            complete = reply.cost_known and reply.error != "timeout"
+            charged = self.charge(reservation, kind, reply.cost_usd, 0 if complete else estimate)
         except Stopped as stop:
-            stop.cost_usd = self._charge(reservation, kind, stop.cost_usd, 0 if stop.cost_known else estimate)
+            stop.cost_usd = self.charge(reservation, kind, stop.cost_usd, 0 if stop.cost_known else estimate)
             raise
         finally:
             with self._changed:
@@ -119,7 +120,7 @@ class Budget:
                 self._changed.notify_all()
         if reply.error == "error_max_budget_usd" and share < own_cap:
             # Scoring it would hold the end of our money against whichever arm came last.
-            shared = f" Its share was ${share:.3f}; fewer --jobs give each call more." * (reservation.jobs > 1)
+            shared = f" Its share was ${share:.3f}; fewer --jobs give each call more." if reservation.jobs > 1 else ""
             raise Stopped("budget", f"The budget ran out in the middle of a call.{shared}", charged)
         return replace(reply, cost_usd=charged)
 
@@ -148,7 +149,7 @@ class Budget:
     def _left(self) -> float:
         return total_usd((self.limit_usd, -self.spent_usd))
 
-    def _charge(self, reservation: Reservation, kind: CallKind, reported_usd: float, least_usd: float) -> float:
+    def charge(self, reservation: Reservation, kind: CallKind, reported_usd: float, least_usd: float = 0) -> float:
         estimated = reported_usd < least_usd
         call = Call(kind=kind, cost_usd=max(reported_usd, least_usd), reported_usd=reported_usd if estimated else None)
         with self._changed:

@@ -114,13 +114,16 @@ def measure_named(name: str) -> Definition:
         check = name.removeprefix(CHECK_PREFIX)
         about = f"Runs that pass the check {check} at the first try"
         return Definition(name, "share", True, about, lambda row: (row.checks or {}).get(check))
-    return next(measure for measure in (*MEASURES, RULES_KEPT) if measure.name == name)
+    # Any other kind of task gives named values, of which more is better.
+    other = Definition(name, "score", True, f"The mean {name}", lambda row: row.value(name), success=True)
+    return next((measure for measure in (*MEASURES, RULES_KEPT) if measure.name == name), other)
 
 
 def measures_of(rows: Sequence[Row], primary: str | None) -> list[Definition]:
-    """Those of every study, and then those of this study's rules and checks."""
+    """Those of every study, and then those of this study's rules, checks and named values."""
     names = [RULES_KEPT.name] if any(row.rules for row in rows) else []
     names += sorted({CHECK_PREFIX + check for row in rows for check in row.checks or ()})
+    names += sorted({name for row in rows for name in row.values or ()})
     usual = [measure.name for measure in MEASURES]
     return [measure_named(name) for name in dict.fromkeys([*usual, *names, *filter(None, [primary])])]
 

@@ -21,4 +21,5 @@ class Prices:
 
     def cost(self, tokens: Tokens) -> float:
         cached = self.input if self.cached_input is None else self.cached_input
-        return (tokens.input * self.input + tokens.cache_read * cached + tokens.output * self.output) / 1e6
+        fresh = tokens.input + tokens.cache_creation
+        return (fresh * self.input + tokens.cache_read * cached + tokens.output * self.output) / 1e6

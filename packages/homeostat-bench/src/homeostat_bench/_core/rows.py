@@ -65,13 +65,14 @@ class Row(_Record):
     """One repeat of one task in one arm. None means "not known" or "does not apply", never zero."""
 
     id: str
-    kind: Literal["question", "coding"]
+    kind: str
+    """`question` or `coding` for a task file's tasks. Other kinds of task name their own."""
     repeat: Annotated[int, Field(ge=1, strict=True)]
     condition: Condition
     at: datetime | None = None
     model: str | None = None
     judge_model: str | None = None
-    score: Annotated[int, Field(ge=0, le=2, strict=True)] | None = None
+    score: Annotated[int, Field(strict=True)] | Annotated[float, Field(strict=True, allow_inf_nan=False)] | None = None
     grade: Literal["tests", "judge"] | None = None
     outcome: Outcome | None = None
     solved: bool | None = None
@@ -116,6 +117,8 @@ class Row(_Record):
     """Whether each named check held at the first try."""
     rules: dict[str, Literal["kept", "broken"]] | None = None
     """The rules that applied to the first try."""
+    values: dict[str, Annotated[float, Field(allow_inf_nan=False)]] | None = None
+    """The named values of its grade that have no field of their own."""
     rules_given: Literal["file", "plugin"] | None = None
     rules_served: tuple[str, ...] | None = None
     """The rules that the plugin showed to the agent. None in an arm without the plugin."""
@@ -123,10 +126,14 @@ class Row(_Record):
     @property
     def summary(self) -> str:
         """The result in a few words, for people."""
-        parts = [f"score {self.score}" if self.score is not None else self.outcome or "unscored"]
+        parts = [f"score {self.score:.3g}" if self.score is not None else self.outcome or "unscored"]
         if self.corrections:
-            parts.append(f"{self.corrections} correction{'s' * (self.corrections > 1)}")
+            parts.append(f"{self.corrections} correction{'s' if self.corrections > 1 else ''}")
         return ", ".join([*parts, self.error] if self.error else parts)
+
+    def value(self, name: str) -> float | None:
+        """One of its grade's named values."""
+        return getattr(self, name) if name in Row.model_fields else (self.values or {}).get(name)
 
     @field_validator("at")
     @classmethod
@@ -137,6 +144,8 @@ class Row(_Record):
     def _readable(self) -> Self:
         if self.format > ROW_FORMAT:
             raise ValueError(f"format {self.format} is from a later release of homeostat-bench")
+        if self.kind == "question" and self.score not in (None, 0, 1, 2):
+            raise ValueError("score: a question's is 0, 1 or 2")
         return self
 
 
@@ -156,7 +165,7 @@ class Design(_Record):
     """What was decided about a study apart from its rows. `plan.json` holds it."""
 
     format: Literal[1] = 1
-    primary: MeasureName | None = None
+    primary: Annotated[str, Field(pattern=f"^{NAME}$")] | None = None
     arms: Annotated[tuple[Annotated[str, Field(pattern=f"^{NAME}$")], ...], Field(min_length=1)] | None = None
     """The baseline first. None stands for before and after."""
     margin: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None

@@ -2,11 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from homeostat_bench._core.errors import BenchError
-from homeostat_bench._core.measures import MEASURES, Value, by_task, has_an_estimate, measure_named, measures_of
+from homeostat_bench._core.measures import (
+    MEASURES,
+    Definition,
+    Value,
+    by_task,
+    has_an_estimate,
+    measure_named,
+    measures_of,
+)
 from homeostat_bench._core.rows import Design, Row
 from homeostat_bench._report.facts import Runs, facts_of, metadata_of, published_cause
 from homeostat_bench._report.folders import Results, read_results
@@ -15,6 +24,16 @@ from homeostat_bench._report.warnings import LATE_MARGIN, SOME_TASKS, cautions_a
 
 if TYPE_CHECKING:
     from homeostat_stats import Comparison, Failure, Report
+
+
+@dataclass(frozen=True)
+class OwnMeasures:
+    """What a kind of task reports in place of the bench's measures."""
+
+    measures: Sequence[Definition]
+    solved: Value
+    cost_per_solved: str
+    """That measure in words."""
 
 
 def report_on(folders: Sequence[Path], margin: float | None, tags: Collection[str] = ()) -> "Report":
@@ -54,7 +73,9 @@ def report_on(folders: Sequence[Path], margin: float | None, tags: Collection[st
     )
 
 
-def compare_arm(runs: Runs, baseline: str, arm: str, design: Design, margin: float | None) -> "Comparison":
+def compare_arm(
+    runs: Runs, baseline: str, arm: str, design: Design, margin: float | None, own: "OwnMeasures | None" = None
+) -> "Comparison":
     from homeostat_stats import Measure, Stopping, compare
 
     sides: tuple[Sequence[Row], Sequence[Row]] = runs[baseline], runs[arm] if arm != baseline else ()
@@ -79,16 +100,18 @@ def compare_arm(runs: Runs, baseline: str, arm: str, design: Design, margin: flo
             success=one.success,
             doubtful=runs_where(one.is_doubtful, troubled),
         )
-        for one in measures_of([row for own in runs.values() for row in own], design.primary)
+        for one in (
+            own.measures if own else measures_of([row for rows in runs.values() for row in rows], design.primary)
+        )
     ]
     # Both parts of the ratio come from the same runs: those with a cost and a grade.
-    solved = measure_named("coding_solved").value
+    solved = own.solved if own else measure_named("coding_solved").value
     cost_per_solved = Measure(
         "cost_per_solved",
         *observed(lambda row: None if solved(row) is None else row.agent_cost_usd),
         unit="usd",
         higher_is_better=False,
-        description="The agent's cost of all coding runs, per solved one",
+        description=own.cost_per_solved if own else "The agent's cost of all coding runs, per solved one",
         per=Measure("solved", *observed(lambda row: None if row.agent_cost_usd is None else solved(row))),
     )
     measures.insert(len(MEASURES), cost_per_solved)  # programs may know it by its place

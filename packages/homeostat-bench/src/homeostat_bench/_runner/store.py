@@ -6,44 +6,73 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from typing import Any
 
-from homeostat_bench._core.rows import PLAN_FILE, Design, Row, is_torn, rows_file, transcript_file
-from homeostat_bench._core.trial import Submission, Trial
+from homeostat_bench._core.errors import BenchError
+from homeostat_bench._core.rows import (
+    PLAN_FILE,
+    Design,
+    Row,
+    is_torn,
+    read_design,
+    read_rows,
+    rows_file,
+    transcript_file,
+)
+from homeostat_bench._core.task import Submission, Trial
 from homeostat_bench._system.files import LOCK_FILE, PARTIAL_FILE, write_atomically
 
+PROOFS_FILE = ".proofs.json"
 _ONLY_FOR = {
     "question": {"score"},
     "coding": {"grade", "outcome", "solved", "repeated_mistake", "corrections"},
 }
 _ONLY_IF_SET = (
     *("tests_passed", "treatment_used", "warnings", "regraded_at", "isolation", "refused_hosts", "tags"),
-    *("failed_tests", "checks", "rules", "rules_given", "rules_served"),
+    *("failed_tests", "checks", "rules", "rules_given", "rules_served", "values"),
 )
 
 
 @dataclass(frozen=True)
 class ResultsFolder:
     out: Path
+    arms: Sequence[str] | None = None
+    """The study's, or None for before and after."""
 
-    def prepare(self, design: Design, ignored: Sequence[str]) -> None:
+    def design(self) -> Design:
+        return read_design(self.out)
+
+    def rows(self) -> list[Row]:
+        """Of every arm that the folder or the study knows."""
+        design = self.design()
+        recorded = [row for arm in design.arm_names for row in read_rows(self.out, arm)]
+        if recorded and bool(design.arms) != bool(self.arms):
+            kind = "named arms" if design.arms else "a plugin off and on"
+            raise BenchError(f"{self.out} holds a study of {kind}, which this is not. Start a new folder with --out.")
+        new = (arm for arm in Design(arms=self.arms and tuple(self.arms)).arm_names if arm not in design.arm_names)
+        return [*recorded, *(row for arm in new for row in read_rows(self.out, arm))]
+
+    def prepare(self, design: Design) -> None:
         """Record the design, keep what is private out of git, and mend what a kill left."""
         write_atomically(self.out / PLAN_FILE, design.to_json().encode())
         ignore = self.out / ".gitignore"
         lines = ignore.read_bytes().splitlines() if ignore.exists() else []
-        patterns = [*(f"{arm}-transcripts/" for arm in design.arm_names), LOCK_FILE, *ignored]
+        patterns = [*(f"{arm}-transcripts/" for arm in design.arm_names), LOCK_FILE, PROOFS_FILE]
         if missing := [pattern.encode() for pattern in patterns if pattern.encode() not in lines]:
             write_atomically(ignore, b"\n".join([*lines, *missing, b""]))
         for arm in design.arm_names:
-            (self.out / f"{arm}-transcripts" / PARTIAL_FILE).unlink(missing_ok=True)
+            if (transcripts := self.out / f"{arm}-transcripts").is_dir():
+                (transcripts / PARTIAL_FILE).unlink(missing_ok=True)
+                transcripts.chmod(0o700)  # earlier releases left them open to all
             if rows_file(self.out, arm).exists():
                 _end_the_last_line(rows_file(self.out, arm))
 
-    def save(self, trial: Trial, row: Row, submission: Submission) -> None:
+    def save(self, row: Row, submission: Submission) -> None:
         """The row goes last, since it is what makes the run count."""
         for stale in self._tries(row):
             stale.unlink()
         for number, content in enumerate(submission.tries, 1):
-            write_atomically(self._try_file(row, number), content)
+            write_atomically(self._try_file(row, number), content, private=True)
         with rows_file(self.out, row.condition).open("ab") as file:
             file.write(_line(row))
             file.flush()
@@ -51,7 +80,7 @@ class ResultsFolder:
 
     def save_transcript(self, trial: Trial, transcript: str) -> None:
         file = transcript_file(self.out, trial.arm.name, trial.task.id, trial.repeat)
-        write_atomically(file, transcript.encode(errors="replace"))
+        write_atomically(file, transcript.encode(errors="replace"), private=True)
 
     def submission(self, row: Row) -> Submission | None:
         """None where the files are gone, or the row is of a release that kept none."""
@@ -68,7 +97,8 @@ class ResultsFolder:
 
     def add_to_transcript(self, row: Row, text: str) -> None:
         file = transcript_file(self.out, row.condition, row.id, row.repeat)
-        write_atomically(file, (file.read_bytes() if file.exists() else b"") + text.encode(errors="replace"))
+        earlier = file.read_bytes() if file.exists() else b""
+        write_atomically(file, earlier + text.encode(errors="replace"), private=True)
 
     def _try_file(self, row: Row, number: int) -> Path:
         transcript = transcript_file(self.out, row.condition, row.id, row.repeat)
@@ -82,11 +112,14 @@ class ResultsFolder:
 
 
 def _line(row: Row) -> bytes:
-    other_kind = _ONLY_FOR["coding" if row.kind == "question" else "question"]
-    unset = {name for name in _ONLY_IF_SET if getattr(row, name) == Row.model_fields[name].default}
-    fields = row.model_dump(mode="json", by_alias=True, exclude=other_kind | unset)
-    fields["calls"] = [call.model_dump(by_alias=True, exclude_none=True) for call in row.calls]
-    return json.dumps(fields, separators=(",", ":")).encode() + b"\n"
+    return json.dumps(row_as_json(row), separators=(",", ":")).encode() + b"\n"
+
+
+def row_as_json(row: Row) -> dict[str, Any]:
+    optional = {*_ONLY_IF_SET, *(name for kind, names in _ONLY_FOR.items() if kind != row.kind for name in names)}
+    unset = {name for name in optional if getattr(row, name) == Row.model_fields[name].default}
+    fields = row.model_dump(mode="json", by_alias=True, exclude=unset)
+    return fields | {"calls": [call.model_dump(by_alias=True, exclude_none=True) for call in row.calls]}
 
 
 def _end_the_last_line(rows: Path) -> None:

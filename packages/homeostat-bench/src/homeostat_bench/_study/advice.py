@@ -3,59 +3,55 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from homeostat_bench._assistants.claude.plugin import DEFAULT_NAME
-from homeostat_bench._core.agent import AGENTS
-from homeostat_bench._core.rows import CONDITIONS
+from homeostat_bench._core.errors import BenchError
+from homeostat_bench._core.task import Task
 from homeostat_bench._study.outlook import tasks_with
+from homeostat_bench._study.study import Advice
 from homeostat_bench._system.git import git, names, resolve_commit
+from homeostat_bench._tasks import models
 from homeostat_bench._tasks.file import TaskFile
-from homeostat_bench._tasks.models import CodingTask, Task, is_judged
+from homeostat_bench._tasks.models import CodingTask
 
 _RULE_FILES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENTS.md")
 _RULE_FOLDER = ".claude/rules"
 _INSTRUCTIONS = (":(glob)**/CLAUDE.md", ":(glob)**/AGENTS.md", _RULE_FOLDER, ".claude/skills", ".agents/skills")
+_FOR_CLAUDE = {"CLAUDE.md", ".claude/CLAUDE.md"}
 
 
-@dataclass(frozen=True)
-class Advice:
-    text: str
-    published: str = ""
-    """What a report says of it, if anything. It names no task and no path."""
-
-
-def private_paths(tasks: TaskFile, out: Path) -> list[Path]:
-    """What holds answers and yet lies in the repository, where a question's agent could read it."""
-    arms = [spec.name for spec in tasks.arms] or CONDITIONS
-    paths = [tasks.path, *(out / f"{arm}-transcripts" for arm in arms)]
-    return [path.resolve() for path in paths if path.resolve().is_relative_to(tasks.repo)]
-
-
-def advice_on(tasks: TaskFile, selected: Sequence[Task], plugin: str | None, sandbox: bool) -> Iterator[Advice]:
-    yield from map(Advice, tasks.warnings)
-    if tasks.judge_model in ([spec.model for spec in tasks.arms] or [tasks.model]) and any(map(is_judged, selected)):
-        favour = f"The judge is the model that it grades ({tasks.judge_model}), and may favour it."
+def advice_on(
+    file: TaskFile, selected: Sequence[models.Task], tasks: Sequence[Task], *, sandbox: bool
+) -> Iterator[Advice]:
+    yield from map(Advice, file.warnings)
+    ids = {entry.id for entry in selected}
+    judged = any(task.is_judged for task in tasks if task.id in ids)
+    if judged and file.judge_model in [spec.options.model for spec in file.arms]:
+        favour = f"The judge is the model that it grades ({file.judge_model}), and may favour it."
         yield Advice(f"{favour} Set another `judge_model`.", favour)
-    yield from _about_the_primary(tasks)
-    yield from _scripts_out_of_reach(tasks)
-    bases = sorted({task.base for task in selected if isinstance(task, CodingTask)})
+    if file.primary and not tasks_with(file.primary, tasks):
+        fix = "Choose another now: a results folder keeps that of its first run."
+        yield Advice(f"No task in {file.path} has the primary measure, {file.primary}. {fix}")
+    unpriced = [f"`{spec.name}`" for spec in file.arms if spec.agent == "command" and not spec.options.prices]
+    if file.primary == "cost_usd" and unpriced:
+        yield Advice(f"The primary measure is cost_usd, so {', '.join(unpriced)} must write it to $HOMEOSTAT_USAGE.")
+    yield from _scripts_out_of_reach(file)
     if not sandbox:
-        yield from _without_a_sandbox(tasks, bool(bases))
+        yield Advice("With --no-sandbox, agents and tests run as you. They can read the answers and change your files.")
     if drafts := [task.id for task in selected if task.draft]:
         yield Advice(
             f"These prompts are still drafts: {', '.join(drafts)}. Rewrite each, then remove its `draft: true`.",
             "Some prompts were still drafts, which may give the fix away or say too little.",
         )
-    if missed := _newer_instructions(tasks, bases):
+    bases = sorted({task.base for task in selected if isinstance(task, CodingTask)})
+    if missed := _newer_instructions(file, bases):
         yield Advice(
             f"A coding task starts from its `base`, so it misses today's {', '.join(missed[:5])}. "
             "To measure today's instructions, lay them over the checkout with an arm's `files`.",
             "The coding tasks ran with the instruction files of their own commits, which differ from today's.",
         )
-    name = (plugin or DEFAULT_NAME).partition("@")[0]
-    if not tasks.arms and (exported := _exported_rules(tasks.repo, bases, name)):
+    name = "" if file.named_arms else (file.arms[1].options.plugin or "").partition("@")[0]
+    if name and (exported := _exported_rules(file.repo, bases, name)):
         understated = "`before` sees those too, so the report will understate what the plugin does."
         yield Advice(
             f"The repository holds rules from {name} ({', '.join(exported)}). {understated}",
@@ -63,19 +59,53 @@ def advice_on(tasks: TaskFile, selected: Sequence[Task], plugin: str | None, san
         )
 
 
-def _about_the_primary(tasks: TaskFile) -> Iterator[Advice]:
-    fix = "Choose another now: a results folder keeps that of its first run."
-    unpriced = [f"`{spec.name}`" for spec in tasks.arms if not AGENTS[spec.agent].reports_cost]
-    if tasks.primary and not tasks_with(tasks.primary, tasks.tasks):
-        yield Advice(f"No task in {tasks.path} has the primary measure, {tasks.primary}. {fix}")
-    elif tasks.primary == "cost_usd" and unpriced:
-        yield Advice(f"The primary measure is cost_usd, which is unknown for {', '.join(unpriced)}. {fix}")
+def require_clear_instructions(file: TaskFile, selected: Sequence[models.Task]) -> None:
+    """Claude Code reads AGENTS.md only where there is no CLAUDE.md, so adding either can mislead."""
+    arms = [spec for spec in file.arms if spec.agent == "claude" and spec.files.keys() & {*_FOR_CLAUDE, "AGENTS.md"}]
+    if not arms:
+        return
+    for base in dict.fromkeys(task.base if isinstance(task, CodingTask) else None for task in selected):
+        there = _instructions_at(file.repo, base)
+        for spec in arms:
+            after = {
+                **there,
+                **{path: laid.content.decode(errors="replace") if laid else None for path, laid in spec.files.items()},
+            }
+            for_claude = [text for path in _FOR_CLAUDE if (text := after.get(path)) is not None]
+            if after.get("AGENTS.md") is None or not for_claude or any("@AGENTS.md" in text for text in for_claude):
+                continue
+            opening = f"{file.path}: Claude Code reads AGENTS.md only where there is no CLAUDE.md, so `{spec.name}`"
+            if "AGENTS.md" not in spec.files and not there.keys() & _FOR_CLAUDE:
+                raise BenchError(
+                    f"{opening} also takes the repository's AGENTS.md away.\n    fix: To keep that, put the line "
+                    "`@AGENTS.md` in your CLAUDE.md. To replace it, add `AGENTS.md: null` to the arm's `files`."
+                )
+            if "AGENTS.md" in spec.files and not spec.files.keys() & _FOR_CLAUDE:
+                raise BenchError(
+                    f"{opening} would not be given its AGENTS.md.\n    fix: Lay the text over CLAUDE.md instead, or "
+                    "add `CLAUDE.md: null` to the arm's `files`."
+                )
+
+
+def _instructions_at(repo: Path, base: str | None) -> dict[str, str]:
+    """At a commit, or as they are now. A CLAUDE.md that is a link to AGENTS.md counts as importing it."""
+    paths = (*_FOR_CLAUDE, "AGENTS.md")
+    if base is None:
+        files = (repo / path for path in paths if (repo / path).is_file())
+        texts = {
+            file: str(file.readlink()) if file.is_symlink() else file.read_text("utf-8", "replace") for file in files
+        }
+        found = {file.relative_to(repo).as_posix(): text for file, text in texts.items()}
+    else:
+        listed = names(git(repo, "ls-tree", "-z", "--name-only", base, "--", *paths))
+        found = {path: git(repo, "cat-file", "blob", f"{base}:{path}") for path in listed}
+    return {path: "@AGENTS.md" if text.lstrip("./") == "AGENTS.md" else text for path, text in found.items()}
 
 
 def _scripts_out_of_reach(tasks: TaskFile) -> Iterator[Advice]:
     """Every other path in a task file starts from its folder, but a command runs in the checkout."""
     for spec in tasks.arms:
-        for word in dict.fromkeys(re.findall(r"(?<![^\s'\"=])[\w.][\w./+-]*", spec.command or "")):
+        for word in dict.fromkeys(re.findall(r"(?<![^\s'\"=])[\w.][\w./+-]*", spec.options.command or "")):
             path = PurePosixPath(word)
             beside, in_repo = (os.path.isfile(folder / path) for folder in (tasks.path.parent, tasks.repo))  # noqa: PTH113 (never raises)
             if beside and not in_repo and not any(map(path.is_relative_to, spec.files)):
@@ -83,18 +113,6 @@ def _scripts_out_of_reach(tasks: TaskFile) -> Iterator[Advice]:
                     f"The command of `{spec.name}` runs in the checkout, which has no {word}. Lay the file over "
                     f"it with `files: {{{path.name}: {path}}}`, and call it as ./{path.name}."
                 )
-
-
-def _without_a_sandbox(tasks: TaskFile, codes: bool) -> Iterator[Advice]:
-    if tasks.permission_mode == "bypassPermissions" and codes:
-        yield Advice(
-            "With bypassPermissions the agent can run anything as you, and read the fix. Run with --sandbox.",
-            "The agent ran with bypassPermissions and no sandbox, so it could have read the answers.",
-        )
-    if tasks.path.resolve().is_relative_to(tasks.repo):
-        yield Advice(
-            f"{tasks.path} is inside the repository, where an agent or a plugin may find the answers. Move it out."
-        )
 
 
 def _newer_instructions(tasks: TaskFile, bases: Sequence[str]) -> list[str]:

@@ -1,15 +1,15 @@
 """What a study could show, worked out before it is run."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from homeostat_bench._core.measures import measure_named, measures_of
-from homeostat_bench._core.rows import MeasureName
-from homeostat_bench._tasks.models import Question, Task, is_judged
+from homeostat_bench._core.measures import RULES_KEPT, Definition, measure_named
+from homeostat_bench._core.rows import Design
+from homeostat_bench._core.task import Task
 
-_SHARES: tuple[MeasureName, ...] = ("question_accuracy", "coding_repeated_mistake", "coding_solved", "rules_kept")
+_OF_EVERY_RUN = ("cost_usd", "time_s", "turns")
 _PRIMARY_SHARE = 0.8
 """Of the report's chance of a false claim."""
 
@@ -21,7 +21,7 @@ class Outlook:
     repeats: int | None
     """None for running until clear."""
     claim: Literal["tasks like these", "these very tasks"]
-    measure: MeasureName
+    measure: str
     chance: float
     """On the mix of easy and hard tasks that is worst for it."""
     runs: int
@@ -31,41 +31,34 @@ class Outlook:
 
 def tasks_with(measure: str, tasks: Sequence[Task]) -> int:
     """How many of the tasks give the measure a value."""
-    coding = [task for task in tasks if not isinstance(task, Question)]
-    if measure == "tests_passed":
-        return sum(bool(task.grade.tests and task.grade.tests.must_pass) for task in coding)
-    if measure == "coding_corrections":
-        return sum(not is_judged(task) for task in coding)
-    kind = measure.partition("_")[0]
-    if kind in ("coding", "rules", "check"):
-        return len(coding)
-    return len(tasks) - len(coding) if kind == "question" else len(tasks)
+    return sum(measure in (*task.measures, *_OF_EVERY_RUN) for task in tasks)
 
 
 def detectable_effects(
-    tasks: Sequence[Task], primary: MeasureName | None, repeats: int, alpha: float, *, until_clear: bool
-) -> dict[MeasureName, float | None]:
+    tasks: Sequence[Task], measure: Callable[[str], Definition], design: Design, repeats: int
+) -> dict[str, float | None]:
     from homeostat_stats import detectable_effect
 
-    first = primary and (measure_named(primary).mirrors or primary)
-    sizes = {one.name: tasks_with(one.name, tasks) for one in measures_of((), primary) if not one.mirrors}
+    primary = design.primary
+    first = primary and (measure(primary).mirrors or primary)
+    names = dict.fromkeys((*(name for task in tasks for name in task.measures), *_OF_EVERY_RUN))
+    sizes = {name: tasks_with(name, tasks) for name in names if not measure(name).mirrors}
     # The report's levels. Holm's strictest applies when no other measure has moved.
     # Until clear, the primary's share goes to the test that stops the study, and only the first round counts here.
-    favoured, repeats = (None, 1) if until_clear else (first, repeats)
-    others = sum(size > 0 for name, size in sizes.items() if name != favoured)
-    level = alpha * (1 - _PRIMARY_SHARE * bool(primary)) / others
+    favoured, repeats = (None, 1) if design.until_clear else (first, repeats)
+    level = design.alpha * (1 - _PRIMARY_SHARE if primary else 1) / len(sizes.keys() - {favoured})
     return {
         primary if primary and name == first else name: detectable_effect(
-            sizes[name], repeats=repeats, alpha=alpha * _PRIMARY_SHARE if name == favoured else level
+            size, repeats=repeats, alpha=design.alpha * _PRIMARY_SHARE if name == favoured else level
         )
-        for name in _SHARES
-        if sizes.get(name)
+        for name, size in sizes.items()
+        if measure(name).unit == "share" and (measure(name).success or name in (first, RULES_KEPT.name))
     }
 
 
 def outlooks(
     tasks: Sequence[Task],
-    primary: MeasureName | None,
+    primary: Definition | None,
     *,
     arms: int,
     round_usd: Mapping[str, float],
@@ -79,8 +72,9 @@ def outlooks(
     """
     from homeostat_stats import power
 
-    measure = primary or ("coding_solved" if tasks_with("coding_solved", tasks) else "question_accuracy")
-    if measure_named(measure).unit != "share" or not (size := tasks_with(measure, tasks)) or arms < 2:
+    primary = primary or measure_named("coding_solved" if tasks_with("coding_solved", tasks) else "question_accuracy")
+    measure = primary.name
+    if primary.unit != "share" or not (size := tasks_with(measure, tasks)) or arms < 2:
         return []
     chances = power(size, repeats=repeats, max_pairs=max_pairs, alpha=alpha)
     fixed, once_usd = len(tasks) * arms * repeats, math.fsum(round_usd.values())

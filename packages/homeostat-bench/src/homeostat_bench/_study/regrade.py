@@ -3,25 +3,26 @@
 import math
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from homeostat_bench._core.assistant import Assistant, Stopped
+from homeostat_bench._core.agent import as_agent
 from homeostat_bench._core.budget import Budget
+from homeostat_bench._core.call import Assistant, Stopped
 from homeostat_bench._core.errors import BenchError
 from homeostat_bench._core.rows import Row
-from homeostat_bench._core.trial import Trial
-from homeostat_bench._core.workspace import NoSandbox, Sandbox
+from homeostat_bench._core.task import Trial
 from homeostat_bench._runner.regrade import regraded
+from homeostat_bench._runner.run import TROUBLE
 from homeostat_bench._runner.store import ResultsFolder
-from homeostat_bench._study.arms import arm_names, arms_of, judge_for, sandbox_for
-from homeostat_bench._study.folder import Grading, rows_in
-from homeostat_bench._study.plan import results_folder
-from homeostat_bench._study.tasks import Tasks
+from homeostat_bench._sandboxes.choose import sandbox_for
+from homeostat_bench._study.from_file import study_of
+from homeostat_bench._study.run import prove
 from homeostat_bench._system.files import lock_folder
+from homeostat_bench._system.reuse import keeping_for_reuse
+from homeostat_bench._tasks.base import FileTask
+from homeostat_bench._tasks.coding import UNCORRECTED
 from homeostat_bench._tasks.file import TaskFile, select
-from homeostat_bench._tasks.models import is_judged
-from homeostat_bench._tasks.proof import Proofs
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def regrade(
     only: Sequence[str] | None = None,
     everything: bool = False,
     budget_usd: float | None = None,
-    sandbox: bool = False,
+    sandbox: bool = True,
     judge: Assistant | None = None,
     on_row: Callable[[Row, Row], None] = lambda old, new: None,
 ) -> Regrading:
@@ -50,36 +51,46 @@ def regrade(
 
     A budget is needed only for the judge. Work that was done in a sandbox is always tested in one.
     """
-    folder = results_folder(tasks, out)
-    if not rows_in(folder, tasks):
-        raise BenchError(f"{folder}: no results here. Make some with `homeostat bench run`, or name their folder.")
-    with lock_folder(folder):
-        store, grading, rows = ResultsFolder(folder), Grading(tasks), rows_in(folder, tasks)
-        chosen = {task.id for task in select(tasks, only)}
-        due = [row for row in rows if everything or grading.is_stale(row) or row.error == "judge-unusable"]
-        due = [row for row in due if row.id in chosen]
-        possible = [row for row in due if grading.saw_the_same_prompt(row) and store.submission(row)]
-        selected = [grading.tasks[name] for name in dict.fromkeys(row.id for row in possible)]
-        if budget_usd is None and any(map(is_judged, selected)):
+    study = study_of(tasks, out, only, sandbox=True)
+    store = study.store
+    assert isinstance(store, ResultsFolder)
+    if not store.rows():
+        raise BenchError(f"{store.out}: no results here. Make some with `homeostat bench run`, or name their folder.")
+    if judge and study.judge:
+        study = replace(study, judge=replace(study.judge, agent=as_agent(judge, study.judge.agent.options)))
+    ids = {entry.id for entry in select(tasks, only)}
+    chosen = {task.id: task for task in study.tasks if task.id in ids and isinstance(task, FileTask)}
+    with lock_folder(store.out), keeping_for_reuse():
+        rows = store.rows()
+        due = [row for row in rows if row.id in chosen]
+        due = [
+            row for row in due if everything or any(chosen[row.id].changes_since(row)) or row.error == "judge-unusable"
+        ]
+        possible = [row for row in due if row.prompt_hash == chosen[row.id].prompt_hash and store.submission(row)]
+        selected = [chosen[name] for name in dict.fromkeys(row.id for row in possible)]
+        judged = any(task.is_judged for task in selected)
+        if budget_usd is None and judged:
             raise BenchError("Some of these runs are graded by the judge. Say what it may spend with --budget USD.")
         earlier = [call for row in rows for call in row.calls]
         budget = Budget(math.inf if budget_usd is None else budget_usd, earlier=earlier)
         sandbox = sandbox or any((row.identity or {}).get("sandbox") == "on" for row in possible)
-        walls: Sandbox = sandbox_for(tasks, folder) if sandbox else NoSandbox()
-        runnable = Tasks(tasks, folder, judge_for(tasks, selected, None, judge), Proofs(folder, tasks.repo, walls))
-        runnable.prove(selected, 1, lambda status: None)
-        any_arm = arms_of(tasks, folder, selected)[arm_names(tasks)[0]]  # grading does not depend on it
+        walls = sandbox_for(study.confinement if sandbox else None)
+        the_judge = study.judge.located(study.cwd) if study.judge and judged else None
+        prove(selected, walls, 1, lambda status: None)
         done, stopped = [], None
         try:
             for row in possible:
                 if submission := store.submission(row):
-                    trial = Trial(runnable.fresh(row.id), any_arm, row.repeat)
-                    new, text = regraded(trial, row, submission, budget, walls)
+                    trial = Trial(chosen[row.id], study.arms[0], row.repeat)  # grading does not depend on the arm
+                    plain = row.model_copy(
+                        update={"warnings": tuple(one for one in row.warnings if one != UNCORRECTED)}
+                    )
+                    new, text = regraded(trial, plain, submission, budget, walls, the_judge)
                     done.append((row, new))
                     store.add_to_transcript(new, text)
                     on_row(row, new)
-        except (Stopped, KeyboardInterrupt, BenchError, OSError) as cause:
-            stopped = Stopped._by(cause)
+        except TROUBLE as cause:
+            stopped = Stopped.by(cause)
         kept = _replace(store, rows, [new for _, new in done])
     warnings = dict.fromkeys(warning for old, new in done for warning in new.warnings if warning not in old.warnings)
     return Regrading(tuple(done), kept, budget.spent_usd, stopped, (*_left_alone(due, possible), *warnings))

@@ -4,14 +4,15 @@ import hashlib
 import os
 import stat
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 
 from filelock import FileLock, Timeout
 
 from homeostat_bench._core.arm import Fixture, digest
 from homeostat_bench._core.errors import BenchError
+from homeostat_bench._core.rows import PLAN_FILE
 from homeostat_bench._system.janitor import remove
 
 LOCK_FILE = ".lock"
@@ -37,12 +38,17 @@ def lock_folder(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def write_atomically(file: Path, content: bytes) -> None:
-    """A kill leaves the old file or the new. A folder has one writer at a time, whose next write clears the rest."""
+def write_atomically(file: Path, content: bytes, *, private: bool = False) -> None:
+    """A kill leaves the old file or the new. A folder has one writer at a time, whose next write clears the rest.
+
+    A `private` file is readable by its owner alone.
+    """
     file.parent.mkdir(parents=True, exist_ok=True)
     partial = file.with_name(PARTIAL_FILE)
     with partial.open("wb") as stream:
-        if file.exists():
+        if private:
+            os.fchmod(stream.fileno(), 0o600)
+        elif file.exists():
             os.fchmod(stream.fileno(), stat.S_IMODE(file.stat().st_mode))
         stream.write(content)
         stream.flush()
@@ -55,14 +61,23 @@ def is_plain_file(file: Path, root: Path) -> bool:
     return Path(os.path.realpath(file)).is_relative_to(os.path.realpath(root)) and os.path.isfile(file)  # noqa: PTH113
 
 
-def make_room(root: Path, path: str) -> Path:
+def make_folder(root: Path, path: str | PurePath) -> Path:
+    """Make `path` and all above it real folders that their owner may write, whatever was there."""
+    folder = root
+    for name in PurePosixPath(path).parts:
+        folder /= name
+        mode = folder.lstat().st_mode if os.path.lexists(folder) else 0
+        if not stat.S_ISDIR(mode):
+            folder.unlink(missing_ok=True)
+            folder.mkdir()
+        elif mode & stat.S_IRWXU != stat.S_IRWXU:
+            folder.chmod(mode | stat.S_IRWXU)
+    return folder
+
+
+def make_room(root: Path, path: str | PurePath) -> Path:
     """Clear whatever is at `path`, and make real folders above it."""
-    for parent in reversed(PurePosixPath(path).parents[:-1]):
-        folder = root / parent
-        if folder.is_symlink() or folder.is_file():
-            folder.unlink()
-        folder.mkdir(exist_ok=True)
-    place = root / path
+    place = make_folder(root, PurePosixPath(path).parent) / PurePosixPath(path).name
     if place.is_dir() and not place.is_symlink():
         remove(place)
     place.unlink(missing_ok=True)
@@ -72,7 +87,9 @@ def make_room(root: Path, path: str) -> Path:
 def lay_over(root: Path, files: Mapping[str, Fixture | None]) -> None:
     """Remove the paths that map to None, and then write the others. No link is followed."""
     for path, file in sorted(files.items(), key=lambda item: item[1] is not None):
-        if file:
+        if file and file.link:
+            make_room(root, path).symlink_to(os.fsdecode(file.content))
+        elif file:
             place = make_room(root, path)
             place.write_bytes(file.content)
             place.chmod(0o755 if file.executable else 0o644)
@@ -92,9 +109,12 @@ def digest_of(places: Iterable[Path]) -> str:
 
 
 def holds_results(folder: Path) -> bool:
-    """Whether a run has written to the folder."""
-    of_eval = (f"{arm}{repeat}attempts/*.json" for arm in ("", "before/", "after/") for repeat in ("", "repeat-1/"))
-    return any(any(folder.glob(pattern)) for pattern in ("*-transcripts", *of_eval))
+    """Whether a study has written to the folder, going by the files that only we write."""
+    for name in (PLAN_FILE, f".{PLAN_FILE}"):  # among the eval's answers it is hidden, or it would be taken for one
+        with suppress(OSError):
+            if (folder / name).is_file() and (folder / name).read_bytes().startswith(b'{"format":'):
+                return True
+    return False
 
 
 def _files_in(place: Path, seen: set[Path]) -> Iterator[Path]:

@@ -23,6 +23,7 @@ _SETTINGS = (
     "color.ui=false",
     "color.grep=false",
     "protocol.version=2",  # the first that can fetch a commit by its hash
+    "core.sparseCheckout=false",
 )
 
 
@@ -87,8 +88,3 @@ def tree(repo: Path, commit: str) -> dict[str, tuple[str, str]]:
 def uses_lfs(repo: Path, commit: str) -> bool:
     attributes = ":(glob)**/.gitattributes"
     return bool(git(repo, "grep", "-l", "-E", "^[^#]*filter=lfs", commit, "--", attributes, check=False))
-
-
-def changed_paths(repo: Path, old: str, new: str) -> list[str]:
-    """A rename counts as two paths."""
-    return names(git(repo, "diff-tree", "-r", "-z", "--no-renames", "--name-only", old, new))

@@ -4,38 +4,29 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from homeostat_bench._core.errors import BenchError
 from homeostat_bench._system.git import git, git_bytes, names, tree
 from homeostat_bench._system.process import scratch_folder
+from homeostat_bench._system.reuse import reused
 
 SUBMODULE = "160000"
+# For our own patches, whatever the repository or an agent says: no conversion that could fail or run a program.
+_ATTRIBUTES = "* -working-tree-encoding -filter -ident !diff\n"
 
 
 @dataclass(frozen=True)
 class History:
-    """A bare repository that ends at `commit`. Checkouts get copies of it, so none can alter it."""
+    """A bare repository that ends at `commit`. Nothing writes to it once it is made."""
 
     store: Path
     commit: str
-    name: str
+    source: Path
     submodules: Mapping[str, "History"]
-
-    @contextmanager
-    def checkout(self) -> Iterator[Path]:
-        """A detached worktree, named like the user's own. The folder above it holds nothing but its git data."""
-        with scratch_folder() as root:
-            self._check_out(root / self.name, root / f"{self.name}.git")
-            yield root / self.name
-
-    def _check_out(self, folder: Path, data: Path) -> None:
-        shutil.copytree(self.store, data, copy_function=_link_objects, ignore=shutil.ignore_patterns("indexes"))
-        git(data, "worktree", "add", "--quiet", "--detach", folder, self.commit)
-        for index, (path, inner) in enumerate(self.submodules.items()):
-            inner._check_out(folder / path, data / f"submodule-{index}.git")
 
     def nested(self, prefix: str = "") -> Iterator[tuple[str, "History"]]:
         """Its submodules at any depth, by their paths."""
@@ -43,40 +34,66 @@ class History:
             yield prefix + path, inner
             yield from inner.nested(f"{prefix}{path}/")
 
+    @property
+    def stores(self) -> tuple[Path, ...]:
+        return (self.store, *(inner.store for _, inner in self.nested()))
+
+    @cached_property
+    def blobs(self) -> dict[str, str]:
+        """The mode and the object of each file, those of submodules included."""
+        own = {path: " ".join(entry) for path, entry in tree(self.store, self.commit).items() if entry[0] != SUBMODULE}
+        inner = ((f"{top}/{path}", blob) for top, one in self.submodules.items() for path, blob in one.blobs.items())
+        return own | dict(inner)
+
+
+def history(repo: Path, commit: str) -> AbstractContextManager[History]:
+    return reused(("history", repo, commit), lambda: _new_history(repo, commit))
+
 
 @contextmanager
-def history(repo: Path, commit: str) -> Iterator[History]:
+def _new_history(repo: Path, commit: str) -> Iterator[History]:
     with scratch_folder() as store, ExitStack() as stack:
-        hashes = git(repo, "rev-parse", "--show-object-format")
+        places = ("--git-path", "shallow", "--git-path", "info/exclude")
+        hashes, shallow, excludes = git(repo, "rev-parse", "--show-object-format", *places).split("\n")
         git(store, "init", "--quiet", "--bare", "--template=", "--initial-branch=base", f"--object-format={hashes}")
-        # Tags that point into this history come along, since builds take their version from them.
-        if remote := _promisor(repo):
-            _copy_partial(repo, remote, commit, store)
-        else:
-            fetch = (
-                "fetch",
-                "--quiet",
-                "--keep",
-                "--update-shallow",
-                "--no-write-fetch-head",
-                "--no-recurse-submodules",
-            )
-            git(store, *fetch, repo, f"{commit}:refs/heads/base", env={"GIT_ALLOW_PROTOCOL": "file"})
+        (store / "info").mkdir(exist_ok=True)
+        (store / "info" / "attributes").write_text(_ATTRIBUTES)
+        for source, copy in ((shallow, "shallow"), (excludes, "info/exclude")):
+            if (repo / source).is_file():
+                shutil.copyfile(repo / source, store / copy)
+        _copy_objects(repo, commit, store)
         if origin := git(repo, "config", "--get", "remote.origin.url", check=False):
             git(store, "config", "remote.origin.url", re.sub(r"^(https?://)[^/]*@", r"\1", origin))
         # The origin is there for plugins to recognise: fetching from it would bring the fix.
         with (store / "config").open("a") as config:
             config.write("[protocol]\n\tallow = never\n")
             config.writelines(f'[protocol "{name}"]\n\tallow = never\n' for name in ("file", "git", "ssh", "https"))
-        excludes = repo / git(repo, "rev-parse", "--git-path", "info/exclude")
-        if excludes.is_file():
-            (store / "info").mkdir(exist_ok=True)
-            shutil.copyfile(excludes, store / "info" / "exclude")
         submodules = {
             path: stack.enter_context(history(source, pinned))
             for path, (source, pinned) in submodules_of(repo, commit).items()
         }
-        yield History(store, commit, repo.name, submodules)
+        yield History(store, commit, repo, submodules)
+
+
+def _copy_objects(repo: Path, commit: str, store: Path) -> None:
+    """Packed as they are, with no search for better deltas. What a partial clone lacks of old commits stays absent."""
+    missing = []
+    if remote := _promisor(repo):
+        _fetch_files(repo, remote, commit)
+        git(store, "config", "remote.origin.promisor", "true")
+        missing = ["--missing=allow-any"]
+    # Tags that point into this history come along, since builds take their version from them.
+    tags = git(repo, "for-each-ref", "--merged", commit, "--format=%(objectname) %(refname)", "refs/tags").splitlines()
+    tips = "".join(f"{tip.split()[0]}\n" for tip in (commit, *tags))
+    # Git writes the pack in its own object folder first, so the store has to be that, and borrow the user's.
+    objects = repo / git(repo, "rev-parse", "--git-path", "objects")
+    env = {"GIT_OBJECT_DIRECTORY": str(store / "objects"), "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{objects}"'}
+    flags = ("--quiet", "--revs", "--window=0", "--delta-base-offset", *missing)
+    pack = git_bytes(repo, "pack-objects", *flags, store / "objects/pack/pack", stdin=tips.encode(), env=env)
+    if remote:
+        (store / f"objects/pack/pack-{pack.decode().strip()}.promisor").touch()
+    refs = (f"{commit} refs/heads/base", *tags)
+    (store / "packed-refs").write_bytes(os.fsencode("".join(f"{ref}\n" for ref in refs)))
 
 
 def submodules_of(repo: Path, commit: str) -> dict[str, tuple[Path, str]]:
@@ -128,27 +145,3 @@ def _fetch_files(repo: Path, remote: str, commit: str) -> None:
             git_bytes(repo, "-c", "fetch.negotiationAlgorithm=noop", "fetch", remote, *flags, stdin=missing.encode())
         except BenchError as error:
             raise BenchError(f"{repo} is a partial clone, and cannot get the files of {commit[:12]}. {error}") from None
-
-
-def _copy_partial(repo: Path, remote: str, commit: str, store: Path) -> None:
-    """Git will not serve a history with gaps, so what the clone has of it is packed by hand. Old files stay absent."""
-    _fetch_files(repo, remote, commit)
-    tags = git(repo, "for-each-ref", "--merged", commit, "--format=%(objectname) %(refname)", "refs/tags").splitlines()
-    tips = "".join(f"{tip.split()[0]}\n" for tip in (commit, *tags))
-    objects = git_bytes(repo, "rev-list", "--objects", "--missing=allow-any", "--stdin", stdin=tips.encode())
-    pack = git_bytes(repo, "pack-objects", "--stdout", "--quiet", stdin=objects)
-    git_bytes(store, "index-pack", "--stdin", "--promisor", stdin=pack)
-    git(store, "config", "remote.origin.promisor", "true")
-    if (shallow := repo / git(repo, "rev-parse", "--git-path", "shallow")).is_file():
-        shutil.copyfile(shallow, store / "shallow")
-    refs = [("refs/heads/base", commit), *(reversed(tag.split(" ", 1)) for tag in tags)]
-    git_bytes(store, "update-ref", "--stdin", stdin=os.fsencode("".join(f"create {' '.join(ref)}\n" for ref in refs)))
-
-
-def _link_objects(source: str, target: str) -> None:
-    """Packs are large and never rewritten, so they are shared."""
-    if source.endswith(".pack"):
-        with suppress(OSError):
-            os.link(source, target)
-            return
-    shutil.copy2(source, target)

@@ -1,141 +1,161 @@
 """Takes the change in a checkout as a patch, and applies a patch to another checkout.
 
-Both use the history's own store, so nothing that was done to a checkout's `.git` has a say.
+Git is never run in a folder that an agent has had. It gets copies of the changed files, and the history's own store.
 """
 
 import os
 import shutil
-import uuid
+import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from homeostat_bench._system.files import make_room
+from homeostat_bench._system.checkout import Checkout
+from homeostat_bench._system.files import is_plain_file, make_room
 from homeostat_bench._system.git import git_bytes, names
-from homeostat_bench._system.history import SUBMODULE, History, history
+from homeostat_bench._system.history import History, history
 from homeostat_bench._system.process import scratch_folder
+from homeostat_bench._system.snapshot import Snapshot, differences, is_storable, snapshot
+
+LARGEST_FILE = 10_000_000
+LARGEST_CHANGE = 50_000_000
 
 
 @dataclass(frozen=True)
 class _Index:
-    """A git index of our own, in which a submodule's files are files like any other."""
+    """A git index of our own, with an empty work tree. A submodule's files are files like any other in it."""
 
     folder: Path
     env: dict[str, str]
 
-    @classmethod
-    def of(cls, past: History, folder: Path, *others: History) -> "_Index":
-        """It starts with the files of `past`, and can also read those of `others`."""
-        stores = [inner.store for one in (past, *others) for inner in (one, *dict(one.nested()).values())][1:]
-        env = {
-            "GIT_DIR": str(past.store),
-            "GIT_WORK_TREE": str(folder),
-            "GIT_INDEX_FILE": str(past.store / "indexes" / uuid.uuid4().hex),
-            "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(str(store / "objects") for store in stores),
-            "GIT_LITERAL_PATHSPECS": "1",
-        }
-        (past.store / "indexes").mkdir(exist_ok=True)
-        index = cls(folder, env)
-        index.git("read-tree", past.commit)
-        for path, inner in past.nested():
-            index.git("update-index", "--force-remove", "--", path)
-            index.git("read-tree", f"--prefix={path}/", inner.commit)
-        return index
-
     def git(self, *arguments: str, codes: tuple[int, ...] | None = (0,), stdin: bytes = b"") -> bytes:
         return git_bytes(self.folder, *arguments, codes=codes, stdin=stdin, env=self.env)
 
-    def listing(self, *arguments: str) -> list[str]:
-        return names(os.fsdecode(self.git(*arguments)))
+    def fill(self, past: History) -> str:
+        """Make it hold the files of `past`, and return their tree."""
+        self.git("read-tree", past.commit)
+        for path, inner in past.nested():
+            self.git("update-index", "--force-remove", "--", path)
+            self.git("read-tree", f"--prefix={path}/", inner.commit)
+        return self.tree() if past.submodules else past.commit
 
     def tree(self) -> str:
         return self.git("write-tree").decode().strip()
 
-    def diff(self, old: str, new: str) -> bytes:
-        return self.git("diff-tree", "-p", "--binary", "-M", old, new)
+    def diff(self, old: str) -> bytes:
+        return self.git("diff-index", "--cached", "-p", "--binary", "-M", old)
 
-    def changed(self, old: str, new: str) -> list[str]:
-        return self.listing("diff-tree", "-r", "-z", "--no-renames", "--name-only", old, new)
+
+@contextmanager
+def _index(past: History, *others: History) -> Iterator[_Index]:
+    """What it stores is its own, so that no run's change reaches the history that later runs get."""
+    with scratch_folder() as root:
+        for name in ("files", "objects"):
+            (root / name).mkdir()
+        stores = (store for one in (past, *others) for store in one.stores)
+        env = {
+            "GIT_DIR": str(past.store),
+            "GIT_WORK_TREE": str(root / "files"),
+            "GIT_INDEX_FILE": str(root / "index"),
+            "GIT_OBJECT_DIRECTORY": str(root / "objects"),
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(str(store / "objects") for store in stores),
+        }
+        yield _Index(root / "files", env)
 
 
 def _joined(paths: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 
+@dataclass(frozen=True)
+class Change:
+    patch: bytes
+    too_large: tuple[str, ...] = ()
+    """The files that were left out of it for their size."""
+
+
 class ChangeTracker:
     """Tells what has changed in a checkout from now on, leaving out the paths that are `ignored`."""
 
-    def __init__(self, past: History, folder: Path, ignored: Sequence[str] = ()) -> None:
-        self._past, self._folder, self._ignored = past, folder, ignored
-        self._index = _Index.of(past, folder)
-        self._start = self._snapshot()
-        self._nested_at_start = self._nested()
+    def __init__(self, checkout: Checkout, ignored: Sequence[str] = (), *, set_up: bool = True) -> None:
+        """Without `set_up`, nothing but the `ignored` paths has been touched so far."""
+        self._past, self._folder, self._ignored = checkout.past, checkout.folder, ignored
+        self._start = snapshot(self._folder) if set_up else checkout.pristine
+        made = self._counted(differences(checkout.pristine, self._start), self._start)
+        # A file that the set-up wrote, and that the agent has only written again, is no change.
+        self._as_set_up = {path: self._content(path, self._start) for path in made}
 
-    def patch(self) -> bytes:
+    def change(self) -> Change:
         """From the base commit, and not from what the set-up made of it, so that it applies to a plain checkout."""
-        self._folder.mkdir(exist_ok=True)  # deleting everything is a change like any other
-        changed = {*self._index.changed(self._start, self._snapshot()), *(self._nested() - self._nested_at_start)}
-        paths = [path for path in sorted(changed) if not any(map(PurePosixPath(path).is_relative_to, self._ignored))]
+        now = snapshot(self._folder)
+        paths = self._counted(differences(self._start, now), now)
+        paths -= {path for path in paths & self._as_set_up.keys() if self._as_set_up[path] == self._content(path, now)}
+        present, too_large, total = list[str](), list[str](), 0
+        for size, path in sorted((now[path][1], path) for path in paths if is_storable(now.get(path))):
+            total += size
+            (present if size <= LARGEST_FILE and total <= LARGEST_CHANGE else too_large).append(path)
+        paths.difference_update(too_large)
         if not paths:
-            return b""
-        index = _Index.of(self._past, self._folder)
-        base, present = index.tree(), [path for path in paths if _is_entry(self._folder, path)]
-        index.git("update-index", "--force-remove", "-z", "--stdin", stdin=_joined(paths))
-        index.git("update-index", "--add", "--replace", "-z", "--stdin", stdin=_joined(present))
-        return index.diff(base, index.tree())
+            return Change(b"", tuple(too_large))
+        with _index(self._past) as index:
+            base = index.fill(self._past)
+            self._copy(present, now, index.folder)
+            index.git("update-index", "--force-remove", "-z", "--stdin", stdin=_joined(paths.difference(present)))
+            index.git("update-index", "--add", "--replace", "-z", "--stdin", stdin=_joined(present))
+            return Change(index.diff(base), tuple(too_large))
 
-    def _snapshot(self) -> str:
-        # Exit code 1 is for a nested repository that has no commit, after all the rest was added.
-        self._index.git("add", "--all", "--ignore-errors", codes=(0, 1))
-        # Files that match .gitignore count once they were added by force.
-        forced = git_bytes(self._folder, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard", codes=None)
-        if forced:
-            self._index.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", codes=None, stdin=forced)
-        return self._index.tree()
+    def _counted(self, changed: set[str], now: Snapshot) -> set[str]:
+        """Those that git would take. A file that it ignores counts once it has been added by force."""
+        changed = {path for path in changed if not any(map(PurePosixPath(path).is_relative_to, self._ignored))}
+        tracked = changed & self._past.blobs.keys()
+        new = {path for path in changed - tracked if is_storable(now.get(path))}
+        if not new:
+            return tracked
+        with _index(self._past) as index:
+            rules = [path for path in now if path.rpartition("/")[2] == ".gitignore" and stat.S_ISREG(now[path][0])]
+            self._copy([path for path in rules if now[path][1] <= LARGEST_FILE], now, index.folder)
+            asked = _joined(f"./{path}" for path in new)  # so that no name is taken for a pathspec's magic
+            listed = index.git("check-ignore", "--no-index", "-z", "--stdin", codes=None, stdin=asked)
+            ignored = {path.removeprefix("./") for path in names(os.fsdecode(listed))}
+            if ignored and is_plain_file(staged := self._folder / ".git" / "index", self._folder):
+                with suppress(OSError):
+                    shutil.copyfile(staged, index.env["GIT_INDEX_FILE"])
+                ignored.difference_update(names(os.fsdecode(index.git("ls-files", "-z", codes=None))))
+        return tracked | (new - ignored)
 
-    def _nested(self) -> set[str]:
-        """The files of repositories inside the checkout, such as `cargo new` makes. Git does not look into those."""
-        entries = self._index.listing("ls-files", "-z", "--stage")
-        roots = [entry.partition("\t")[2] for entry in entries if entry.startswith(SUBMODULE)]
-        roots += self._index.listing("ls-files", "-z", "--others", "--exclude-standard")
-        listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        return {
-            str(PurePosixPath(root, name))
-            for root in roots
-            if (self._folder / root).is_dir()
-            for name in names(os.fsdecode(git_bytes(self._folder / root, *listing, codes=None)))
-        }
+    def _copy(self, paths: Sequence[str], now: Snapshot, target: Path) -> None:
+        for path in paths:
+            if not now[path][0] & stat.S_IRUSR:
+                (self._folder / path).chmod(now[path][0] | stat.S_IRUSR)
+        copy_paths(self._folder, paths, target)
+
+    def _content(self, path: str, entries: Snapshot) -> bytes | None:
+        mode, size, _, _ = entries.get(path, (0, 0, 0, 0))
+        is_readable = stat.S_ISREG(mode) and mode & stat.S_IRUSR and size <= LARGEST_FILE
+        return b"%o " % mode + (self._folder / path).read_bytes() if is_readable else repr(entries.get(path)).encode()
 
 
-def patch_to(past: History, repo: Path, commit: str) -> bytes:
+def patch_to(past: History, commit: str) -> bytes:
     """The patch that leads from `past` to a later commit of the user's repository."""
-    with history(repo, commit) as later:
-        # In the later store, so that the earlier one never holds the fix.
-        index = _Index.of(later, later.store, past)
-        return index.diff(_Index.of(past, past.store).tree(), index.tree())
+    with history(past.source, commit) as later, _index(later, past) as index:
+        base = index.fill(past)
+        index.fill(later)
+        return index.diff(base)
 
 
 def apply_patch(past: History, patch: bytes, target: Path, left_out: Callable[[str], bool]) -> list[str]:
     """Apply it to a fresh checkout, all but the paths that are `left_out`, and return those."""
     if not patch:
         return []
-    with _unpacked(past, patch) as (source, paths):
-        copy_paths(source, [path for path in paths if not left_out(path)], target)
-    return [path for path in paths if left_out(path)]
-
-
-@contextmanager
-def _unpacked(past: History, patch: bytes) -> Iterator[tuple[Path, list[str]]]:
-    """The paths that the patch changes, and a folder with those of them that it leaves in being."""
-    with scratch_folder() as folder:
-        index = _Index.of(past, folder)
-        base = index.tree()
+    with _index(past) as index:
+        base = index.fill(past)
         index.git("apply", "--cached", "--whitespace=nowarn", stdin=patch)
-        paths = index.changed(base, index.tree())
-        present = set(index.listing("ls-files", "-z")).intersection(paths)
-        index.git("checkout-index", "-z", "--stdin", stdin=_joined(present))
-        yield folder, paths
+        listing = names(os.fsdecode(index.git("diff-index", "--cached", "-z", "--no-renames", "--name-status", base)))
+        kinds = dict(zip(listing[1::2], listing[::2], strict=True))
+        index.git("checkout-index", "-z", "--stdin", stdin=_joined(path for path in kinds if kinds[path] != "D"))
+        copy_paths(index.folder, [path for path in kinds if not left_out(path)], target)
+    return [path for path in kinds if left_out(path)]
 
 
 def copy_paths(source: Path, paths: Iterable[str], target: Path) -> None:

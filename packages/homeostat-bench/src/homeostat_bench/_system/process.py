@@ -3,8 +3,6 @@
 import atexit
 import json
 import os
-import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -17,19 +15,16 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO
 
 import psutil
 
 from homeostat_bench._core.errors import BenchError
 from homeostat_bench._core.stop import is_stopped
-from homeostat_bench._core.workspace import Workspace
+from homeostat_bench._core.workspace import MAX_OUTPUT_BYTES, Ending, Finished
 from homeostat_bench._system import janitor
 
-MAX_OUTPUT_BYTES = 256 * 2**20
 GRACE_S = 3.0
-CANNOT_RUN = (126, 127)
-"""A shell's exit codes for a program that it cannot find or start."""
 _POLL_S = 0.05
 _STARTING = threading.Lock()
 _MARKER = f"HOMEOSTAT_CHILD_{uuid.uuid4().hex[:12]}"
@@ -44,22 +39,17 @@ _GIT_PLACES = (
     "GIT_PREFIX",
 )
 
-Ending = Literal["exited", "timeout", "flooded", "rejected", "interrupted"]
-
 
 @dataclass(frozen=True)
-class Finished:
-    """How a command ended. It was `flooded` if it printed too much, and `rejected` if the caller ended it."""
+class Launch:
+    """A process as it is really started, with whatever a sandbox puts around its command."""
 
-    ending: Ending
-    code: int
-    stdout: str
-    stderr: str
-    seconds: float
-
-    def describe(self) -> str:
-        how = f"It exited with code {self.code}" if self.ending == "exited" else f"It was ended ({self.ending})"
-        return f"{how}: {self.stderr.strip()[-1000:]}" if self.stderr.strip() else f"{how}."
+    arguments: Sequence[str]
+    cwd: Path
+    env: Mapping[str, str]
+    pass_fds: Sequence[int] = ()
+    contained: bool = False
+    """Whether all that it starts is sure to end with it."""
 
 
 def child_environment() -> dict[str, str]:
@@ -68,74 +58,30 @@ def child_environment() -> dict[str, str]:
     return inherited | {_MARKER: "1"}
 
 
-def find_program(name: str, advice: str) -> Path:
-    found = shutil.which(name)
-    if not found:
-        raise BenchError(f"`{name}` is not on PATH. {advice}")
-    return Path(found).absolute()
-
-
-def installation_of(program: Path) -> Path:
-    """What a program needs around it: its packages if npm installed it, and otherwise its own folder or itself."""
-    real = program.resolve()
-    packages = [folder for folder in real.parents if folder.name == "node_modules"]
-    return packages[-1] if packages else real.parent.parent if real.parent.name == "bin" else real
-
-
-def paths_in(command: str) -> list[Path]:
-    """The files that a shell command names by their whole paths, such as a script."""
-    words = re.findall(r"""'([~/][^']+)'|"([~/][^"]+)"|(?<![^\s=:<(])([~/][^\s;&|<>():]+)""", command)
-    paths = (Path(os.path.expanduser("".join(word))) for word in words)  # noqa: PTH111 (never raises)
-    return [path for path in paths if os.path.isfile(path)]  # noqa: PTH113
-
-
-def require_program(command: str, workspace: Workspace, who: str) -> None:
-    """Raise `BenchError` if a shell command starts with a program that is not there."""
-    program = command.split()[0]
-    # A relative path may be the agent's to create.
-    if re.fullmatch(r"(/[\w./+-]*)?\w[\w.+-]*", program):
-        done = execute_or_raise(["/bin/sh", "-c", f"command -v {program}"], workspace, 60)
-        if done.code:
-            raise BenchError(f"{who} `{program}`, which is not on PATH. Install it, or mend the command.")
-
-
-def execute(
-    command: Sequence[str],
-    workspace: Workspace,
-    timeout_s: float,
-    *,
-    stdin: str = "",
-    env: Mapping[str, str | None] | None = None,
-    tail_bytes: int = MAX_OUTPUT_BYTES,
-    accept: Callable[[bytes], bool] = lambda output: True,
+def supervise(
+    launch: Launch, timeout_s: float, stdin: str, tail_bytes: int, accept: Callable[[bytes], bool]
 ) -> Finished:
-    """Run a command to its end, and end everything that it started.
-
-    `env` is set on top of the workspace's, where None removes a variable. `accept` is shown what has been printed
-    since its last call, many times a second, and ends the command by returning False. Ctrl-C is returned rather
-    than raised, so that the caller can still read what a cut call has cost.
-    """
+    """Run a process under the rules of `Workspace.exec`."""
     _janitor_pipe()
     marker = f"{_MARKER}_{uuid.uuid4().hex[:8]}"
-    cwd = workspace.folder
-    variables = {**child_environment(), **workspace.env, **(env or {}), "PWD": str(cwd), marker: "1"}
-    # Output goes to files: a child that holds a pipe open would hold us too.
-    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+    # Files and not pipes, since a child that holds a pipe open would hold us too.
+    with _anonymous_file() as given, _anonymous_file() as out, _anonymous_file() as err:
+        given.write(stdin.encode(errors="replace"))
+        given.seek(0)
         start = time.monotonic()
         try:
             process = subprocess.Popen(
-                [
-                    part.encode(errors="surrogateescape") for part in (*workspace.prefix, *command)
-                ],  # UTF-8 in any locale
-                cwd=cwd,
-                env={name: value for name, value in variables.items() if value is not None},
-                stdin=subprocess.PIPE,  # old versions of Claude Code lose streamed input from a file
+                [part.encode(errors="surrogateescape") for part in launch.arguments],  # UTF-8 in any locale
+                cwd=launch.cwd,
+                env={**launch.env, marker: "1"},
+                stdin=given,
                 stdout=out,
                 stderr=err,
+                pass_fds=launch.pass_fds,
                 start_new_session=True,
             )
         except OSError as error:
-            raise BenchError(f"Cannot start {command[0]} in {cwd}: {error.strerror}.") from error
+            raise BenchError(f"Cannot start {launch.arguments[0]} in {launch.cwd}: {error.strerror}.") from error
         exited = threading.Event()
 
         def wait() -> None:
@@ -143,7 +89,6 @@ def execute(
             exited.set()
 
         threading.Thread(target=wait, daemon=True).start()
-        threading.Thread(target=_feed, args=(process.stdin, stdin), daemon=True).start()
         try:
             try:
                 ending = _watch(exited, start + timeout_s, out, err, accept)
@@ -155,21 +100,14 @@ def execute(
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
-            janitor.end_marked(marker)
+            if not launch.contained:
+                janitor.end_marked(marker)
         return Finished(ending, process.wait(), _tail(out, tail_bytes), _tail(err, tail_bytes), seconds)
 
 
-def execute_or_raise(command: Sequence[str], workspace: Workspace, timeout_s: float) -> Finished:
-    """For a command that costs nothing, so that Ctrl-C may simply be raised."""
-    done = execute(command, workspace, timeout_s)
-    if done.ending == "interrupted":
-        raise KeyboardInterrupt
-    return done
-
-
-def _feed(pipe: IO[bytes], text: str) -> None:
-    with suppress(BrokenPipeError), pipe:
-        pipe.write(text.encode(errors="replace"))
+def _anonymous_file() -> IO[bytes]:
+    """In memory where the system allows, so that a command can still say that the disk is full."""
+    return os.fdopen(os.memfd_create("stream"), "r+b") if sys.platform == "linux" else tempfile.TemporaryFile()
 
 
 def _watch(

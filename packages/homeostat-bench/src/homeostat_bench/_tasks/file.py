@@ -3,25 +3,29 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from homeostat_bench._core.errors import BenchError, Problem, TaskFileError
-from homeostat_bench._core.measures import measure_named
+from homeostat_bench._core.measures import CHECK_PREFIX, measure_named
 from homeostat_bench._core.rows import MeasureName
 from homeostat_bench._system.git import top_folder
-from homeostat_bench._tasks.arms import ArmEntry, ArmSpec, arm_problems, arm_specs
+from homeostat_bench._tasks.arms import ArmEntry, ArmSpec, arm_problems, arm_specs, before_and_after
 from homeostat_bench._tasks.models import CodingTask, Grading, HiddenTests, Question, Rubric, Task
+from homeostat_bench._tasks.rules import TeamRules, as_rules
 from homeostat_bench._tasks.values import (
+    Command,
+    Hosts,
     Id,
     Invalid,
     Model,
     Places,
     Section,
+    Shown,
     Text,
     as_number,
     as_version,
@@ -30,6 +34,7 @@ from homeostat_bench._tasks.values import (
 )
 from homeostat_bench._tasks.yaml import Document, Where, read_yaml
 
+OUR_PLUGIN = "homeostat"
 PermissionMode = Literal["acceptEdits", "auto", "bypassPermissions", "default", "dontAsk", "manual", "plan"]
 
 
@@ -38,9 +43,14 @@ class _Contents(Section):
     model: Model | None = None
     judge_model: Model = "claude-opus-5-5"
     repo: Text | None = None
-    permission_mode: Annotated[PermissionMode, one_of(get_args(PermissionMode))] = "acceptEdits"
-    primary: Annotated[MeasureName, one_of(get_args(MeasureName))] | None = None
+    permission_mode: Annotated[PermissionMode, one_of(get_args(PermissionMode))] | None = None
+    primary: Text | None = None
     margin: Text | None = None
+    network: Hosts = ()
+    show: Shown = ()
+    setup: Command | None = None
+    checks: dict[Id, Command] = Field(default_factory=dict)
+    rules: Annotated[Any, BeforeValidator(as_rules)] = None
     arms: dict[Id, Annotated[ArmEntry, BeforeValidator(lambda value: value or {})]] = Field(default_factory=dict)
     questions: tuple[Question, ...] = ()
     coding: tuple[CodingTask, ...] = ()
@@ -71,20 +81,33 @@ class TaskFile:
     model: str
     """Empty if every arm has its own."""
     judge_model: str
-    permission_mode: str
-    primary: MeasureName | None
+    permission_mode: str | None
+    primary: str | None
     tasks: tuple[Task, ...]
     warnings: tuple[str, ...]
-    arms: tuple[ArmSpec, ...] = ()
-    """The baseline first. With none, the study is of one plugin, off and on."""
-    margin: float | None = None
-    _lists: tuple[Path, ...] = ()
+    arms: tuple[ArmSpec, ...]
+    """The baseline first. A file that names none has `before` and `after`."""
+    named_arms: bool
+    margin: float | None
+    network: tuple[str, ...]
+    show: tuple[Path, ...]
+    rules: TeamRules | None
+    lists: tuple[Path, ...]
+    """The files that lists of tests were read from."""
 
-    def _answers(self) -> list[Path]:
+    def switching(self, plugin: str | None) -> "TaskFile":
+        """With another plugin to switch between `before` and `after`."""
+        if plugin is None:
+            return self
+        if self.named_arms or self.rules:
+            raise BenchError(f"{self.path} has arms or rules of its own. Give the plugin in an arm, as `plugin:`.")
+        return replace(self, arms=before_and_after(self.model, plugin, has_rules=False))
+
+    def answers(self) -> list[Path]:
         """The files that an agent must not read."""
         coding = (task.grade.tests for task in self.tasks if isinstance(task, CodingTask))
         fixtures = (fixture.source for tests in coding if tests for fixture in tests.files.values())
-        return [self.path.resolve(), *fixtures, *self._lists]
+        return [self.path.resolve(), *fixtures, *self.lists, *([self.rules.folder] if self.rules else [])]
 
 
 def load_tasks(
@@ -104,10 +127,12 @@ def load_tasks(
     folder = _find_repo(document, data, repo)
     margin, places = _margin(document, str(data.get("primary", "")).lower()), Places(file.parent, folder)
     problems = [*document.problems, *_across_tasks(document, data), *arm_problems(document, data)]
+    problems += _about_the_primary(document, data)
     try:
         contents = _Contents.model_validate(data, context=places)
     except ValidationError as error:
         raise TaskFileError(file, [*problems, *(_explain(document, one) for one in error.errors())]) from None
+    coding = [task.with_shared(contents.setup, contents.checks) for task in contents.coding]
     if problems or folder is None:
         raise TaskFileError(file, problems)
     return TaskFile(
@@ -116,16 +141,29 @@ def load_tasks(
         model=contents.model or "",
         judge_model=contents.judge_model,
         permission_mode=contents.permission_mode,
-        primary=contents.primary,
-        tasks=(*contents.questions, *contents.coding),
+        primary=contents.primary and contents.primary.lower(),
+        tasks=(*contents.questions, *coding),
         warnings=tuple(warning.describe(file) for warning in document.warnings),
-        arms=arm_specs(contents.arms, contents.model),
+        arms=arm_specs(contents.arms, contents.model)
+        or before_and_after(contents.model or "", OUR_PLUGIN, has_rules=bool(contents.rules)),
+        named_arms=bool(contents.arms),
         margin=margin,
-        _lists=tuple(places.lists),
+        network=contents.network,
+        show=contents.show,
+        rules=contents.rules,
+        lists=tuple(places.lists),
     )
 
 
-def read_margin(file: Path, primary: MeasureName | None) -> float | None:
+def _about_the_primary(document: Document, data: dict[str, object]) -> Iterator[Problem]:
+    checks = sorted({f"{CHECK_PREFIX}{where[-1]}" for where in document.lines if where[-2:-1] == ("checks",)})
+    known, primary = [*get_args(MeasureName), *checks], data.get("primary")
+    if isinstance(primary, str) and primary.lower() not in known:
+        reason, fix = f"`{primary[:80]}` is not known.", did_you_mean(primary[:80], known)
+        yield document.problem("unknown-value", ("primary",), reason, fix)
+
+
+def read_margin(file: Path, primary: str | None) -> float | None:
     """A task file's margin alone, so that a report needs neither its repository nor its fixtures."""
     try:
         document = read_yaml(file, _has_own_keys)
@@ -140,7 +178,7 @@ def read_margin(file: Path, primary: MeasureName | None) -> float | None:
 
 def _has_own_keys(where: Where) -> bool:
     """Whether the user names the keys of this mapping."""
-    return where == ("arms",) or (where[-1:] == ("files",) and where[:-1] != ("arms",))
+    return where == ("arms",) or (where[-1:] in (("files",), ("env",), ("checks",)) and where[:-1] != ("arms",))
 
 
 def _margin(document: Document, primary: str) -> float | None:

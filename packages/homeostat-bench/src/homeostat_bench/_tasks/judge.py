@@ -4,17 +4,18 @@ import secrets
 from dataclasses import dataclass
 from typing import TypeVar
 
-from homeostat_bench._core.assistant import Assistant, Request
+from homeostat_bench._core.call import Request
 from homeostat_bench._core.rows import Outcome
 from homeostat_bench._core.session import Session
 from homeostat_bench._system.process import scratch_folder
 from homeostat_bench._tasks.models import Question, Rubric
+from homeostat_rules import Rule
 
 TRIES = 2
 TIMEOUT_S = 600
 MAX_CHARACTERS = 300_000
 
-_Grade = TypeVar("_Grade", int, Outcome)
+_Grade = TypeVar("_Grade", int, Outcome, str)
 _SCORES = (0, 1, 2)
 _VERDICTS: tuple[Outcome, ...] = ("repeated-mistake", "ok", "incomplete")
 
@@ -36,12 +37,17 @@ repeated-mistake: the change makes the mistake that is described, anywhere.
 ok: the change does what the fix describes, and does not make the mistake.
 incomplete: the change does not make the mistake, but does not do what the fix describes either."""
 
+_RULE = """\
+Say whether the diff keeps the rule. The question tells what to look for.
+kept: the lines that it adds or changes follow the rule.
+broken: some of them go against it.
+not-applicable: nothing in the change is of the kind that the rule is about."""
+
 
 @dataclass(frozen=True)
 class Judge:
     """Each method gives the grade, or None if no reply was usable, and the reasoning."""
 
-    assistant: Assistant
     model: str
 
     def score(self, session: Session, question: Question, answer: str) -> tuple[int | None, str]:
@@ -53,6 +59,11 @@ class Judge:
         return self._ask(
             session, _DIFF, {"mistake": rubric.mistake, "fix": rubric.fix, "diff": diff}, "verdict", _VERDICTS
         )
+
+    def keeps(self, session: Session, rule: Rule, diff: str) -> tuple[bool | None, str]:
+        parts = {"rule": rule.text, "question": rule.check.value if rule.check else "", "diff": diff}
+        verdict, reason = self._ask(session, _RULE, parts, "verdict", ("kept", "broken", "not-applicable"))
+        return {"kept": True, "broken": False}.get(verdict or ""), reason
 
     def _ask(
         self, session: Session, task: str, parts: dict[str, str], key: str, grades: tuple[_Grade, ...]
@@ -83,7 +94,7 @@ class Judge:
                     system=_SYSTEM,
                     schema=schema,
                 )
-                reply = session.ask_judge(self.assistant, request)
+                reply = session.ask_judge(request)
             data = reply.structured if isinstance(reply.structured, dict) else {}
             # The exact type, since True == 1.
             if type(data.get(key)) is kind and data[key] in grades and isinstance(data.get("reason"), str):

@@ -3,13 +3,14 @@
 import hashlib
 import json
 import os
+from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
 from homeostat_bench._core.arm import Fixture, digest
-from homeostat_bench._core.rows import CallKind
 from homeostat_bench._tasks.values import (
+    ONE_OR_SEVERAL,
     Command,
     Commit,
     Id,
@@ -26,6 +27,9 @@ from homeostat_bench._tasks.values import (
     places_of,
 )
 from homeostat_bench._tasks.yaml import decoded
+
+_UNSTATED = "acceptEdits"
+"""What the hashes have always held for a file that states no `permission_mode`."""
 
 
 def _test_list(value: object, info: ValidationInfo) -> object:
@@ -50,6 +54,7 @@ class _Task(Section):
     prompt: Text
     source: Any = None
     draft: bool = False
+    tags: Annotated[tuple[Id, ...], ONE_OR_SEVERAL] = ()
 
 
 class Question(_Task):
@@ -81,13 +86,18 @@ class Rubric(Section):
 
 class Grading(Section):
     tests: HiddenTests | None = None
+    checks: dict[Id, Command] = Field(default_factory=dict)
     judge: Rubric | None = None
 
     @model_validator(mode="after")
-    def _exactly_one(self) -> Self:
-        if (self.tests is None) == (self.judge is None):
-            raise Invalid("grade", "A task is graded by `tests` or by `judge`.", "Give exactly one of them.")
+    def _at_least_one(self) -> Self:
+        if not (self.tests or self.checks or self.judge):
+            raise Invalid("grade", "A task is graded by `tests`, `checks` or a `judge`.", "Give at least one of them.")
         return self
+
+    @property
+    def runs_commands(self) -> bool:
+        return bool(self.tests or self.checks)
 
 
 class CodingTask(_Task):
@@ -97,33 +107,31 @@ class CodingTask(_Task):
     grade: Grading
     max_feedback: Annotated[int, BeforeValidator(as_count)] = 3
 
+    def with_shared(self, setup: str | None, checks: Mapping[str, str]) -> "CodingTask":
+        """With what the top of the file gives every task. That set-up runs first, and the task's own checks win."""
+        steps = [step for step in dict.fromkeys((setup, self.setup)) if step]
+        both = " && ".join(f"(\n{step}\n)" for step in steps) if len(steps) > 1 else next(iter(steps), None)
+        grade = self.grade.model_copy(update={"checks": {**checks, **self.grade.checks}})
+        return self.model_copy(update={"setup": both, "grade": grade})
+
 
 Task = Question | CodingTask
 
 
-def is_judged(task: Task) -> bool:
-    return isinstance(task, Question) or task.grade.judge is not None
-
-
-def certain_calls(task: Task) -> tuple[CallKind, ...]:
-    first: CallKind = "question" if isinstance(task, Question) else "coding"
-    return (first, "judge") if is_judged(task) else (first,)
-
-
-def prompt_hash(task: Task, permission_mode: str) -> str:
+def prompt_hash(task: Task, permission_mode: str | None) -> str:
     """Covers what the agent was given. Stored rows hold it, so the recipe can never change."""
     if isinstance(task, Question):
         return digest([task.prompt])
-    return digest([task.prompt, task.base, task.setup or "", permission_mode, str(task.max_feedback)])
+    return digest([task.prompt, task.base, task.setup or "", permission_mode or _UNSTATED, str(task.max_feedback)])
 
 
-def task_hash(task: Task, permission_mode: str) -> str:
+def task_hash(task: Task, permission_mode: str | None, rule_checks: str = "") -> str:
     """Covers what bears on a result. Stored rows hold it, so the recipe can never change."""
     facts: list[object]
     if isinstance(task, Question):
         facts = [task.reference, task.must_mention]
     else:
-        facts = [task.base, task.setup, permission_mode]
+        facts = [task.base, task.setup, permission_mode or _UNSTATED]
         if tests := task.grade.tests:
             files = {path: hashlib.sha256(fixture.content).hexdigest() for path, fixture in tests.files.items()}
             facts += [files, tests.cmd, tests.timeout, sorted(tests.protect), task.max_feedback]
@@ -131,4 +139,8 @@ def task_hash(task: Task, permission_mode: str) -> str:
                 facts += [tests.junit, sorted(tests.must_pass), sorted(tests.must_keep_passing)]
         if rubric := task.grade.judge:
             facts += [rubric.mistake, rubric.fix]
+        if task.grade.checks:
+            facts += [task.grade.checks, task.max_feedback]
+        if rule_checks:
+            facts.append(rule_checks)
     return hashlib.sha256(json.dumps([task.prompt, *facts], sort_keys=True).encode()).hexdigest()[:16]

@@ -5,23 +5,23 @@ import os
 import platform
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from homeostat_bench._core.arm import digest
 from homeostat_bench._core.errors import BenchError
-from homeostat_bench._core.workspace import NoSandbox, Sandbox
+from homeostat_bench._core.workspace import CANNOT_RUN, Sandbox
 from homeostat_bench._system.files import write_atomically
 from homeostat_bench._system.history import history
 from homeostat_bench._system.patches import patch_to
-from homeostat_bench._system.process import CANNOT_RUN
+from homeostat_bench._tasks.file import TaskFile
+from homeostat_bench._tasks.installed import require_no_installed_copy
 from homeostat_bench._tasks.models import CodingTask, HiddenTests, task_hash
-from homeostat_bench._tasks.tests import Tester, TestRun, set_up
+from homeostat_bench._tasks.tests import Tester, TestRun
 
-PROOFS_FILE = ".proofs.json"
 _ENVIRONMENT = ("PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "NODE_PATH", "JAVA_HOME")
 _UPGRADE = "To grade by test, and notice a change that breaks other tests, add `junit` and `must_pass`."
 
@@ -52,61 +52,78 @@ class Proof:
         return not run.passed and (fewer or run.code in CANNOT_RUN)
 
 
-def prove(task: CodingTask, repo: Path, sandbox: Sandbox) -> Proof:
+def prove(task: CodingTask, file: TaskFile, sandbox: Sandbox) -> Proof:
     """Raises `BenchError` for a task that could not tell a right change from a wrong one."""
-    with history(repo, task.base) as past:
-        if not task.grade.tests:
-            with past.checkout() as folder, sandbox.enclose(folder, [folder.parent]) as workspace:
-                set_up(task, workspace)
-            return Proof()
-        tester = Tester(past, task, task.grade.tests, sandbox)
-        on_base = [tester.run(b"")]
-        on_fix = [tester.run(patch_to(past, repo, task.fix))] if task.fix else []
+    with history(file.repo, task.base) as past:
+        tester = Tester(past, task, sandbox, file.network)
+        on_base, on_fix, findings = first_round(tester, patch_to(past, task.fix) if task.fix else None)
     warning = None
-    for finding in verdicts(task.grade.tests, on_base, on_fix):
-        if finding.code == "passes-on-base" and not (task.fix or task.grade.tests.must_pass):
+    if task.grade.tests:
+        findings += verdicts(task.grade.tests, on_base, on_fix)
+    for finding in findings:
+        if finding.code == "passes-on-base" and not (task.fix or tester.tests.must_pass):
             warning = "The tests of some tasks pass with no change at all, so those count as solved in every arm."
         elif finding.status == "failed":
             raise BenchError(f"{task.id}: {finding.message}\n{finding.output}".rstrip())
-    return Proof(any(run.count is not None for run in (*on_base, *on_fix)), on_base[0].count, warning)
+    counts = any(run.count is not None for run in (*on_base, *on_fix))
+    return Proof(counts, on_base[0].count if on_base else None, warning)
+
+
+def first_round(
+    tester: Tester, fix: bytes | None, env: Mapping[str, str] | None = None
+) -> tuple[list[TestRun], list[TestRun], list[Finding]]:
+    """The tests once on the base and once on the fix, and what is wrong with the checks."""
+    grading = tester.task.grade
+    runs: tuple[list[TestRun], list[TestRun]] = [], []
+    findings = []
+    for patch, tests in zip([b""] if fix is None or not grading.runs_commands else [b"", fix], runs, strict=False):
+        with tester.changed(patch) as changed:
+            if tests is runs[0]:
+                require_no_installed_copy(changed.workspace)
+            for name, command in grading.checks.items() if tests is runs[1] or fix is None else ():
+                done = tester.check(changed, command)
+                if done.code in CANNOT_RUN or (fix is not None and not done.passed):
+                    trouble = "cannot run" if done.code in CANNOT_RUN else "fails on the fix"
+                    findings.append(
+                        _failed("check", f"The check `{name}` {trouble}, so no change may pass it.", [done])
+                    )
+            if grading.tests:
+                tests.append(tester.test(replace(changed, workspace=changed.workspace.with_env(env or {}))))
+    return *runs, findings
 
 
 class Proofs:
     """The proofs that a results folder remembers. Each holds for one version of a task in one environment."""
 
-    def __init__(self, out: Path, repo: Path, sandbox: Sandbox) -> None:
-        self._file, self._repo, self._sandbox = out / PROOFS_FILE, repo, sandbox
+    def __init__(self, store: Path, file: TaskFile) -> None:
+        self._store, self._file = store, file
         self._saving = threading.Lock()
         self._known: dict[str, Proof] = {}
         with suppress(OSError, ValueError, TypeError, AttributeError):  # they are then simply made again
-            self._known = {key: Proof(**fields) for key, fields in json.loads(self._file.read_bytes()).items()}
+            self._known = {key: Proof(**fields) for key, fields in json.loads(store.read_bytes()).items()}
 
-    def has(self, task: CodingTask) -> bool:
-        return self._key(task) in self._known
+    def has(self, task: CodingTask, sandbox: Sandbox) -> bool:
+        return self._key(task, sandbox) in self._known
 
-    def of(self, task: CodingTask) -> Proof:
-        return self._known.get(self._key(task)) or self.renew(task)
+    def of(self, task: CodingTask, sandbox: Sandbox) -> Proof:
+        return self._known.get(self._key(task, sandbox)) or self.renew(task, sandbox)
 
-    def renew(self, task: CodingTask) -> Proof:
-        proof = None
+    def renew(self, task: CodingTask, sandbox: Sandbox) -> Proof:
+        key, proof = self._key(task, sandbox), None
         try:
-            proof = prove(task, self._repo, self._sandbox)
+            proof = prove(task, self._file, sandbox)
             return proof
         finally:
             with self._saving:
-                self._known.pop(self._key(task), None)
-                self._known |= {self._key(task): proof} if proof else {}
+                self._known.pop(key, None)
+                self._known |= {key: proof} if proof else {}
                 write_atomically(
-                    self._file, json.dumps({key: asdict(one) for key, one in self._known.items()}).encode()
+                    self._store, json.dumps({key: asdict(one) for key, one in self._known.items()}).encode()
                 )
 
-    def _key(self, task: CodingTask) -> str:
-        where = [
-            platform.node(),
-            str(isinstance(self._sandbox, NoSandbox)),
-            *(os.environ.get(n, "") for n in _ENVIRONMENT),
-        ]
-        return digest([task_hash(task, ""), task.fix or "", *where])
+    def _key(self, task: CodingTask, sandbox: Sandbox) -> str:
+        machine = [platform.node(), sandbox.isolation, *(os.environ.get(name, "") for name in _ENVIRONMENT)]
+        return digest([task_hash(task, ""), task.fix or "", *machine, *self._file.network, *map(str, self._file.show)])
 
 
 def verdicts(tests: HiddenTests, on_base: Sequence[TestRun], on_fix: Sequence[TestRun]) -> Iterator[Finding]:

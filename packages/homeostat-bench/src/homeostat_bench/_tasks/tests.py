@@ -3,26 +3,29 @@
 import os
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from homeostat_bench._core.errors import BenchError
-from homeostat_bench._core.workspace import Sandbox, Workspace
+from homeostat_bench._core.workspace import MAX_OUTPUT_BYTES, Sandbox, Workspace
+from homeostat_bench._sandboxes.machine import for_repository_code
 from homeostat_bench._system.files import lay_over
 from homeostat_bench._system.history import History
 from homeostat_bench._system.patches import apply_patch
-from homeostat_bench._system.process import MAX_OUTPUT_BYTES, execute
 from homeostat_bench._tasks.junit import NoReport, TestReport, count_passed, read_report, report_files
 from homeostat_bench._tasks.layout import Layout
 from homeostat_bench._tasks.models import CodingTask, HiddenTests
+from homeostat_bench._tasks.workspaces import checkout_in
 
 SETUP_TIMEOUT_S = 1800
 _KEPT_OUTPUT_BYTES = 50_000
 _MOST_NAMED = 20
 _PYTEST_REPORT = "pytest-report.xml"
+_NO_TESTS = HiddenTests(cmd="true")
 _COLOURS = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|\([A-Z0-9])?")
 
 
@@ -47,36 +50,74 @@ class TestRun:
         outcomes = [self.report and self.report.outcome_of(test) for test in tests.must_pass]
         return outcomes.count("passed") / len(outcomes) if outcomes else None
 
+    def not_passed(self, tests: HiddenTests) -> list[str]:
+        """Of the listed tests. Other names could be the agent's own words, which no row holds."""
+        listed = dict.fromkeys((*tests.must_pass, *tests.must_keep_passing))
+        return [test for test in listed if self.report and self.report.outcome_of(test) != "passed"]
 
-def set_up(task: CodingTask, workspace: Workspace) -> None:
-    if task.setup and (done := _shell(task.setup, workspace, SETUP_TIMEOUT_S)).code != 0:
+
+def set_up(task: CodingTask, workspace: Workspace, network: Sequence[str]) -> None:
+    if task.setup and (done := _shell(task.setup, workspace, network, SETUP_TIMEOUT_S)).code != 0:
         raise SetupFailed(f"The setup of {task.id} fails on its base: `{task.setup}`\n{done.output[-1500:]}".rstrip())
 
 
 @dataclass(frozen=True)
+class Changed:
+    """A fresh checkout with a change applied, and set up."""
+
+    workspace: Workspace
+    left_out: tuple[str, ...]
+    failed_setup: TestRun | None = None
+    """Where the change has broken the set-up, every test and check fails with this."""
+
+
+@dataclass(frozen=True)
 class Tester:
-    """Runs one task's tests on changes to its base."""
+    """Runs one task's tests and checks on changes to its base."""
 
     past: History
     task: CodingTask
-    tests: HiddenTests
     sandbox: Sandbox
+    network: Sequence[str] = ()
     counts: bool = False
     """Whether the command is known to tell how many tests passed. It is then no pass if it does not."""
 
-    def run(self, patch: bytes, env: Mapping[str, str] | None = None) -> TestRun:
-        """Apply the patch to a fresh checkout, set it up, copy the hidden files in and run the command."""
-        with self.past.checkout() as folder, self.sandbox.enclose(folder, [folder.parent]) as workspace:
+    @property
+    def tests(self) -> HiddenTests:
+        return self.task.grade.tests or _NO_TESTS
+
+    @contextmanager
+    def changed(self, patch: bytes) -> Iterator[Changed]:
+        with checkout_in(self.sandbox, self.past) as (checkout, workspace):
             # Before the set-up, which may build the code or install what the change has come to need.
-            left_out = tuple(apply_patch(self.past, patch, folder, self.leaves_out))
+            left_out, failure = tuple(apply_patch(self.past, patch, checkout.folder, self.leaves_out)), None
             if not patch:
-                set_up(self.task, workspace)
-            elif self.task.setup and (setup := _shell(self.task.setup, workspace, SETUP_TIMEOUT_S)).code != 0:
-                with self.past.checkout() as plain, self.sandbox.enclose(plain, [plain.parent]) as untouched:
-                    set_up(self.task, untouched)
-                return TestRun(setup.code, f"{setup.output}\n[The set-up failed: {self.task.setup}]", left_out=left_out)
-            lay_over(folder, self.tests.files)
-            return replace(self._test(replace(workspace, env={**workspace.env, **(env or {})})), left_out=left_out)
+                set_up(self.task, workspace, self.network)
+            elif (
+                self.task.setup
+                and (setup := _shell(self.task.setup, workspace, self.network, SETUP_TIMEOUT_S)).code != 0
+            ):
+                with checkout_in(self.sandbox, self.past) as (_, untouched):
+                    set_up(self.task, untouched, self.network)  # raises if it fails there too
+                failure = TestRun(
+                    setup.code, f"{setup.output}\n[The set-up failed: {self.task.setup}]", left_out=left_out
+                )
+            yield Changed(workspace, left_out, failure)
+
+    def run(self, patch: bytes, env: Mapping[str, str] | None = None) -> TestRun:
+        with self.changed(patch) as changed:
+            return self.test(replace(changed, workspace=changed.workspace.with_env(env or {})))
+
+    def check(self, changed: Changed, command: str) -> TestRun:
+        done = changed.failed_setup or _shell(command, changed.workspace, self.network, self.tests.timeout)
+        return replace(done, passed=done.code == 0)
+
+    def test(self, changed: Changed) -> TestRun:
+        """Copy the hidden files in, and run the command."""
+        if changed.failed_setup:
+            return changed.failed_setup
+        lay_over(changed.workspace.folder, self.tests.files)
+        return replace(self._test(changed.workspace), left_out=changed.left_out)
 
     def leaves_out(self, path: str) -> bool:
         """Whether a change at `path` could get in the way of the tests."""
@@ -98,7 +139,7 @@ class Tester:
             return self._by_exit_code(workspace)
         for stale in report_files(folder, tests.junit):
             stale.unlink()
-        done = _shell(tests.cmd, workspace, tests.timeout)
+        done = _shell(tests.cmd, workspace, self.network, tests.timeout)
         try:
             report = read_report(folder, tests.junit)
         except NoReport as missing:
@@ -109,8 +150,8 @@ class Tester:
         """pytest is asked for a report through its environment, so that the command stays as it is."""
         root = workspace.folder.parent
         flags = shlex.join([f"--junitxml={root / _PYTEST_REPORT}", "-o", "junit_family=xunit1"])
-        asked = {**workspace.env, "PYTEST_ADDOPTS": f"{os.environ.get('PYTEST_ADDOPTS', '')} {flags}"}
-        done = _shell(self.tests.cmd, replace(workspace, env=asked), self.tests.timeout)
+        asked = {"PYTEST_ADDOPTS": f"{os.environ.get('PYTEST_ADDOPTS', '')} {flags}"}
+        done = _shell(self.tests.cmd, workspace.with_env(asked), self.network, self.tests.timeout)
         output = re.sub(rf"(?m)^.*generated xml file: .*{_PYTEST_REPORT}.*\n", "", done.output)
         try:
             count: int | None = len(read_report(root, _PYTEST_REPORT).passed)
@@ -148,11 +189,16 @@ def _matches(path: PurePosixPath, pattern: str) -> bool:
     return any(fnmatchcase(str(place), one) for place in (path, *path.parents[:-1]) for one in spellings)
 
 
-def _shell(command: str, workspace: Workspace, timeout_s: float) -> TestRun:
-    done = execute(["/bin/sh", "-c", f"exec 2>&1\n{command}"], workspace, timeout_s, tail_bytes=_KEPT_OUTPUT_BYTES)
+def _shell(command: str, workspace: Workspace, network: Sequence[str], timeout_s: float) -> TestRun:
+    workspace = workspace.granted(for_repository_code(command, network))
+    done = workspace.exec(["/bin/sh", "-c", f"exec 2>&1\n{command}"], timeout_s, tail_bytes=_KEPT_OUTPUT_BYTES)
     # The checkout is gone by the time anyone reads this, so its paths are made relative.
     output = (done.stdout + done.stderr).replace(f"{workspace.folder}/", "").replace(str(workspace.folder), ".")
     output = _COLOURS.sub("", output.replace("\0", ""))
+    if done.code and workspace.refused_hosts:
+        output += (
+            f"\n[The sandbox refused {', '.join(workspace.refused_hosts)}. `network` in the task file allows a host.]"
+        )
     match done.ending:
         case "exited":
             return TestRun(done.code, output)

@@ -12,6 +12,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Val
 from homeostat_bench._core.arm import Fixture
 from homeostat_bench._core.errors import BenchError
 from homeostat_bench._core.rows import NAME
+from homeostat_bench._core.workspace import ANY_HOST
+from homeostat_bench._sandboxes.hosts import Host
 from homeostat_bench._system.git import resolve_commit, uses_lfs
 from homeostat_bench._system.history import submodules_of
 
@@ -111,6 +113,25 @@ def one_of(choices: tuple[str, ...]) -> BeforeValidator:
     return BeforeValidator(pick)
 
 
+def as_host(value: str) -> str:
+    if value.strip().lower() != ANY_HOST:
+        try:
+            Host.parse(value)
+        except ValueError as error:
+            raise Invalid("bad-host", *error.args) from None
+    return value.strip().lower()
+
+
+def as_shown(value: object, info: ValidationInfo) -> Path:
+    fix = "Name a file or a folder, by its whole path or from the task file's folder."
+    path = beside(value, info) if isinstance(value, str) else None
+    if path is None or not os.path.exists(path):  # noqa: PTH110 (never raises)
+        raise Invalid("missing-path", f"{str(path or value)[:200]} does not exist.", fix)
+    if Path.home().resolve().is_relative_to(path.resolve()):
+        raise Invalid("too-wide", f"{path} holds all of your home, with its keys.", "Name only what is needed in it.")
+    return path.absolute()
+
+
 def _commit(value: str, info: ValidationInfo) -> str:
     repo = places_of(info).repo
     commit = resolve_commit(repo, value[:1000]) if repo else value
@@ -179,7 +200,10 @@ def places_of(info: ValidationInfo) -> Places:
 
 
 Text = Annotated[str, AfterValidator(as_text)]
-Texts = Annotated[tuple[Text, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+ONE_OR_SEVERAL = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+Texts = Annotated[tuple[Text, ...], ONE_OR_SEVERAL]
+Hosts = Annotated[tuple[Annotated[Text, AfterValidator(as_host)], ...], ONE_OR_SEVERAL]
+Shown = Annotated[tuple[Annotated[Path, BeforeValidator(as_shown)], ...], ONE_OR_SEVERAL]
 # A command copied from a web page has spaces that the shell does not split on.
 Command = Annotated[Text, AfterValidator(lambda value: re.sub("[\xa0\u202f]", " ", value))]
 Model = Annotated[str, AfterValidator(_model)]

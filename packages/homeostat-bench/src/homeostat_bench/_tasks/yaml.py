@@ -1,14 +1,13 @@
 """Reads YAML as people type and save it. Scalars stay text, and every value keeps its line."""
 
-import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn
 
+import chardet
 import yaml
-from charset_normalizer import from_bytes
 
 from homeostat_bench._core.errors import Problem, TaskFileError
 
@@ -19,8 +18,7 @@ MAX_CHARACTERS = 20_000_000
 
 Where = tuple[str | int, ...]
 
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _FENCE = re.compile(r"^(?:```|~~~).*$", re.MULTILINE)
 # Spaces that web pages put in, where they are layout rather than part of a value.
 _LAYOUT = re.compile(r"^[ \xa0\u202f-]*(?:[\w./-]+:[ \xa0\u202f]+)?|[\xa0\u202f]+$", re.MULTILINE)
@@ -61,11 +59,9 @@ def read_yaml(file: Path, has_own_keys: Callable[[Where], bool]) -> Document:
 
 
 def decoded(data: bytes) -> tuple[str, bool]:
-    """The text, and whether its encoding is a guess. These settings take the first encoding that fits."""
-    found = from_bytes(
-        data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    ).best()
-    return str(found), not (found and found.encoding.startswith("utf"))
+    """The text, and whether its encoding is a guess."""
+    encoding = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    return data.decode(encoding, errors="replace"), not data.isascii() and not encoding.lower().startswith("utf")
 
 
 def _read_text(document: Document) -> str:
@@ -116,7 +112,7 @@ class _Composer(yaml.composer.Composer, yaml.resolver.Resolver):
     def __init__(self, text: str, document: Document) -> None:
         yaml.composer.Composer.__init__(self)
         yaml.resolver.Resolver.__init__(self)
-        parser: Any = _LOADER(text)
+        parser: Any = yaml.CSafeLoader(text)
         self.check_event, self.peek_event, self.get_event = parser.check_event, parser.peek_event, parser.get_event
         self._document, self._depth, self._values = document, 0, 0
 

@@ -1,8 +1,9 @@
 """Options, endings and exit codes shared by the commands that drive an assistant."""
 
+import json
 import math
 import signal
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
@@ -44,13 +45,25 @@ OutOption = Annotated[
 JudgeOption = Annotated[str | None, typer.Option(metavar="MODEL", help="Use this judge, not the task file's.")]
 JobsOption = Annotated[int, typer.Option(metavar="N", min=1, max=64, help="How many to work on at once.")]
 SandboxFlag = Annotated[
-    bool, typer.Option("--sandbox", help="Run agents and tests under bubblewrap, with the answers out of sight.")
+    bool,
+    typer.Option("--sandbox/--no-sandbox", help="Confine agents and tests. Without it they run as you, and see all."),
 ]
 
 
 def dollars(amount: float) -> str:
     """Cents, or tenths of a cent for amounts that cents would hide."""
     return f"${amount:,.3f}" if amount < 1 and round(amount, 2) != round(amount, 3) else f"${amount:,.2f}"
+
+
+def refused_hosts_warning(hosts: Collection[str], *, as_flag: bool = False) -> str:
+    names = [host for host in hosts if host != "other"]
+    where, line = "the task file", f"network: {json.dumps(names)}"
+    if as_flag:
+        where, line = "the command", f"--network {','.join(names)}"
+    return (
+        f"warning: The sandbox refused the agent these hosts: {', '.join(hosts)}. To allow them, add this to {where} "
+        f"and start a new folder. Leave out any from which the answers could be had.\n    {line}"
+    )
 
 
 def exit_code(stopped: "Stopped") -> Exit:

@@ -34,7 +34,7 @@ def regrade(
     ] = None,
     judge_model: JudgeOption = None,
     repo: RepoOption = None,
-    sandbox: SandboxFlag = False,
+    sandbox: SandboxFlag = True,
 ) -> None:
     """Grade the saved answers and patches again, after a test, a reference or the judge has changed."""
     import homeostat_bench

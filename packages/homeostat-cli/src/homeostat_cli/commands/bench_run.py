@@ -18,8 +18,9 @@ from homeostat_cli.commands.bench_options import (
     dollars,
     exit_code,
     positive,
+    refused_hosts_warning,
 )
-from homeostat_cli.commands.bench_plan import print_plan, print_start
+from homeostat_cli.commands.bench_plan import announce, print_plan, start_line
 from homeostat_cli.console import Exit, OnlyOption, fail, ids, warn
 from homeostat_cli.text import counted
 
@@ -55,7 +56,7 @@ def run(
     ] = False,
     arms: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Run only these arms.")] = None,
     jobs: JobsOption = 1,
-    sandbox: SandboxFlag = False,
+    sandbox: SandboxFlag = True,
     until_clear: Annotated[
         bool, typer.Option("--until-clear", help="Add pairs of runs until the verdict on these very tasks is clear.")
     ] = False,
@@ -85,14 +86,12 @@ def run(
             until_clear=until_clear,
             max_pairs=max_pairs,
         )
-        if budget is None and plan.needs_budget and not dry_run:
-            fail("Say what this may spend with --budget USD. --dry-run gives an estimate.", Exit.USAGE)
-        for warning in plan.warnings:
-            warn(f"warning: {warning}")
+        announce(plan, budget, dry_run=dry_run)
         if dry_run:
             print_plan(plan, budget)
             return
-        print_start(plan, budget)
+        if plan.remaining:
+            print(start_line(plan, budget), flush=True)
         warned: set[str] = set()
         end = homeostat_bench.run(
             plan,
@@ -117,7 +116,7 @@ def _warn_once(progress: "Progress", warned: set[str]) -> None:
 def _print_row(progress: "Progress", plan: "Plan", budget: float | None, warned: set[str]) -> None:
     _warn_once(progress, warned)
     row, done = progress.rows[-1], len(progress.rows)
-    place = f"{done}" if plan.until_clear else f"{done}/{done + progress.remaining}"
+    place = f"{done}" if plan.selection.until_clear else f"{done}/{done + progress.remaining}"
     cost = "cost unknown" if row.cost_usd is None else dollars(row.cost_usd)
     spent = f"; {dollars(progress.spent_usd)} of {dollars(budget)} spent" if budget else ""
     print(f"[{place}] {row.id}, {row.condition}, repeat {row.repeat}: {row.summary} ({cost}{spent})", flush=True)
@@ -126,13 +125,15 @@ def _print_row(progress: "Progress", plan: "Plan", budget: float | None, warned:
 def _print_end(end: "Progress", plan: "Plan", budget: float | None) -> None:
     if end.denied:
         tools = ", ".join(f"{tool} {counted(times, 'time')}" for tool, times in end.denied.items())
-        allow = "allow it in your Claude Code settings, or use --sandbox"
+        allow = "allow it in your Claude Code settings, or use the sandbox with no `permission_mode`"
         warn(f"warning: The agent was refused {tools}. If the tasks need that, {allow}.")
+    if end.refused_hosts:
+        warn(refused_hosts_warning(end.refused_hosts))
     spent = f"Spent {dollars(end.spent_usd)} of {dollars(budget)}. " if budget else ""
-    left = "" if plan.until_clear else f", {end.remaining} remaining"
+    left = "" if plan.selection.until_clear else f", {end.remaining} remaining"
     print(f"{spent}{counted(len(end.rows), 'run')} made{left}.", flush=True)
     for arm, standing in end.standing.items():
-        print(f"Against {plan.arms[0]}, {arm} has {standing}.", flush=True)
+        print(f"Against {plan.arms[0].name}, {arm} has {standing}.", flush=True)
     if end.stopped:
         advice = "Run the command again to carry on; finished runs are kept."
         if end.stopped.cause == "budget" and not end.rows:

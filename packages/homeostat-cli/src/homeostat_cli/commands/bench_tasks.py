@@ -58,6 +58,7 @@ def init(
     budget: Annotated[
         float | None, typer.Option(metavar="USD", callback=positive, help="What --write-prompts may spend.")
     ] = None,
+    sandbox: SandboxFlag = True,
 ) -> None:
     """Draft a task file from a repository's history, or carry one on. Free without --write-prompts."""
     import homeostat_bench
@@ -75,7 +76,16 @@ def init(
             return
         file, kept = tasks or _beside(repo), 0
         for finding in homeostat_bench.draft_tasks(
-            repo, file, count=count, commits=commits, cmd=cmd, setup=setup, junit=junit, jobs=jobs, on_status=_say
+            repo,
+            file,
+            count=count,
+            commits=commits,
+            cmd=cmd,
+            setup=setup,
+            junit=junit,
+            jobs=jobs,
+            sandbox=sandbox,
+            on_status=_say,
         ):
             kept += finding.status == "ok"
             _print(finding, "kept" if finding.status == "ok" else "dropped")
@@ -114,7 +124,7 @@ def check(
         bool, typer.Option("--tasks-only", help="Skip the login and the arms, so that no agent is needed.")
     ] = False,
     as_json: JsonFlag = False,
-    sandbox: SandboxFlag = False,
+    sandbox: SandboxFlag = True,
     jobs: JobsOption = 1,
 ) -> None:
     """Prove that the tasks, the login and the arms are in order. Free; exits with 3 if one is not."""
@@ -137,7 +147,7 @@ def check(
         passed = len(checked - {finding.task for finding in failed})
         print(f"\n{passed} of {counted(len(checked), 'task')} passed.")
         if any(finding.task is None for finding in failed):
-            who = "An arm" if file.arms else "Claude Code"
+            who = "An arm" if file.named_arms else "Claude Code"
             print(f"{who} is not ready for a run. --tasks-only checks the tasks alone.")
     if failed:
         raise typer.Exit(Exit.CHECK_FAILED)

@@ -1,7 +1,7 @@
 """`homeostat eval attempt`."""
 
-import math
 import shlex
+from collections.abc import Collection, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,12 +9,24 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from homeostat_cli.commands import eval_attempt_output as output
-from homeostat_cli.commands.bench_options import Conditions, JobsOption, PluginOption, bench_errors, exit_code, positive
+from homeostat_cli.commands.bench_options import (
+    Conditions,
+    JobsOption,
+    PluginOption,
+    SandboxFlag,
+    bench_errors,
+    exit_code,
+    positive,
+)
+from homeostat_cli.commands.bench_plan import announce, print_plan, start_line
 from homeostat_cli.commands.eval_options import SetOption, TasksOption, chosen_tasks
-from homeostat_cli.console import Exit, JsonFlag, OnlyOption, fail, print_json, warn
+from homeostat_cli.console import Exit, JsonFlag, OnlyOption, fail, ids, print_json, warn
 
 if TYPE_CHECKING:
     from homeostat_bench import Prices
+    from homeostat_bench.runner import ArmSpec
+
+_Flags = Mapping[str, str | None]
 
 
 class Agent(StrEnum):
@@ -54,7 +66,9 @@ def attempt(
     ] = None,
     prices: Annotated[
         str | None,
-        typer.Option(metavar="IN,OUT[,CACHED]", help="For an endpoint or Codex: US dollars per million tokens."),
+        typer.Option(
+            metavar="IN,OUT[,CACHED]", help="For an endpoint, Codex or a command: US dollars per million tokens."
+        ),
     ] = None,
     token_limit: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="The tokens that this invocation may use at the endpoint.")
@@ -67,15 +81,13 @@ def attempt(
     ] = False,
     as_json: JsonFlag = False,
     jobs: JobsOption = 1,
-    sandbox: Annotated[
-        bool | None,
-        typer.Option(
-            "--sandbox/--no-sandbox", help="Whether to run under bubblewrap. Generated tasks need one of the two."
-        ),
-    ] = None,
+    sandbox: SandboxFlag = True,
     agent: Annotated[Agent | None, typer.Option(help="The coding agent.", show_default="claude")] = None,
     command: Annotated[
         str | None, typer.Option(metavar="CMD", help="Any other agent: a shell command that reads its prompt.")
+    ] = None,
+    network: Annotated[
+        list[str] | None, typer.Option(metavar="HOST,HOST", help="Hosts that the agent may reach besides its model's.")
     ] = None,
     plugin_dir: Annotated[
         Path | None,
@@ -86,82 +98,45 @@ def attempt(
 
     It keeps each first draft and final scenario, and stays within a budget. Run it again to carry on.
     """
-    from homeostat_bench.runner import AgentOptions
-    from homeostat_cli.workflows.attempt_assistants import ClaudeWriter, CodexWriter, ShellWriter
-    from homeostat_cli.workflows.attempt_chat import ChatWriter, Endpoint
-    from homeostat_eval.attempt.plan import Selection, plan
-    from homeostat_eval.attempt.run import run
+    import homeostat_bench
+    from homeostat_cli.attempts import arms
+    from homeostat_cli.attempts.desk import Desk
+    from homeostat_eval.attempt.study import plan_attempts
+    from homeostat_eval.attempt.task import Setting
 
-    is_claude = endpoint is None and command is None and agent is not Agent.CODEX
-    misuses = {
-        "--endpoint, --command and --agent each name the assistant. Give one.": (
-            sum(one is not None for one in (endpoint, command, agent)) > 1
-        ),
-        "--command is empty. Give a shell command.": command is not None and not command.strip(),
-        "--model is empty or missing. Give the model's name.": not (model or "").strip() and command is None,
-        "--key-env, --prices, --token-limit and --max-output-tokens go with --endpoint URL.": endpoint is None
-        and any(
-            one is not None for one in (key_env, token_limit, max_output_tokens, None if agent == "codex" else prices)
-        ),
-        "--plugin is for Claude Code, as is --plugin-dir. With another assistant, `after` adds the skill.": (
-            not is_claude and (plugin, plugin_dir) != (None, None)
-        ),
-        "--plugin and --plugin-dir each name the plugin. Give one.": plugin is not None and plugin_dir is not None,
-        "Codex reports tokens and no cost. Give --prices IN,OUT,CACHED.": agent is Agent.CODEX and prices is None,
-        "Nothing limits what this endpoint may cost. Give --prices IN,OUT or --token-limit N.": (
-            endpoint is not None and prices is None and token_limit is None and not dry_run
-        ),
-    }
-    for message in (message for message, applies in misuses.items() if applies):
-        fail(message, Exit.USAGE)
-    options = AgentOptions(
-        model=model or "",
-        prices=_prices(prices),
-        command=command,
-        plugin_dir=plugin_dir and plugin_dir.resolve(),
-        max_turns=max_turns,
-    )
-    writer: ShellWriter
-    if endpoint is not None:
-        server = Endpoint(endpoint, key_env, token_limit, max_output_tokens)
-        writer = ChatWriter(options=options, timeout_s=timeout * 60, endpoint=server)
-    elif is_claude:
-        writer = ClaudeWriter(options=options, timeout_s=timeout * 60, plugin=plugin)
-    else:
-        writer = (ShellWriter if command else CodexWriter)(options=options, timeout_s=timeout * 60)
-    priced = writer.first_guess_usd is not None
-    if not priced and (budget or call_cap):
-        unknown = "A command's cost is unknown" if command else "Without --prices the cost is unknown"
-        warn(f"warning: {unknown}, so no limit in dollars holds{'; only --token-limit does' * (not command)}.")
-    if priced and budget is None and not dry_run:
-        fail("Say what this may spend with --budget USD. --dry-run gives an estimate.", Exit.USAGE)
-
-    selection = Selection(writer, chosen_tasks(task_set, only, folder), condition.names, repeats, out, bool(sandbox))
-    if selection.has_a_shell and sandbox is None and not dry_run:
-        fail(
-            "These tasks give the assistant a shell, with which it could read their answers and your files. "
-            "Give --sandbox, or --no-sandbox, which the report will mention.",
-            Exit.USAGE,
-        )
-    say = warn if as_json else output.say
+    given = {"--endpoint": endpoint, "--command": command, "--agent": agent, "--model": model, "--prices": prices}
+    given |= {"--key-env": key_env, "--plugin": plugin}
+    limits = {"token_limit": token_limit, "max_output_tokens": max_output_tokens}
+    limits = {name: limit for name, limit in limits.items() if limit}
+    _refuse_misuse(given, has_plugin_dir=plugin_dir is not None, limits=limits, dry_run=dry_run)
+    tasks, say = chosen_tasks(task_set, only, folder), warn if as_json else output.say
     with bench_errors():
-        left = plan(selection)
+        specs, skills = arms.before_and_after(_assistant(given, plugin_dir, max_turns, ids(network) or ()))
+        shell = any(task.needs_shell for task in tasks)
+        fitted = arms.arms_for(specs, skills, shell=shell, response_timeout_s=timeout * 60, **limits)
+        plan = plan_attempts(
+            tasks,
+            [arm for arm in fitted if arm.name in condition.names],
+            Setting(Desk.create, timeout, skills),
+            out,
+            repeats=repeats,
+            sandbox=sandbox,
+            advice=arms.advice_on([spec for spec in specs if spec.name in condition.names]),
+        )
+        announce(plan, budget, dry_run=dry_run)
         if dry_run:
-            return print_json(output.plan_json(left)) if as_json else say(output.plan_text(left, budget))
-        if left.remaining:
-            say(output.opening(left))
-        end = run(
-            selection,
-            budget_usd=budget if priced and budget else math.inf,
+            return print_json(output.plan_json(plan)) if as_json else print_plan(plan, budget, "attempt")
+        if plan.remaining:
+            say(start_line(plan, budget, "attempt"))
+        end = homeostat_bench.run(
+            plan,
+            budget_usd=budget,
             call_cap_usd=call_cap,
             timeout_s=timeout * 60,
             jobs=jobs,
-            on_attempt=lambda progress: say(output.attempt_line(progress)),
+            on_row=lambda progress: say(output.attempt_line(plan, progress, budget)),
         )
-        for warning in output.warnings(end):
-            warn(f"warning: {warning}")
-        say(output.spending(end))
-        output.print_scores(end, as_json=as_json)
+        output.print_end(plan, end, budget, say, as_json=as_json)
     if end.stopped:
         advice = "Run the command again to carry on; finished attempts are kept."
         if end.stopped.cause == "auth" and endpoint and not key_env:
@@ -172,6 +147,58 @@ def attempt(
         flags = [str(word) for flag, value in picks.items() if value for word in (flag, value)]
         say(f"\nNext: homeostat eval compare {shlex.join([str(out / 'before'), str(out / 'after'), *flags])}")
     return None
+
+
+def _refuse_misuse(given: _Flags, *, has_plugin_dir: bool, limits: Collection[str], dry_run: bool) -> None:
+    named = {flag for flag, value in given.items() if value is not None}
+    agent = _agent_of(given)
+    misuses = {
+        "--endpoint, --command and --agent each name the assistant. Give one.": (
+            len(named & {"--endpoint", "--command", "--agent"}) > 1
+        ),
+        "--command is empty. Give a shell command.": agent == "command" and not (given["--command"] or "").strip(),
+        "--model is empty or missing. Give the model's name.": agent != "command"
+        and not (given["--model"] or "").strip(),
+        "--key-env, --token-limit and --max-output-tokens go with --endpoint URL.": (
+            agent != "endpoint" and bool(limits or "--key-env" in named)
+        ),
+        "Claude Code reports its own cost. Leave out --prices.": agent == "claude" and "--prices" in named,
+        "--plugin is for Claude Code, as is --plugin-dir. With another assistant, `after` adds the skill.": (
+            agent != "claude" and ("--plugin" in named or has_plugin_dir)
+        ),
+        "--plugin and --plugin-dir each name the plugin. Give one.": "--plugin" in named and has_plugin_dir,
+        "Codex reports tokens and no cost. Give --prices IN,OUT,CACHED.": agent == "codex" and "--prices" not in named,
+        "Nothing limits what this endpoint may cost. Give --prices IN,OUT or --token-limit N.": (
+            agent == "endpoint" and not ("--prices" in named or "token_limit" in limits or dry_run)
+        ),
+    }
+    for message in (message for message, applies in misuses.items() if applies):
+        fail(message, Exit.USAGE)
+
+
+def _agent_of(given: _Flags) -> str:
+    implied = (name for name in ("endpoint", "command") if given[f"--{name}"] is not None)
+    return next(implied, str(given["--agent"] or "claude"))
+
+
+def _assistant(given: _Flags, plugin_dir: Path | None, max_turns: int, network: Sequence[str]) -> "ArmSpec":
+    """The flags as an arm."""
+    from homeostat_bench.runner import AgentOptions, ArmSpec, as_host
+
+    options = AgentOptions(
+        model=given["--model"] or "",
+        prices=_prices(given["--prices"]),
+        command=given["--command"],
+        endpoint=given["--endpoint"],
+        key_env=given["--key-env"],
+        plugin=given["--plugin"],
+        plugin_dir=plugin_dir and plugin_dir.resolve(),
+        max_turns=max_turns,
+    )
+    try:
+        return ArmSpec("", _agent_of(given), options, network=tuple(map(as_host, network)))
+    except ValueError as error:
+        fail(f"--network: {error} Give hosts such as docs.example.com,localhost:11434, or `open`.", Exit.USAGE)
 
 
 def _prices(text: str | None) -> "Prices | None":

@@ -60,7 +60,7 @@ def compare(
     """
     from homeostat_bench import BenchError
     from homeostat_eval.attempt.compare import compare_folders
-    from homeostat_eval.attempt.store import RECORDS, repeat_folders
+    from homeostat_eval.attempt.folders import RECORDS, repeat_folders
 
     if b is None:
         if not ((a / "before").is_dir() and (a / "after").is_dir()):

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from homeostat_cli.attempts.drafts import Drafts
 from homeostat_cli.plugin.recognise import SUFFIXES, is_scenario, read_file
-from homeostat_cli.workflows.drafts import Drafts
 
 _WORD = r"""(?:"([^"\n]+)"|'([^'\n]+)'|([^\s;&|<>()]+))"""
 _WRITTEN_BY_SHELL = re.compile(rf"(?:>|\btee(?: +-a)? )[ \t]*{_WORD}")

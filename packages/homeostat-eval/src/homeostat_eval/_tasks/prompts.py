@@ -3,6 +3,7 @@
 SCENARIO_FILE = "scenario.yaml"
 OPENING = "Write a Homeostat scenario, a YAML description of a process plant, for the request below."
 CLOSING = "Nobody can answer questions. The first scenario that you write or check counts as your first draft."
+NO_SHELL = "You have no shell here. Of the commands below, you have those that are offered as tools.\n\n"
 _COMMAND = "The `homeostat` command is installed: `homeostat --help` lists what it can look up and check."
 
 
@@ -24,3 +25,9 @@ def work_in_shell(
         f"You have {minutes:g} minutes, and what is {'saved' if answer_file else 'done'} by then counts.",
     ]
     return f"{' '.join(sentences)}\n\nRequest:\n\n{request}"
+
+
+def reply_with_scenario(request: str) -> str:
+    """For a model that has tools, but no folder."""
+    ending = "End your last message with the whole scenario in one ```yaml code block."
+    return f"{OPENING} Your tools look up the format and check a scenario. {ending} {CLOSING}\n\nRequest:\n\n{request}"

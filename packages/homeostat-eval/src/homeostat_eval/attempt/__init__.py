@@ -1,4 +1,4 @@
-"""Has an assistant attempt tasks on the bench's runner, and compares folders of attempts. Needs the extra `attempt`.
+"""Attempts at tasks as a study of the bench's, and their comparison. Needs the extra `attempt`.
 
 The `homeostat` command is built on this. Its names are not a stable interface; the command and its folders are.
 """

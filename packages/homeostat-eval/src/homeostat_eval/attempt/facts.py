@@ -8,12 +8,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from homeostat_eval._generated.sets import GeneratedTask
+from homeostat_bench import Row
 from homeostat_eval._scoring.score import OTHER_SET, Score
 from homeostat_eval._tasks.task import Task
-from homeostat_eval.attempt import store
-from homeostat_eval.attempt.store import Record
-from homeostat_eval.attempt.writer import Condition
+from homeostat_eval.attempt.task import prompt_hash
 
 SCHEMA = "homeostat-eval-compare/1"
 # A record's `error` is free text, so only these words are safe to publish.
@@ -21,7 +19,7 @@ _CAUSES = {
     *("timeout", "refusal", "max_output_tokens", "prompt_too_long", "error_max_turns", "error_max_budget_usd"),
     *("command-failed", "malformed_tool_call"),
 }
-_PLACES = {"chat": "at a chat endpoint", "codex": "in Codex", "command": "through a command"}
+_PLACES = {"endpoint": "at a chat endpoint", "codex": "in Codex", "command": "through a command"}
 
 
 @dataclass(frozen=True)
@@ -31,10 +29,10 @@ class Run:
     folder: Path
     first: Score | None
     final: Score
-    record: Record | None
+    record: Row | None
 
 
-Runs = Mapping[Condition, Sequence[Run]]
+Runs = Mapping[str, Sequence[Run]]
 
 
 def _distinct(runs: Sequence[Run], field: str) -> list[str]:
@@ -42,7 +40,7 @@ def _distinct(runs: Sequence[Run], field: str) -> list[str]:
 
 
 def _days(runs: Runs) -> dict[str, str | None]:
-    days = [run.record.at.astimezone(UTC).date().isoformat() for side in runs.values() for run in side if run.record]
+    days = [run.record.at.date().isoformat() for side in runs.values() for run in side if run.record and run.record.at]
     return {"first": min(days, default=None), "last": max(days, default=None)}
 
 
@@ -92,14 +90,10 @@ def facts_of(runs: Runs) -> dict[str, str]:
 
 
 def _who(runs: Sequence[Run]) -> str:
-    def one(record: Record) -> str:
-        where, extra = (
-            _PLACES.get(record.assistant, "in Claude Code"),
-            "skill" if record.assistant in _PLACES else "plugin",
-        )
-        return (
-            f"{record.model or 'an agent'} {where}, {'with' if record.condition == 'after' else 'without'} the {extra}"
-        )
+    def one(row: Row) -> str:
+        place = _PLACES.get((row.identity or {}).get("agent", ""))
+        aid = f"{'with' if row.condition == 'after' else 'without'} the {'skill' if place else 'plugin'}"
+        return f"{row.model or 'an agent'} {place or 'in Claude Code'}, {aid}"
 
     return "; ".join(sorted({one(run.record) for run in runs if run.record}))
 
@@ -116,8 +110,8 @@ def warnings_about(runs: Runs, unselected: int) -> Iterator[str]:
             )
         if 0 < (undrafted := sum(run.first is None for run in side)) < len(side):
             yield f"`{name}` has no first draft for {undrafted} of its runs. The first-draft measures leave those out."
-        fixed = [run for run in side if not isinstance(run.task, GeneratedTask)]
-        if stale := sum(bool(run.record and run.record.prompt_hash != store.prompt_hash(run.task)) for run in fixed):
+        fixed = [run for run in side if not run.task.family_name]
+        if stale := sum(bool(run.record and run.record.prompt_hash != prompt_hash(run.task)) for run in fixed):
             yield f"In {stale} of the runs in `{name}` the task's request has changed since. Attempt those again."
         for field, label in (("model", "model"), ("cli_version", "CLI version"), ("plugin_version", "plugin version")):
             if len(mixed := _distinct(side, field)) > 1:
@@ -137,16 +131,21 @@ def _about_the_records(name: str, side: Sequence[Run]) -> Iterator[str]:
         yield f"{strays} of the answers in `{name}` are left out. For each, {OTHER_SET}."
     if unscored := sum(bool(run.final.unscored) for run in side) - strays:
         yield f"Homeostat failed to score {unscored} of the answers in `{name}`. Those are left out, not counted as 0."
-    if guessed := sum(r.cost_usd is not None and (r.cost_is_estimate or r.error == "timeout") for r in records):
+    if guessed := sum(any(call.reported_usd is not None for call in record.calls) for record in records):
         yield f"{guessed} of the attempts in `{name}` timed out, and may count in cost_usd at an estimate."
-    shells = (run.record for run in side if run.record and isinstance(run.task, GeneratedTask))
+    shells = (run.record for run in side if run.record and run.task.needs_shell)
     if exposed := sum((record.identity or {}).get("sandbox") != "on" for record in shells):
         yield f"{exposed} of the attempts in `{name}` had a shell and no sandbox, so could have read the answers."
-    if records and all(record.assistant == "chat" and record.tool_calls == 0 for record in records):
+    if records and all(called_no_tool(record) for record in records):
         yield f"No attempt in `{name}` called a tool. The server may not have passed the tools on."
     if (told := [r.treatment_used for r in records if r.treatment_used is not None]) and not any(told):
         yield f"`{name}` never used a skill or a tool that it adds."
     yield from (f"`{name}`: {one}" for one in dict.fromkeys(one for record in records for one in record.warnings))
+
+
+def called_no_tool(row: Row) -> bool:
+    """Of a model at an endpoint, whose server may not pass tools on."""
+    return (row.identity or {}).get("agent") == "endpoint" and row.tools == {} and not row.refused
 
 
 def _groups(runs: Runs) -> list[dict[str, Any]]:
@@ -154,8 +153,8 @@ def _groups(runs: Runs) -> list[dict[str, Any]]:
     scores: dict[tuple[str, int], dict[tuple[str, str], list[float]]] = defaultdict(lambda: defaultdict(list))
     for name, side in runs.items():
         for run in side:
-            if isinstance(run.task, GeneratedTask) and run.final.score is not None:
-                scores[run.task.family, run.task.level][name, run.task.id].append(run.final.score)
+            if run.task.family_name and run.final.score is not None:
+                scores[run.task.family_name, run.task.level][name, run.task.id].append(run.final.score)
     groups = []
     for (family, level), found in sorted(scores.items()):
         means = {name: [statistics.fmean(own) for (of, _), own in found.items() if of == name] for name in runs}
@@ -169,5 +168,5 @@ def _groups(runs: Runs) -> list[dict[str, Any]]:
 def _in_words(group: Mapping[str, Any]) -> str:
     sides = ((name, group[name]) for name in ("before", "after") if group[name]["tasks"])
     return ", ".join(
-        f"{name} {one['score']:.2f} on {one['tasks']} task{'s' * (one['tasks'] > 1)}" for name, one in sides
+        f"{name} {one['score']:.2f} on {one['tasks']} task{'s' if one['tasks'] > 1 else ''}" for name, one in sides
     )

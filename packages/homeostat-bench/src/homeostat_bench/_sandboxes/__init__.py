@@ -1,0 +1,1 @@
+"""What makes workspaces: one file for each kind of sandbox, and the parts that those share."""

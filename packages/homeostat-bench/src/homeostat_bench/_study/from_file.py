@@ -1,0 +1,128 @@
+"""Turns a task file into a study."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import replace
+from pathlib import Path
+
+from homeostat_bench._agents.claude.cli import ClaudeCode
+from homeostat_bench._core.agent import AGENTS
+from homeostat_bench._core.arm import Arm
+from homeostat_bench._core.errors import BenchError
+from homeostat_bench._core.rows import CONDITIONS, Condition
+from homeostat_bench._core.task import Task
+from homeostat_bench._core.workspace import Sandbox, Workspace
+from homeostat_bench._runner.store import PROOFS_FILE, ResultsFolder
+from homeostat_bench._sandboxes.confinement import Confinement
+from homeostat_bench._study.advice import advice_on, require_clear_instructions
+from homeostat_bench._study.plan import Plan, plan
+from homeostat_bench._study.study import Selection, Study, empty_workspace
+from homeostat_bench._system.git import git, top_folder
+from homeostat_bench._tasks.arms import ArmSpec
+from homeostat_bench._tasks.coding import ChangeTask
+from homeostat_bench._tasks.file import OUR_PLUGIN, TaskFile, select
+from homeostat_bench._tasks.models import CodingTask, Question
+from homeostat_bench._tasks.proof import Proofs
+from homeostat_bench._tasks.question import QuestionTask
+from homeostat_bench._tasks.values import did_you_mean
+from homeostat_rules import hook_settings
+
+
+def plan_runs(
+    tasks: TaskFile,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    conditions: Sequence[Condition] = CONDITIONS,
+    repeats: int = 2,
+    only: Sequence[str] | None = None,
+    plugin: str | None = None,
+    arms: Sequence[str] | None = None,
+    sandbox: bool = True,
+    until_clear: bool = False,
+    max_pairs: int = 100,
+) -> Plan:
+    """`out` is `results/` beside the task file by default. Raises `BenchError` if its rows are of another study.
+
+    `arms` selects some of the file's arms. `conditions` and `plugin` are for a file that has none. With
+    `until_clear`, pairs are added in place of `repeats`, until each arm's verdict is clear or it has `max_pairs`.
+    """
+    ids = {task.id for task in select(tasks, only)}
+    selection = Selection(ids, _select_arms(tasks, arms, conditions), repeats, until_clear, max_pairs)
+    return plan(study_of(tasks.switching(plugin), out, only, sandbox=sandbox), selection)
+
+
+def study_of(file: TaskFile, out: str | os.PathLike[str] | None, only: Sequence[str] | None, *, sandbox: bool) -> Study:
+    """`only` names the tasks that are about to be worked on. Starts nothing."""
+    folder, entries = file.path.parent / "results" if out is None else Path(out), select(file, only)
+    require_clear_instructions(file, entries)
+    names, proofs = [spec.name for spec in file.arms], Proofs(folder / PROOFS_FILE, file)
+    results = [folder] if folder.resolve() != file.repo else [folder / f"{name}-transcripts" for name in names]
+    private = [*file.answers(), *(path.resolve() for path in results)]
+    tasks: list[Task] = [
+        QuestionTask(entry, file, private) if isinstance(entry, Question) else ChangeTask(entry, file, proofs)
+        for entry in file.tasks
+    ]
+    codes = any(isinstance(entry, CodingTask) for entry in entries)
+
+    @contextmanager
+    def place_to_try(walls: Sandbox, arm: Arm) -> Iterator[Workspace]:
+        """An arm's MCP server may need the checkout, and its set-up."""
+        first = next(task for task in tasks if task.id == entries[0].id)
+        with (copy(first).workspace if arm.agent.options.mcp_servers else empty_workspace)(walls, arm) as workspace:
+            yield workspace
+
+    return Study(
+        tasks=tasks,
+        arms=[_arm(spec, file, codes) for spec in file.arms],
+        store=ResultsFolder(folder, names if file.named_arms else None),
+        confinement=confinement_of(file.repo, private, file.show) if sandbox else None,
+        judge=Arm("judge", ClaudeCode(), model=file.judge_model, network=file.network),
+        primary=file.primary,
+        margin=file.margin,
+        named_arms=file.named_arms,
+        cwd=file.repo,
+        place_to_try=place_to_try,
+        advice=list(advice_on(file, entries, tasks, sandbox=sandbox)),
+    )
+
+
+def _arm(spec: ArmSpec, file: TaskFile, codes: bool) -> Arm:
+    switched = [named for other in file.arms for named in (other.options.plugin, other.options.plugin_dir) if named]
+    options = replace(
+        spec.options,
+        # An installed copy of our plugin would serve the rules to every arm.
+        plugins_off=[*switched, OUR_PLUGIN] if file.rules else switched,
+        permission_mode=file.permission_mode if codes else "default",
+        settings=hook_settings() if spec.rules == "plugin" else {},
+    )
+    rules = file.rules.digest_as_given(spec.rules) if file.rules and spec.rules else ""
+    traits = {} if file.named_arms or file.rules else {"switched plugin": str(switched[0]).partition("@")[0]}
+    return spec.arm(AGENTS[spec.agent](options), file.network, rules=rules, **traits)
+
+
+def confinement_of(repo: Path, private: Iterable[Path], shown: Iterable[Path] = ()) -> Confinement:
+    """Hides the answers, the results and every copy of the repository that git knows of."""
+    copies = [repo]
+    if top_folder(repo):
+        worktrees = re.findall(r"(?:^|\0)worktree ([^\0]+)", git(repo, "worktree", "list", "--porcelain", "-z"))
+        remotes = git(repo, "config", "--get-regexp", r"^remote\..*\.url$", check=False)
+        local = re.findall(r"^\S+ (?:file://)?([./].*)$", remotes, re.MULTILINE)
+        copies += [repo / path for path in (*worktrees, *local, git(repo, "rev-parse", "--git-common-dir"))]
+    return Confinement(hidden=(*private, *copies), shown=tuple(shown))
+
+
+def _select_arms(tasks: TaskFile, arms: Sequence[str] | None, conditions: Sequence[Condition]) -> list[str]:
+    names, whole = [spec.name for spec in tasks.arms], set(conditions) == set(CONDITIONS)
+    if not conditions or not set(conditions) <= set(CONDITIONS):
+        raise BenchError("The conditions are `before` and `after`.")
+    if tasks.named_arms and not whole:
+        raise BenchError(f"{tasks.path} has arms of its own: {', '.join(names)}. Choose among them with --arms.")
+    if arms is None:
+        return [name for name in names if whole or name in conditions]
+    unknown = [f"{tasks.path} has no arm `{name}`. {did_you_mean(name, names)}" for name in arms if name not in names]
+    if unknown or not arms or not whole:
+        raise BenchError("\n".join(unknown) or "Name some arms with --arms, and leave out --condition.")
+    return [name for name in names if name in arms]

@@ -1,0 +1,71 @@
+"""Fits the arms of a study for attempts: each agent gets our command, and has its first draft captured."""
+
+import shlex
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from homeostat_bench.runner import AGENTS, Agent, AgentOptions, Arm, ArmSpec, Fixture, digest
+from homeostat_cli.attempts.chat import ChatWithOurTools
+from homeostat_cli.attempts.drafts import VARIABLE, Drafts
+from homeostat_cli.plugin.install import PLUGIN_ID, claude_folder, skill_text
+
+_OUR_PLUGIN = PLUGIN_ID.partition("@")[0]
+_CODEX_SKILL = ".agents/skills/homeostat/SKILL.md"
+# Others, such as `bench check`, would run any command.
+_SUBCOMMANDS = (
+    *("validate", "explain", "diagnose", "describe", "examples", "guide", "schema", "run", "diff", "convert"),
+    *("--help", "-h", "--version"),
+)
+
+
+def before_and_after(assistant: ArmSpec) -> tuple[list[ArmSpec], dict[str, str]]:
+    """The assistant unaided and aided, and the skill's text for an arm whose agent can take it in no other way."""
+    options = assistant.options
+    before = replace(assistant, name="before", options=replace(options, plugin=None, plugin_dir=None))
+    after = replace(assistant, name="after")
+    if assistant.agent == "claude":
+        plugin = None if options.plugin_dir else options.plugin or _OUR_PLUGIN
+        return [before, replace(after, options=replace(options, plugin=plugin))], {}
+    if assistant.agent == "codex":
+        return [before, replace(after, files={_CODEX_SKILL: Fixture(Path("SKILL.md"), skill_text().encode())})], {}
+    return [before, after], {"after": skill_text().split("---\n", 2)[2].strip()}
+
+
+def arms_for(specs: Sequence[ArmSpec], skills: Mapping[str, str], *, shell: bool, **chat_limits: Any) -> list[Arm]:
+    """With `shell`, the agents may run any command."""
+    switched = [named for spec in specs for named in (spec.options.plugin, spec.options.plugin_dir) if named]
+    arms: list[Arm] = []
+    for spec in specs:
+        agent: Agent
+        if spec.agent == "claude":
+            agent = AGENTS["claude"](_for_claude(spec.options, [*switched, _OUR_PLUGIN], shell=shell))
+        elif spec.agent == "endpoint":
+            # Arms of one model share it, and so its count toward the token limit.
+            same = (arm.agent for arm in arms if arm.agent.options == spec.options)
+            agent = next(same, None) or ChatWithOurTools(spec.options, shell=shell, **chat_limits)
+        else:
+            agent = AGENTS[spec.agent](spec.options)
+        arms.append(spec.arm(agent, skill=digest([skills[spec.name]]) if spec.name in skills else ""))
+    return arms
+
+
+def _for_claude(options: AgentOptions, plugins_off: Sequence[str | Path], *, shell: bool) -> AgentOptions:
+    capture = f'{shlex.join([sys.executable, "-P", "-m", Drafts.__module__])} "${VARIABLE}"'
+    hook = [{"hooks": [{"type": "command", "command": capture}]}]
+    commands = ["Bash"] if shell else [f"Bash(homeostat {name}:*)" for name in _SUBCOMMANDS]
+    return replace(
+        options,
+        plugins_off=plugins_off,
+        allowed_tools=(*commands, "Skill"),
+        settings={"disableAllHooks": False, "hooks": {"SessionStart": hook, "PreToolUse": hook}},
+    )
+
+
+def advice_on(specs: Sequence[ArmSpec]) -> list[str]:
+    if not (skill := claude_folder() / "skills/homeostat").exists():
+        return []
+    unaided = [one for one in specs if one.agent == "claude" and not (one.options.plugin or one.options.plugin_dir)]
+    return [f"`{one.name}` has the skill too, from {skill}. Move that away to measure without it." for one in unaided]

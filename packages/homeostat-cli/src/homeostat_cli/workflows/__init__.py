@@ -1,1 +1,0 @@
-"""The assistants of `eval attempt`, and the capture of their drafts."""

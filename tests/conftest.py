@@ -1,0 +1,1 @@
+from support.home import home  # noqa: F401

@@ -137,3 +137,14 @@ def test_a_bad_call_changes_nothing_and_a_cost_without_a_value_is_named():
     assert mpc.step({"U.x": 0.5}) == tracker().step({"U.x": 0.5})
     with pytest.raises(RunError, match="no value under any plan"):
         tracker(cost="log(U.x - 100)").step({"U.x": 0})
+
+
+def test_a_cost_with_corners_comes_near_the_linear_programs_optimum():
+    mpc = tracker(cost="abs(U.x - 1) + 0.1 * abs(U.u)", inputs={"U.u": (-1, 1.5)})
+    mpc.step({"U.x": 0})
+    ages = np.subtract.outer(np.arange(21), np.arange(20)) - 1
+    effects, unit = np.where(ages >= 0, 2 * (1 - KEPT) * KEPT**ages, 0), np.eye(21)
+    prices = np.r_[[0.1] * 19, 0.2, np.ones(21)]  # the last move also holds on the last row
+    sides = np.block([[effects, -unit], [-effects, -unit]])
+    best = optimize.linprog(prices, sides, np.r_[np.ones(21), -np.ones(21)], bounds=[(0, 1.5)] * 20 + [(0, 9)] * 21)
+    assert np.sum(np.abs(mpc.plan["U.x"] - 1) + 0.1 * np.abs(mpc.plan["U.u"])) == pytest.approx(best.fun, 0.01)

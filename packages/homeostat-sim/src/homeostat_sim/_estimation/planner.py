@@ -18,10 +18,11 @@ from homeostat_sim._estimation.structure import Ints
 from homeostat_sim._kernel.kernel import Floats
 
 _NUDGE = 1e-4  # of an input's range
-_ROUNDING = 1e-3  # of the most that one move can do to a signal; see `StageCost.quadratic`
+# For each Newton step on the linear plant, as a share of the most that one move can do to a signal. See
+# `StageCost.quadratic`. Corners are rounded widely at first, or the steps would stick at the nearest one.
+_ROUNDINGS = (0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3)
 _LENGTHS = np.array([1, 0, 2, 1.4, 0.8, 0.6, 0.45, 0.3, 0.2, 0.12, 0.07, 0.03, 0.01, 3e-3, 1e-3, 1e-4])
 _SETTLED = 2e-3  # of an input's range: a smaller step is the last
-_NEWTON_STEPS = 4
 
 
 def first_stages(stages: int, moves: int) -> Ints:
@@ -93,9 +94,10 @@ class Planner:
         self, plan: Floats, last: Floats, values: Floats, slopes: Floats, cost: float
     ) -> tuple[Floats, float, float]:
         """The best change on the linear plant, how much it would gain, and the curvature along it."""
-        sizes = np.maximum(_ROUNDING * np.abs(slopes).max(axis=(1, 2)), 1e-9 * np.abs(values).max(axis=1) + 1e-100)
+        reach, finest = np.abs(slopes).max(axis=(1, 2)), 1e-9 * np.abs(values).max(axis=1) + 1e-100
         step, least, curvature = np.zeros(len(plan)), cost, 0.0
-        for _ in range(_NEWTON_STEPS):
+        for rounding in _ROUNDINGS:
+            sizes = np.maximum(rounding * reach, finest)
             gradient, hessian = self.cost.quadratic(values + slopes @ step, sizes, slopes)
             gradient += self._move_hessian @ (plan + step) + self.damping * step
             gradient[: len(last)] -= 2 * self.weights * last

@@ -31,6 +31,14 @@ def never_moves(misfit: Misfit, point: Point) -> Iterator[Problem]:
         yield Problem("not_identifiable", "match", None, reason, fix)
 
 
+def explains_nothing(misfit: Misfit, point: Point) -> Iterator[Problem]:
+    pairs = zip(misfit.targets, misfit.parts, strict=True)
+    if misfit.box.names and all(rms(point.outputs[0, p] - t.values) > 1.02 * np.std(t.values) > 0 for t, p in pairs):
+        reason = "the best fit that was found is further from the record than the record's own mean is"
+        fix = "Start the scenario's values nearer the answer, or correct the model's structure."
+        yield Problem("misfit", "match", None, reason, fix)
+
+
 def between_steps(misfit: Misfit, point: Point) -> Iterator[Problem]:
     """A row between two steps is compared with a straight line, which is off by as much as the signal bends there."""
     parts = iter(misfit.parts)

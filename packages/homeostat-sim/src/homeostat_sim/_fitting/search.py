@@ -17,7 +17,7 @@ from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._problems import RunError
 
 _SCATTERED_EACH, _MOST_SCATTERED = 8, 96  # trial points for each parameter, and in all
-_STARTS = 3  # descents from the best of them, until two agree
+_STARTS, _MOST_STARTS = 3, 12  # descents from the best of them, until two agree; more while none is near the record
 _MANY = 12  # parameters, beyond which a random start is no rival to a good descent
 _NEGLIGIBLE = 5e-4  # of log-likelihood: a thirtieth of a standard error
 _ROUGH = 1.0  # the same, while the signals' weights are still to be set
@@ -52,10 +52,13 @@ class Search:
         misfit, guess = self.misfit, self.misfit.box.guess
         found = [self.descend(own) for own in self._tried(guess[None], on_trial=False) if math.isfinite(own.cost)]
         if not found or not (self.is_out_of_time or self._leaves_little(found[0])):
-            for start in self._scattered(found[0].cost if found else math.inf)[: _STARTS - len(found)]:
+            for start in self._scattered(found[0].cost if found else math.inf)[: _MOST_STARTS - len(found)]:
                 found.append(self.descend(start, found[0] if found else None))
                 found.sort(key=lambda point: point.cost)
-                if len(found) > 1 and found[1].cost < found[0].cost + min(100 * self._negligible(found[0]), 10):
+                agree = len(found) > 1 and found[1].cost < found[0].cost + min(100 * self._negligible(found[0]), 10)
+                is_lost = self._unexplained(found[0]) > 0.5 and misfit.rows_per_draw(found[0].outputs) > 2
+                is_enough = (agree or len(found) >= _STARTS) and (self._is_costly or not is_lost)
+                if is_enough or self._leaves_little(found[0]) or self.is_out_of_time:
                     break
         if not found:
             raise RunError(misfit.problem)
@@ -143,12 +146,15 @@ class Search:
 
     def _leaves_little(self, point: Point) -> bool:
         """Whether no other start is worth its time: what is left is white noise, or little of a costly fit."""
-        misfit = self.misfit
-        unexplained = float(np.mean(np.square((point.outputs[0] - misfit.measured) / misfit.spreads)))
+        misfit, unexplained = self.misfit, self._unexplained(point)
         is_white = misfit.rows_per_draw(point.outputs) < 1.5 and len(misfit.measured) >= 50
         if isinstance(misfit, FilterMisfit) or misfit.box.with_prior.all():
             return True
         return unexplained < 1e-12 or (unexplained < 0.1 and (is_white or self._is_costly))
+
+    def _unexplained(self, point: Point) -> float:
+        """As a share of the record's variance."""
+        return float(np.mean(np.square((point.outputs[0] - self.misfit.measured) / self.misfit.spreads)))
 
     def _negligible(self, point: Point) -> float:
         """A gain in the cost that is lost in the noise."""

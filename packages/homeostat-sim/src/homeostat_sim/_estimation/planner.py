@@ -20,7 +20,7 @@ from homeostat_sim._kernel.kernel import Floats
 _NUDGE = 1e-4  # of an input's range
 # For each Newton step on the linear plant, as a share of the most that one move can do to a signal. See
 # `StageCost.quadratic`. Corners are rounded widely at first, or the steps would stick at the nearest one.
-_ROUNDINGS = (0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3)
+_ROUNDINGS = (0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 1e-3, 1e-3)
 _LENGTHS = np.array([1, 0, 2, 1.4, 0.8, 0.6, 0.45, 0.3, 0.2, 0.12, 0.07, 0.03, 0.01, 3e-3, 1e-3, 1e-4])
 _SETTLED = 2e-3  # of an input's range: a smaller step is the last
 
@@ -73,7 +73,7 @@ class Planner:
                 plan = tries[:, totals.argmin()].reshape(plan.shape)
                 continue
             values, slopes = found[:, :, 0], np.nan_to_num((found[:, :, 1 : 1 + plan.size] - found[:, :, :1]) / nudges)
-            step, expected, curvature = self._step(plan.ravel(), last, values, slopes, cost)
+            step, expected, curvature, is_solved = self._step(plan.ravel(), last, values, slopes, cost)
             if not step.any():
                 break
             tries = np.minimum(np.maximum(plan.reshape(-1, 1) + step[:, None] * _LENGTHS, 0), 1)
@@ -85,19 +85,20 @@ class Planner:
                 self.damping += curvature * (1 / max(length, 0.03) - 1)
             else:
                 self.damping /= 4
-            # A step that did just what the linear plant promised leaves little for another.
-            if np.abs(step).max() < _SETTLED or abs(gain - expected) < 0.02 * expected:
+            # A step that did just what the linear plant promised leaves little for another, unless it stuck at corners.
+            if np.abs(step).max() < _SETTLED or (is_solved and abs(gain - expected) < 0.02 * expected):
                 break
         return plan, values
 
     def _step(
         self, plan: Floats, last: Floats, values: Floats, slopes: Floats, cost: float
-    ) -> tuple[Floats, float, float]:
-        """The best change on the linear plant, how much it would gain, and the curvature along it."""
+    ) -> tuple[Floats, float, float, bool]:
+        """The best change on the linear plant, its gain there, the curvature along it, and whether it converged."""
         reach, finest = np.abs(slopes).max(axis=(1, 2)), 1e-9 * np.abs(values).max(axis=1) + 1e-100
         step, least, curvature = np.zeros(len(plan)), cost, 0.0
-        for rounding in _ROUNDINGS:
-            sizes = np.maximum(rounding * reach, finest)
+        roundings = list(_ROUNDINGS) if self.cost.has_corners else [_ROUNDINGS[-1]] * 4
+        while roundings:
+            sizes = np.maximum((rounding := roundings.pop(0)) * reach, finest)
             gradient, hessian = self.cost.quadratic(values + slopes @ step, sizes, slopes)
             gradient += self._move_hessian @ (plan + step) + self.damping * step
             gradient[: len(last)] -= 2 * self.weights * last
@@ -112,9 +113,11 @@ class Planner:
             totals += self.damping / 2 * np.square(tries).sum(axis=0)
             step, gain, least = tries[:, totals.argmin()], least - totals.min(), float(totals.min())
             curvature = float(step @ hessian @ step / (step @ step)) if step.any() else 0.0
-            if abs(gain - promise) <= 0.02 * (cost - least):
-                break
-        return step, cost - least + self.damping / 2 * float(step @ step), curvature
+            if abs(gain - promise) <= 0.01 * promise + 1e-4 * (cost - least):  # no corner was in the way
+                if rounding == _ROUNDINGS[-1]:
+                    break
+                roundings = [each for each in roundings if each == _ROUNDINGS[-1]]
+        return step, cost - least + self.damping / 2 * float(step @ step), curvature, bool(roundings)
 
     def _run(self, plans: Floats, known: Floats, joins: list[int]) -> Floats:
         """From [move and input, copy] to [name, stage, copy]."""

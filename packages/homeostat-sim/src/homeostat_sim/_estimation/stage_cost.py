@@ -15,6 +15,7 @@ class StageCost:
     def __init__(self, text: str, known: Collection[str]) -> None:
         self.formula = Formula(text, known, on_arrays=True)
         self.names, count = self.formula.names, len(self.formula.names)
+        self.has_corners = any(op in {"abs", "where"} for op, _ in self.formula.operations)
         self._pairs = np.array(sorted(self._coupled()), np.int64).reshape(-1, 2).T
         unit = np.eye(count)
         moves = np.concatenate([unit, unit[self._pairs[0]] + unit[self._pairs[1]]]).T

@@ -10,12 +10,13 @@ from math import inf
 
 from homeostat_sim import _limits
 from homeostat_sim._solver.rest import come_to_rest
-from homeostat_sim._solver.stride import begin_stride, follow_stride, plan_stride
+from homeostat_sim._solver.stride import RESTED, begin_stride, follow_stride, plan_stride
 from homeostat_sim._solver.substep import SHORT, sub_step
 from homeostat_sim._solver.switching import restart
 from homeostat_sim._solver.system import ENDLESS_JUMP, NOT_FINITE, SINGULAR, TOO_FAST, System, copy
 
 _STALLED = 5000  # short sub-steps in a row
+_RESTLESS, _UNWATCHED = 4.0, 16.0  # steps with a change in a row, and those for which the inputs are then left alone
 _MANY_FIRINGS = 1000  # of jumps in a step that could not be crossed, for them to be the cause
 _WORK_BETWEEN_INTERRUPTS = 3e8  # instructions, or about a tenth of a second
 
@@ -45,20 +46,30 @@ def advance(s: System) -> None:
 
 def note_changes(s: System) -> None:
     """Count the steps for which the inputs have rested. A change to one, or to a state, ends a stride."""
-    changed, was_set = not s.h > 0, False
-    for k in range(s.inputs):
-        now, before = s.given[k], s.last_given[k]
-        changed = changed or (now != before and (now == now or before == before))  # NaN is a value like any other
-        s.last_given[k] = now
+    changed, was_set = inputs_changed(s), False
     for i in range(s.n):
         was_set = was_set or s.x[i] != s.last_x[i]
     if was_set:
         for i in range(s.n):
             s.rounding[i], s.last_slope[i] = 0.0, 0.0
     s.rested += 1
-    if changed or was_set:
+    if changed or was_set or not s.h > 0:
         s.rested, s.stride_left, s.next_stride, s.stale = 0.0, 0.0, 0.0, 1.0
     s.reach = s.span * (1 + s.rested)
+
+
+def inputs_changed(s: System) -> bool:
+    """Inputs that change at every step are looked at only now and then. To assume a change is always safe."""
+    s.restless += 1
+    if _RESTLESS < s.restless < _RESTLESS + _UNWATCHED:
+        return True
+    changed = s.restless > _RESTLESS  # what was last seen is out of date
+    for k in range(s.inputs):
+        now, before = s.given[k], s.last_given[k]
+        changed = changed or (now != before and (now == now or before == before))  # NaN is a value like any other
+        s.last_given[k] = now
+    s.restless = 0.0 if not changed else _RESTLESS - 1 if s.restless > _RESTLESS else s.restless
+    return changed
 
 
 def cross_step(s: System) -> None:
@@ -73,7 +84,7 @@ def cross_step(s: System) -> None:
         elif attempts > _limits.SUB_STEPS:
             give_up(s, TOO_FAST)
     s.next_stride = 0.0
-    if attempts == 1:
+    if attempts == 1 and s.rested >= RESTED:
         plan_stride(s, 1.0, s.stiff)
 
 

@@ -16,7 +16,7 @@ from homeostat_sim._solver.switching import any_switch_changed
 from homeostat_sim._solver.system import STAGES, System, evaluate, relative_size, weighted
 from homeostat_sim._solver.tableaus import DORMAND_PRINCE_CURVE, ESDIRK5
 
-_RESTED = 3  # steps before the first stride. A stride is no longer than the rest so far, so little work is dropped.
+RESTED = 3  # steps before the first stride. A stride is no longer than the rest so far, so little work is dropped.
 # Explicit strides are cheap, and are taken on oscillations, in which errors add up. So they keep a tighter tolerance.
 _STRICTER = 100.0
 _DEFECT = 5.0  # the largest, as a multiple of the error allowed
@@ -28,7 +28,7 @@ def plan_stride(s: System, steps: float, stiff: float) -> None:
     """From the error of a sub-step that spanned so many steps."""
     growth = growth_for(s, 1.0 if stiff else _STRICTER)
     steps = steps if 1 <= growth <= 1.2 else floor(steps * growth)  # the same length keeps the factors
-    s.next_stride = steps if steps >= 2 and s.rested >= _RESTED else 0.0
+    s.next_stride = steps if steps >= 2 else 0.0
 
 
 def begin_stride(s: System) -> None:

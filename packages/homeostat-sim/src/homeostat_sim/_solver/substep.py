@@ -74,14 +74,16 @@ def try_step(s: System, h: float) -> float:
 
 def set_floors(s: System, h: float) -> None:
     """The error that is allowed in each state, besides that in proportion to its size at the sub-step's end."""
-    relative, of_peak, instant, damping = s.relative, s.of_peak, _INSTANT * s.horizon, h * s.stiff
+    of_start, of_peak, instant = s.relative * _OF_START, s.relative * s.of_peak, _INSTANT * s.horizon
     for i in range(s.n):
         size = abs(s.x[i])
         s.peak[i] = max(s.peak[i], size)
-        s.from_zero[i] = size < _ZERO or (s.from_zero[i] and size < _GROWN)
-        rounding = h * s.rounding[i] / (1 + damping * abs(s.jacobian[s.diagonal[i]]))
-        unknowable = TINY * s.from_zero[i] + rounding + instant * abs(s.last_slope[i])
-        s.floor[i] = relative * (_OF_START * size + of_peak * s.peak[i]) + unknowable
+        s.from_zero[i] = TINY if size < _ZERO else s.from_zero[i] if size < _GROWN else 0.0
+        rounding = h * s.rounding[i]
+        if s.stiff:  # a fast state forgets it
+            rounding /= 1 + h * abs(s.jacobian[s.diagonal[i]])
+        unknowable = s.from_zero[i] + rounding + instant * abs(s.last_slope[i])
+        s.floor[i] = of_start * size + of_peak * s.peak[i] + unknowable
 
 
 def growth_for(s: System, stricter: float) -> float:

@@ -75,11 +75,12 @@ class System(Workspace):
     peak = Array("n")
     floor = Array("n")  # the error allowed however small the state is
     rounding = Array("n")  # in each rate
-    from_zero = Array("n")  # whether it has been zero, and has hardly grown since
+    from_zero = Array("n")  # TINY if it has been zero and has hardly grown since, and else 0
     last_slope = Array("n")  # at the end of the last sub-step
 
     # Strides, and the inputs and states that the last step was left with.
     rested = Scalar()  # steps since any of those changed
+    restless = Scalar()  # steps in a row on which an input changed
     last_given = Array("room_for_inputs")
     last_x = Array("n")
     stride = Scalar()  # in steps, as are the next two

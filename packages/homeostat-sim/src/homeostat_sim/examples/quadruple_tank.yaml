@@ -5,7 +5,7 @@ models:
   tank:                               # centimetres and seconds
     parameters: {area: 28, a: 0.071}
     ports: {pumped: 0, from_above: 0}
-    states: {h: {initial: 0, min: 0}}
+    states: {h: {min: 0}}
     signals: {outflow: a * sqrt(2 * 981 * h)}
     rates: {h: (pumped + from_above - outflow) / area}
 units:

@@ -199,3 +199,11 @@ def test_an_override_of_an_element_counts_as_the_model_does():
     scenario = single(parameters={"k": [1, 2, 3]}, signals={"y": "k[1] + 10 * k[2]"})
     scenario["units"][0]["k"] = [4, 5, 6]
     assert simulate(load(scenario, overrides={"M.k[1]": 7}))["M.y"][0] == 57
+
+
+def test_a_plant_that_swings_between_two_steady_states_settles_in_the_one_that_a_run_ends_in():
+    rates = {"x": "v", "v": "x - x ** 3 - 0.1 * v"}
+    scenario = single(400, 400, states={"x": {"start": "steady"}, "v": {"start": "steady"}}, rates=rates)
+    grid = {"M.x": np.linspace(-3, 3.1, 12), "M.v": np.linspace(-3, 2.9, 12)}
+    ends = [sweep(scenario | {"init": init}, grid, measures=["M.x.final"])["M.x.final"] for init in ("steady", "none")]
+    assert ends[0] == pytest.approx(ends[1], abs=1e-5)

@@ -33,7 +33,8 @@ class SwitchExtraction(Extraction):
         self.name = name
         self.comparisons: list[Switch] = []
         self.layers: list[tuple[State, State]] = []  # the edge and width of each comparison, for the step program
-        self.corners: list[Switch] = []  # min, max, abs and limits: the rates do not jump there
+        self.corners: list[Switch] = []  # min, max and abs: the rates do not jump there
+        self.stops: list[Switch] = []  # limits, and the steps of floor
         self.floors: list[Value] = []
         self.finds_corners = True
         self.shares: set[Value] = set()
@@ -73,13 +74,13 @@ class SwitchExtraction(Extraction):
         """`floor(u)` keeps its level, and a sub-step ends where `u` leaves that at either side."""
         level = field("level", len(self.floors))
         self.floors.append(floor(u))
-        self.corners += [Switch(field("mode"), u - level - 1), Switch(field("mode"), level - u)]
+        self.stops += [Switch(field("mode"), u - level - 1), Switch(field("mode"), level - u)]
         return where(UNLOCKED, self.floors[-1], level)
 
     def limit(self, beyond: Value, rate: Value, outward: Value) -> Value:
         """The rate of a state that is `beyond` its limit by so much. It rests there while the rate points outward."""
         resting = field("mode")
-        self.corners.append(Switch(resting, where(resting, where(beyond < 0, -1, outward), beyond)))
+        self.stops.append(Switch(resting, where(resting, where(beyond < 0, -1, outward), beyond)))
         return where(resting, 0, rate)
 
     def comparison(self, value: Value, a: Value, b: Value) -> Value:

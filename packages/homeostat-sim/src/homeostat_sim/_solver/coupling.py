@@ -96,7 +96,7 @@ def _integrate_together(dependence: Dependence, group: int, signals: Sequence[Va
     jumps = [jump for jump in trace.jumps if next(iter(jump.sets)) in place]
     for_jumps = JumpExtraction(dependence, group, seen)
     outputs |= _jump_outputs(for_jumps, jumps)
-    switches = [*extract.comparisons, *for_jumps.triggers, *extract.corners]
+    switches = [*extract.comparisons, *for_jumps.triggers, *extract.corners, *extract.stops]
     for j, switch in enumerate(switches):
         switch.mode.info, outputs["gap", j] = ("mode", j), switch.gap
 
@@ -110,6 +110,7 @@ def _integrate_together(dependence: Dependence, group: int, signals: Sequence[Va
         switches=len(switches),
         may_slide=len(extract.comparisons),
         triggers=len(for_jumps.triggers),
+        corners=len(extract.corners),
         floors=len(extract.floors),
         jumps=len(jumps),
         may_pulse=int(not is_polynomial or bool(switches or jumps)),

@@ -18,7 +18,7 @@ from homeostat_sim._solver.tableaus import DORMAND_PRINCE_CURVE, ESDIRK5
 
 RESTED = 3  # steps before the first stride. A stride is no longer than the rest so far, so little work is dropped.
 # Explicit strides are cheap, and are taken on oscillations, in which errors add up. So they keep a tighter tolerance.
-_STRICTER = 100.0
+_STRICTER = 1000.0
 _DEFECT = 5.0  # the largest, as a multiple of the error allowed
 _TELLING = 0.3  # the share of a stride at which the curve's errors in value and in slope are both near their largest
 _END = 5  # the row of `curve` that has the stride's end

@@ -20,7 +20,8 @@ from homeostat_sim._solver.tableaus import DORMAND_PRINCE, ESDIRK5, inner_stages
 
 SHORT = 1e-13  # a sub-step, as a share of the horizon
 _INSTANT = 1e-14  # likewise: a shift in time that is lost in rounding
-_ZERO, _GROWN = 1e-280, 1e-22  # a state is leaving zero from when it is below the one until it is above the other
+_GROWN = 1e-22  # a state that was zero has left it once it is above this
+_UNDERFLOW = 1e-290
 _OF_START = 1e-3  # a state that ends a sub-step near zero is judged against this share of what it began with
 _BETWEEN_MEASURES = 24.0  # sub-steps
 
@@ -78,11 +79,11 @@ def set_floors(s: System, h: float) -> None:
     for i in range(s.n):
         size = abs(s.x[i])
         s.peak[i] = max(s.peak[i], size)
-        s.from_zero[i] = TINY if size < _ZERO else s.from_zero[i] if size < _GROWN else 0.0
+        s.from_zero[i] = TINY if size == 0 else s.from_zero[i] if size < _GROWN else 0.0
         rounding = h * s.rounding[i]
         if s.stiff:  # a fast state forgets it
             rounding /= 1 + h * abs(s.jacobian[s.diagonal[i]])
-        unknowable = s.from_zero[i] + rounding + instant * abs(s.last_slope[i])
+        unknowable = _UNDERFLOW + s.from_zero[i] + rounding + instant * abs(s.last_slope[i])
         s.floor[i] = of_start * size + of_peak * s.peak[i] + unknowable
 
 

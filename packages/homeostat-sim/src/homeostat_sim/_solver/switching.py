@@ -84,6 +84,10 @@ def any_switch_changed(s: System) -> bool:
 
 
 def mode_for(s: System, j: int, gap: float) -> float:
+    if s.may_rest > 0 and s.deadband > 0:
+        is_corner = 0 <= j - s.may_slide - s.triggers < s.corners
+        if is_corner and abs(gap) < s.deadband * s.gap_size[j]:
+            return s.mode[j]  # type: ignore[no-any-return]
     above = gap - s.edge[j]
     return OFF if not above > 0 else ON if above > s.width[j] else SLIDING
 

@@ -18,7 +18,8 @@ class System(Workspace):
     n = Count()
     switches = Count(optional=True)
     may_slide = Count()  # the switches that come first are the comparisons in the rates
-    triggers = Count()  # then come those in the conditions of jumps, and last min, max, floor and limits
+    triggers = Count()  # then come those in the conditions of jumps
+    corners = Count()  # then those of min, max and abs, and last the limits and the steps of floor
     floors = Count(optional=True)
     jumps = Count(optional=True)
     may_rest = Count(optional=True)  # 1 if the plant is settled before it runs
@@ -104,6 +105,12 @@ class System(Workspace):
     # The search for rest.
     first = Array("n")
     rest = Array("n")
+    heading = Array("n")  # the way in which each state last moved noticeably
+    turns = Array("n")  # how often that has changed
+    boldness = Scalar()  # the share by which the next rough sub-step may be longer
+    deadband = Scalar()  # a corner keeps its mode while its gap is within this share of its size
+    slowest = Scalar()  # the least speed so far
+    is_sensitive = Scalar()  # the path may have passed close to the border between two steady states
 
     # The sub-step being tried. Stage 0 is its start, and the last stage its end.
     slopes = Array("n", STAGES)
@@ -143,9 +150,14 @@ def evaluate(s: System) -> None:
         for i in range(s.n):
             total += s.rate[i]
         if not abs(total) < inf:  # as in `sqrt(h) if h > 0 else 0`, the branch has no value there
-            s.unlocked = 1.0
-            s.evaluate()
-            s.unlocked = 0.0
+            evaluate_afresh(s)
+
+
+def evaluate_afresh(s: System) -> None:
+    """With each comparison made at `point`, whatever its mode."""
+    s.unlocked = 1.0
+    s.evaluate()
+    s.unlocked = 0.0
 
 
 def keep(s: System, stage: int) -> None:

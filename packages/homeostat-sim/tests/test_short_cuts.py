@@ -91,3 +91,18 @@ def test_a_plant_that_differs_in_drawn_numbers_is_not_loaded_again(builds):
     for plant, episode in enumerate(quick, 1):
         loaded = Episodes(load(scenario, plant=plant), ()).episode(0, (plant, 0))
         np.testing.assert_array_equal(episode.start.slots, loaded.start.slots)
+
+
+def test_a_range_gives_the_numbers_of_its_elements_written_one_by_one():
+    text = "k[@] * (x[@-1] - x[@]) / 2 - exp(-a * @) * x[@] ** 3 + (0.1 if @ > 3 else abs(x[@-2+1])) - -sin(a) * sqrt(x[@])"
+    model = {"parameters": {"a": 0.3, "k[1..6]": 2}, "states": {"x[1..6]": 1}}
+    ranges = {"x[i in 2..6]": text.replace("@", "i")}
+    one_by_one = {f"x[{i}]": text.replace("@", str(i)) for i in range(2, 7)}
+    runs = []
+    for rates in (ranges, one_by_one):
+        scenario = single(**model, rates={"x[1]": "-x[1] / 9"} | rates)
+        scenario["units"].append({"id": "N", "template": "m", "a": 0.7})
+        runs.append(simulate(scenario))
+    for name in runs[0]:
+        assert runs[0][name] == pytest.approx(runs[1][name], rel=1e-9)
+    assert {*runs[0].graph} == {*runs[1].graph}

@@ -12,6 +12,7 @@ assigned once.
 import ast
 import builtins
 import inspect
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -428,11 +429,14 @@ class _Function:
         return name
 
 
-@cache
 def _parse(function: Callable[..., Any]) -> ast.FunctionDef:
-    (tree,) = ast.parse(inspect.getsource(function)).body
-    assert isinstance(tree, ast.FunctionDef)
-    return tree
+    return _functions_in(function.__module__)[function.__name__]
+
+
+@cache
+def _functions_in(module: str) -> dict[str, ast.FunctionDef]:
+    tree = ast.parse(inspect.getsource(sys.modules[module]))
+    return {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
 
 
 @cache

@@ -21,6 +21,7 @@ from homeostat_sim._program.expressions import (
     parse_expression,
     parse_tree,
 )
+from homeostat_sim._program.ranges import RangeReader
 from homeostat_sim._scenario.document import Findings
 from homeostat_sim._scenario.models import ModelEntry, StateEntry, parse_numbers
 from homeostat_sim._scenario.scalars import parse_number
@@ -131,6 +132,8 @@ class _Reader:
         self.group_of: dict[str, str] = {}  # by name without its indices, and how many those are
         self.elements: dict[tuple[str, str], list[tuple[str, Mapping[str, int]]]] = {}  # by group and key
         self.unreadable = False
+        self.firsts: dict[tuple[object, ...], Expression] = {}
+        self.ranges: dict[tuple[object, ...], RangeReader] = {}
 
     def declare(self, sizes: Mapping[str, Any]) -> None:
         model, stems = self.model, size_parameters(self.entry)
@@ -196,7 +199,16 @@ class _Reader:
         check_terms(self.model.terms)
 
     def parse(self, text: str, known: Mapping[str, Any], indices: Mapping[str, int]) -> Expression:
-        expression = parse_expression(text, Vocabulary(known, self.fixed, indices, "Declare it under `parameters`."))
+        """The elements of an array come here one by one, with the same text."""
+        if (first := self.firsts.get(key := (text, known is self.names, *indices))) is None:
+            vocabulary = Vocabulary(known, self.fixed, indices, "Declare it under `parameters`.")
+            expression = self.firsts[key] = parse_expression(text, vocabulary)
+        elif indices:
+            if key not in self.ranges:
+                self.ranges[key] = RangeReader(first)
+            expression = self.ranges[key].element(indices)
+        else:
+            expression = first
         self.count(expression.terms + _OVERHEAD)
         return expression
 

@@ -127,13 +127,17 @@ class Expression:
 
 
 def parse_expression(text: str, vocabulary: Vocabulary) -> Expression:
+    return read_tree(parse_tree(text), vocabulary)
+
+
+def read_tree(tree: ast.expr, vocabulary: Vocabulary) -> Expression:
     names = set()
 
     def note(name: str) -> Value:
         names.add(name)
         return _ZERO
 
-    tree, reader = parse_tree(text), _Reader(note)
+    reader = _Reader(note)
     reader.value(tree, vocabulary, 0)
     return Expression(tree, vocabulary, frozenset(names), reader.terms, tuple(reader.increasing))
 
@@ -163,7 +167,7 @@ def index_names(tree: ast.expr) -> Iterator[str]:
     """The names in its indices and ranges."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Subscript | ast.comprehension):
-            yield from _names_in(node.slice if isinstance(node, ast.Subscript) else node.iter)
+            yield from names_in(node.slice if isinstance(node, ast.Subscript) else node.iter)
 
 
 def elements_named(tree: ast.expr, vocabulary: Vocabulary, depth: int = 0) -> list[tuple[str, Vocabulary]]:
@@ -203,8 +207,9 @@ def check_increasing(points: list[float], name: str) -> None:
             raise Invalid("out_of_range", reason, "Sort the points, and their values with them.")
 
 
-def _names_in(tree: ast.AST) -> set[str]:
-    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+@lru_cache(maxsize=4096)
+def names_in(tree: ast.AST) -> frozenset[str]:
+    return frozenset(node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
 
 
 def _range(tree: ast.expr, vocabulary: Vocabulary, depth: int) -> range:
@@ -216,13 +221,8 @@ def _range(tree: ast.expr, vocabulary: Vocabulary, depth: int) -> range:
 
 
 def _whole(tree: ast.expr, vocabulary: Vocabulary, depth: int) -> int:
-    match tree:  # nearly every index is one of these, and a large array has thousands
-        case ast.Name(id=index) if index in vocabulary.indices:
-            return vocabulary.indices[index]
-        case ast.BinOp(ast.Name(id=index), ast.Add() | ast.Sub() as op, ast.Constant(value=1)) if (
-            index in vocabulary.indices
-        ):
-            return vocabulary.indices[index] + (1 if isinstance(op, ast.Add) else -1)
+    if isinstance(tree, ast.Name) and tree.id in vocabulary.indices:
+        return vocabulary.indices[tree.id]
     number = _fixed_value(tree, vocabulary, depth)
     if not (abs(number) < 1e9 and number.is_integer()):
         raise Invalid("not_an_integer", f"an index comes out as {number:g}", "Make it a whole number.")
@@ -289,7 +289,7 @@ class _Reader:
                 return v.lift(reduce(operator.and_, [_OPERATORS[type(op)](*pair) for op, pair in pairs]))
             case ast.IfExp(test, body, orelse):
                 # Decided now where it can be, since the other branch may reach past the end of an array.
-                if vocabulary.indices and _names_in(test) <= {*vocabulary.indices, *vocabulary.fixed}:
+                if vocabulary.indices and all(n in vocabulary.indices or n in vocabulary.fixed for n in names_in(test)):
                     return each(body if _fixed_value(test, vocabulary, depth) else orelse)[0]
                 return v.where(*each(test, body, orelse))
             case ast.Call(ast.Name(id="sum"), args, []):
@@ -329,7 +329,7 @@ class _Reader:
             raise Invalid("conflict", reason, "Give two points or more, and one value for each.")
         if isinstance(args[1], ast.Name):
             self.increasing.append(tuple(vocabulary.elements(args[1].id)))
-        elif not _names_in(args[1]):
+        elif not names_in(args[1]):
             check_increasing(list(map(_Arithmetic(), xs)), ast.unparse(args[1]))
         self.terms += 8 * len(xs)
         reached = [v.at_most(x, point) for point in xs]

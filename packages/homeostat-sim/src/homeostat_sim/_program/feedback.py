@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import chain, filterfalse
 
+from homeostat_sim._program.elements import Element
 from homeostat_sim._program.trace import Continuous, State, Trace, Unknown
 from homeostat_sim._program.values import Value
 
@@ -62,6 +63,8 @@ def upstream(start: Iterable[Value], causes: Callable[[Value], Iterable[Value]])
 
 
 def _causes(trace: Trace, value: Value) -> Iterable[Value]:
+    if isinstance(value, Element):
+        return value.leaves
     if isinstance(value, State):
         return (value.rate if isinstance(value, Continuous) else value.next,)
     if isinstance(value, Unknown):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from homeostat_sim._program.elements import Element
 from homeostat_sim._program.initial import InitialValues
 from homeostat_sim._program.operations import CONDITIONS, OPERATIONS
 from homeostat_sim._program.program import (
@@ -91,6 +92,11 @@ class Lowering(Walk[int]):
                 writes.append((self(ring.position), self(ring.value)))
 
     def visit(self, value: Value) -> Visit[int]:
+        if isinstance(value, Element):
+            leaves = []
+            for leaf in value.leaves:
+                leaves.append((yield leaf))
+            return value.stencil.apply(leaves, self.pure)
         if isinstance(value, State):
             self.states[value] = self.allocate(self.initial(value))
             self.pending.append(value)
@@ -150,7 +156,10 @@ class Lowering(Walk[int]):
         return self.emit(Instruction("call", (), (call.routine, first)), _STEP)
 
     def pure(self, op: str, *args: int) -> int:
-        known = [self.constants.get(arg) for arg in args]
+        constants, scope_of = self.constants, self.scope_of
+        if len(args) == 2 and args[0] not in constants and args[1] not in constants:  # most, so it is kept quick
+            return self.emit(Instruction(op, args), max(scope_of[args[0]], scope_of[args[1]]))
+        known = [constants.get(arg) for arg in args]
         if None not in known:
             return self.constant(OPERATIONS[op](*known))
         # Only identities that are exact, so that pruning never changes a lane's numbers.

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from homeostat_sim._program.elements import Element
 from homeostat_sim._program.operations import CONDITIONS
 from homeostat_sim._program.trace import State
 from homeostat_sim._program.values import Value, clip, equal, floor, is_nan, lift, where
@@ -40,7 +41,7 @@ class SwitchExtraction(Extraction):
         self.shares: set[Value] = set()
 
     def visit(self, value: Value) -> Visit[Value]:
-        if value.op == "where" and _is_min_or_max(value) and self.varies(value):
+        if not isinstance(value, Element) and value.op == "where" and _is_min_or_max(value) and self.varies(value):
             smaller, larger = value.args[0].args
             gap = (yield larger) - (yield smaller)
             return where(self.corner(gap), (yield value.args[1]), (yield value.args[2]))

@@ -5,6 +5,7 @@ from functools import reduce
 from operator import mul
 from typing import Any
 
+from homeostat_sim._program.elements import Element
 from homeostat_sim._program.lowering import Lowering
 from homeostat_sim._program.operations import OPERATIONS
 from homeostat_sim._program.program import Program
@@ -24,6 +25,8 @@ def field(name: str, index: int = 0) -> Value:
 
 def instant_causes(trace: Trace, value: Value) -> tuple[Value, ...]:
     """What `value` follows within a step. Blocks with memory take their inputs once a step, so they have none."""
+    if isinstance(value, Element):
+        return value.leaves
     if value.op == "wire":
         source = trace.signals[value.info]
         return (source,) if value.info in trace.instant or source.op == "wire" else ()
@@ -63,10 +66,22 @@ class Extraction(Walk[Value]):
         if not self.varies(value):
             self.inputs += value.op != "const"
             return value if value.op == "const" else Value("input", (), value)
+        # An element is written out if a part of it could be computed once a step.
+        if isinstance(value, Element) and all(map(self.varies, value.leaves[value.stencil.shared :])):
+            return (yield from self.copy_element(value))
         args = []
-        for cause in instant_causes(self.trace, value):
+        for cause in value.args if isinstance(value, Element) else instant_causes(self.trace, value):
             args.append((yield cause))
         return args[0] if value.op in _PASSED_ON else self.copy(value, args)
+
+    def copy_element(self, element: Element) -> Visit[Value]:
+        leaves = []
+        for leaf in element.leaves:
+            leaves.append((yield leaf))
+        for op, args in element.stencil.steps if self.is_polynomial else ():
+            by_constant = op == "div" and args[1] < len(leaves) and not self.varies(element.leaves[args[1]])
+            self.is_polynomial &= op in _POLYNOMIAL or by_constant
+        return Element(element.stencil, leaves)
 
     def copy(self, value: Value, args: list[Value]) -> Value:
         if isinstance(value, Call):
@@ -96,6 +111,8 @@ class Equations(Lowering):
         self.program = Program(tuple(self.instructions), (), order, len(self.memory), 0, ())
 
     def visit(self, value: Value) -> Visit[int]:
+        if isinstance(value, Element):
+            return (yield from super().visit(value))
         if value.op == "field":
             return self.load(self.fields[value.info[0]] + value.info[1])
         if value.op == "input":

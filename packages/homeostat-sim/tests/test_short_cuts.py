@@ -94,7 +94,8 @@ def test_a_plant_that_differs_in_drawn_numbers_is_not_loaded_again(builds):
 
 
 def test_a_range_gives_the_numbers_of_its_elements_written_one_by_one():
-    text = "k[@] * (x[@-1] - x[@]) / 2 - exp(-a * @) * x[@] ** 3 + (0.1 if @ > 3 else abs(x[@-2+1])) - -sin(a) * sqrt(x[@])"
+    text = "k[@] * (x[@-1] - x[@]) / 2 - exp(-a * @) * x[@] ** 3"
+    text += " + (0.1 if @ > 3 else abs(x[@-2+1])) - -sin(a) * sqrt(x[@])"
     model = {"parameters": {"a": 0.3, "k[1..6]": 2}, "states": {"x[1..6]": 1}}
     ranges = {"x[i in 2..6]": text.replace("@", "i")}
     one_by_one = {f"x[{i}]": text.replace("@", str(i)) for i in range(2, 7)}

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from homeostat_sim._collection import collection_paused
 from homeostat_sim._kernel.function import ARGUMENTS, LIBM, EquationsFunction, Function, equations_arguments
 from homeostat_sim._kernel.rolling import Repeat, rolled
-from homeostat_sim._kernel.translator import field_table, routine_address
+from homeostat_sim._kernel.routines import field_table, routine_address
 from homeostat_sim._kernel.types import Types
 from homeostat_sim._program.program import INTERRUPT_SLOT, Program
 from homeostat_sim._program.routine import Routine

@@ -11,19 +11,16 @@ assigned once.
 
 import ast
 import builtins
-import inspect
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache, reduce
+from functools import reduce
 from itertools import count, pairwise
-from types import CodeType
 from typing import Any, NamedTuple
 
-from homeostat_sim._kernel.native import Native
+from homeostat_sim._kernel.syntax import bytecode_of, calls_a_routine, may_jump, names_in, return_type, syntax_of
 from homeostat_sim._kernel.types import INTRINSICS, Types
-from homeostat_sim._program.routine import Array, Count, Routine, Scalar, Table, Workspace, declared
+from homeostat_sim._program.routine import Array, Count, Scalar, Table, Workspace, declared
 
 _ON_FLOATS = {ast.Add: "fadd", ast.Sub: "fsub", ast.Mult: "fmul", ast.Div: "fdiv"}
 _ON_INTS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul"}
@@ -35,30 +32,8 @@ _COMPARISONS = {  # for floats, and for ints
     ast.Eq: ("oeq", "eq"),
     ast.NotEq: ("une", "ne"),
 }
+_SHORT = 100  # lines
 _CONTEXT = "ptr %memory, ptr %scratch, ptr %fields, ptr %equations"
-
-
-_COMPILED: dict[tuple[Callable[[Any], None], frozenset[str], int], Native] = {}
-
-
-def routine_address(routine: Routine, width: int) -> int:
-    """Where the native routine is. It reads its sizes from `field_table`, so one serves many plants in the process."""
-    if (key := (routine.function, routine.absent, width)) not in _COMPILED:
-        module = _Module(routine.kind, routine.absent, Types(width))
-        module.define(routine.function, ())
-        _COMPILED.setdefault(key, Native("\n".join(module.texts), tidy=True))
-    return _COMPILED[key].address
-
-
-def field_table(routine: Routine) -> list[int]:
-    """One entry for each field: a count, a slot, or the place further on where a table's numbers follow."""
-    entries = [routine.fields[name] for name in declared(routine.kind)]
-    tables: list[int] = []
-    for i, entry in enumerate(entries):
-        if isinstance(entry, tuple):
-            entries[i] = len(entries) + len(tables)
-            tables += entry
-    return entries + tables
 
 
 class _Code(NamedTuple):
@@ -69,12 +44,13 @@ class _Code(NamedTuple):
 
 
 @dataclass
-class _Module:
+class RoutineText:
     kind: type[Workspace]
     absent: frozenset[str]
     types: Types
     names: dict[tuple[Any, ...], str] = field(default_factory=dict)
     texts: list[str] = field(default_factory=list)
+    inlined: dict[str, int] = field(default_factory=dict)  # the lines of each function that is copied into its callers
 
     def define(self, function: Callable[..., Any], arguments: Sequence[Any]) -> str:
         """The name of `function`, compiled for these constant arguments. The first to be defined is `run`."""
@@ -97,14 +73,14 @@ class _Loop(NamedTuple):
 
 
 class _Function:
-    def __init__(self, module: _Module, function: Callable[..., Any]) -> None:
+    def __init__(self, module: RoutineText, function: Callable[..., Any]) -> None:
         self.module, self.types, self.masked = module, module.types, module.types.width > 1
-        self.tree, self.globals = _parse(function), vars(builtins) | function.__globals__
-        self.returns = _returned(function)
+        self.tree, self.globals = syntax_of(function), vars(builtins) | function.__globals__
+        self.returns = return_type(function)
         self.llvm = {"float": self.types.real, "bool": self.types.flag, "int": "i64", "array": "ptr", "None": "void"}
         self.entry: list[str] = []
         self.lines: list[str] = []
-        self.serial = count()
+        self.serial, self.copied = count(), 0
         self.names: dict[str, Any] = {}
         self.fields: dict[str, _Code] = {}
         self.loops: list[_Loop] = []
@@ -125,8 +101,9 @@ class _Function:
         self.block(self.tree.body)
         self.begin("exit")
         result = "" if self.returns == "None" else self.load(self.returns, self.result)
-        short = len(self.tree.body) <= 4 and len(self.lines) < 100
-        linkage, inline = ("", "") if name == "@run" else ("internal ", "alwaysinline " * short)
+        linkage, inline = "" if name == "@run" else "internal ", ""
+        if linkage and len(self.tree.body) <= 4 and (size := len(self.lines) + self.copied) < _SHORT:
+            self.module.inlined[name], inline = size, "alwaysinline "
         head = f"define {linkage}{self.llvm[self.returns]} {name}({', '.join(signature)}) {inline}nounwind {{"
         return "\n".join([head, *self.entry, *self.lines, f"ret {self.llvm[self.returns]} {result}\n}}"])
 
@@ -136,7 +113,7 @@ class _Function:
         end = self.label()
         for statement in statements:
             self.statement(statement)
-            if self.masked and _jumps(statement) and statement is not statements[-1]:
+            if self.masked and may_jump(statement) and statement is not statements[-1]:
                 self.go_on_if(self.any(self.active()), end)
         self.begin(end)
 
@@ -201,11 +178,11 @@ class _Function:
                 self.block(statements)
                 self.begin(skip)
             self.gather(after, self.active())
-        self.activate(self.load("bool", after) if any(map(_jumps, [*body, *orelse])) else before)
+        self.activate(self.load("bool", after) if any(map(may_jump, [*body, *orelse])) else before)
 
     def count_through(self, name: str, limits: list[str], body: Sequence[ast.stmt]) -> None:
         first, stop, step = ["0", *limits, "1"] if len(limits) == 1 else [*limits, "1"][:3]
-        counter, jumps = self.variable("int"), any(map(_jumps, body))
+        counter, jumps = self.variable("int"), any(map(may_jump, body))
         self.lines.append(f"store i64 {first}, ptr {counter}")
         with self.loop(jumps) as loop:
             self.names[name] = index = _Code("int", self.load("int", counter))
@@ -242,8 +219,8 @@ class _Function:
     # Expressions
 
     def value(self, node: ast.expr) -> Any:
-        if not any(isinstance(self.names.get(name), _Code) for name in _names(node)):
-            return eval(_compiled(node), self.globals, self.names)
+        if not any(isinstance(self.names.get(name), _Code) for name in names_in(node)):
+            return eval(bytecode_of(node), self.globals, self.names)
         match node:
             case ast.Name(name):
                 kind, text = self.names[name]
@@ -289,7 +266,7 @@ class _Function:
 
     def eager(self, node: ast.expr) -> Any:
         """An operand that Python might skip, and that is always computed here."""
-        if any(isinstance(inner, ast.Call) and _is_routine(inner) for inner in ast.walk(node)):
+        if any(isinstance(inner, ast.Call) and calls_a_routine(inner) for inner in ast.walk(node)):
             raise SyntaxError(f"the call in `{ast.unparse(node)}` needs an `if` statement")
         return self.value(node)
 
@@ -305,8 +282,9 @@ class _Function:
         numbers = {float: self.real, int: self.integer, bool: self.flag}
         arguments = [_Code(_kind(a), numbers[type(a)](a)) if type(a) in numbers else a for a in arguments[1:]]
         passed = "".join(f", {self.llvm[a.kind]} {a.text}" for a in arguments if isinstance(a, _Code))
-        returns, callee = _returned(function), self.module.define(function, arguments)
+        returns, callee = return_type(function), self.module.define(function, arguments)
         text = f"call {self.llvm[returns]} {callee}({_CONTEXT}, {self.types.flag} {self.active()}{passed})"
+        self.copied += self.module.inlined.get(callee, 0)
         if returns != "None":
             return _Code(returns, self.let(text))
         self.lines.append(text)
@@ -427,45 +405,6 @@ class _Function:
         name = f"%v{next(self.serial)}"
         self.lines.append(f"{name} = {expression}")
         return name
-
-
-def _parse(function: Callable[..., Any]) -> ast.FunctionDef:
-    return _functions_in(function.__module__)[function.__name__]
-
-
-@cache
-def _functions_in(module: str) -> dict[str, ast.FunctionDef]:
-    tree = ast.parse(inspect.getsource(sys.modules[module]))
-    return {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
-
-
-@cache
-def _compiled(node: ast.expr) -> CodeType:
-    return compile(ast.Expression(node), "<routine>", "eval")
-
-
-@cache
-def _names(node: ast.expr) -> frozenset[str]:
-    if isinstance(node, ast.Name):
-        return frozenset([node.id])
-    return frozenset().union(*map(_names, ast.iter_child_nodes(node)))
-
-
-@cache
-def _jumps(node: ast.stmt) -> bool:
-    """Whether lanes that begin this statement may not reach the next."""
-    if isinstance(node, ast.For | ast.While):
-        return any(isinstance(inner, ast.Return) for inner in ast.walk(node))
-    inner = [*node.body, *node.orelse] if isinstance(node, ast.If) else []
-    return isinstance(node, ast.Return | ast.Break | ast.Continue) or any(map(_jumps, inner))
-
-
-def _is_routine(call: ast.Call) -> bool:
-    return not (isinstance(call.func, ast.Name) and call.func.id in {"min", "max", *INTRINSICS})
-
-
-def _returned(function: Callable[..., Any]) -> str:
-    return str(getattr(function.__annotations__["return"], "__name__", None))
 
 
 def _kind(value: Any) -> str:

@@ -96,8 +96,9 @@ def sweep(
 ) -> Sweep:
     """Run every combination of {address: values}, or each of a list of {address: value}.
 
-    A measure is LOOP.iae or another of the loop measures; SIGNAL.mean, .std, .min, .max or .final, over every step;
-    or a function of a point's `Run`. Raises ScenarioError if an address or a measure is wrong, or no point is valid.
+    A measure is LOOP.iae or another of the loop measures; SIGNAL.mean, .std, .min or .max, over every step;
+    SIGNAL.final, at `duration`; or a function of a point's `Run`.
+    Raises ScenarioError if an address or a measure is wrong, or no point is valid.
     """
     options = options or Options()
     columns, shape = _columns(points)

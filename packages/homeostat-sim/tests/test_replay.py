@@ -77,14 +77,14 @@ def test_an_unknown_time_zone_is_refused(zone, fix):
 
 
 def test_a_file_is_read_once_for_all_its_tags_and_never_served_stale(tmp_path, monkeypatch):
-    path, decoded, decode = tmp_path / "a.csv", [], record.decode
-    monkeypatch.setattr(record, "decode", lambda data: decoded.append(data) or decode(data))
+    path, parsed, parse = tmp_path / "a.csv", [], record.CsvTable
+    monkeypatch.setattr(record, "CsvTable", lambda *given: parsed.append(given) or parse(*given))
     sources = [{"target": name, "source": {"kind": "file", "path": path, "column": name}} for name in "abc"]
     for value in (71, 72):
         path.write_text(f"time_s,a,b,c\n0,1,2,{value}\n")
         os.utime(path, (0, 0))  # as `cp -p` or an archive would leave it
         assert [simulate({"duration": 1, "exogenous": sources})["c"][0] for _ in range(2)] == [value] * 2
-    assert len(decoded) == 2
+    assert len(parsed) == 2
 
 
 START = datetime(2024, 10, 27, 0, 59, 59, tzinfo=UTC)

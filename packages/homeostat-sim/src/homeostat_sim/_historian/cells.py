@@ -58,11 +58,11 @@ class Cells:
     def text(self, row: int) -> str:
         return str(self.array[int(row)].as_py()).strip()
 
-    def data(self) -> tuple[bytes, NDArray[np.int32]]:
-        """What `from_bytes` takes."""
+    def data(self) -> tuple[Bytes, NDArray[np.int32]]:
+        """A view of the bytes, and the offsets into it."""
         _, ends, data = self.array.buffers()
         offsets = np.frombuffer(ends, np.int32, len(self) + 1, 4 * self.array.offset)
-        return data[int(offsets[0]) : int(offsets[-1])].to_pybytes(), offsets - offsets[0]
+        return np.frombuffer(data, np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0] if offsets[0] else offsets
 
     def floats(self) -> Floats:
         """Of cells that are written as Python writes numbers."""
@@ -71,7 +71,7 @@ class Cells:
     def layouts(self) -> Iterator["Layout"]:
         if len(self):
             data, offsets = self.data()
-            shapes = Cells.from_bytes(data.translate(_DIGITS_AS_ZEROS), offsets).array.dictionary_encode()
+            shapes = Cells.from_bytes(data.tobytes().translate(_DIGITS_AS_ZEROS), offsets).array.dictionary_encode()
             for rows in _groups(np.from_dlpack(shapes.indices)):
                 yield Layout(self, rows)
 
@@ -108,7 +108,7 @@ class Layout:
     @cached_property
     def digits(self) -> list[Bytes]:
         """The first digit of every cell, then the second, and so on."""
-        matrix = np.frombuffer(self.cells.data()[0], np.uint8).reshape(len(self.rows), -1)
+        matrix = self.cells.data()[0].reshape(len(self.rows), -1)
         found, position = [], 0
         for character in matrix[0].tobytes().decode():
             if "0" <= character <= "9":
@@ -117,6 +117,15 @@ class Layout:
                 found.append(np.full(len(self.rows), int(character), np.uint8))
             position += len(character.encode())
         return found
+
+    def starts_with_zero(self) -> Mask:
+        """Whether the first digit of each cell is 0."""
+        example = self.column.array[int(self.rows[0])].as_py()
+        if not example.isascii():
+            return np.asarray(self.digits[0] == 0)
+        data, offsets = self.column.data()
+        first = next(position for position, character in enumerate(example) if character.isdigit())
+        return np.asarray(data[offsets[self.rows] + first] == ord("0"))
 
     def respelt(self, example: str) -> Cells:
         """The cells as they would be if the first were `example`, which has its leading digits in ASCII."""

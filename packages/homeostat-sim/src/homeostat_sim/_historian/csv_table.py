@@ -17,6 +17,8 @@ from homeostat_sim._historian.model import HistoryError, Ints, Mask
 from homeostat_sim._historian.stamps import read_stamps
 from homeostat_sim._historian.table import Table, check_size
 
+_BLOCK_BYTES = 2**23  # more than any header may have, and so any sensible row
+
 
 def csv_rows(
     text: bytes, separator: str, after_line: int = 0, *, strict: bool = False
@@ -97,7 +99,7 @@ def _without_padding(text: bytes, separator: str) -> bytes:
     """Arrow takes each space between columns for a separator, and a quotation mark after a space for text."""
     if separator == " ":
         return re.sub(rb"(?m)^ +| +$| +(?= )", b"", text)
-    if b' "' in text:
+    if b'"' in text and b' "' in text:  # the first search is many times as fast
         return re.sub(rb'(?m)(^|%s) +"' % re.escape(separator.encode()), rb'\1"', text)
     return text
 
@@ -130,12 +132,16 @@ def _rows_of_width(text: bytes, separator: str, width: int) -> tuple[list[Cells]
         return "skip"
 
     names = [str(index) for index in range(width)]
-    table = arrow_csv.read_csv(
-        pa.BufferReader(text),
-        arrow_csv.ReadOptions(use_threads=False, block_size=len(text) + 1, column_names=names),
-        arrow_csv.ParseOptions(
-            delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
-        ),
-        arrow_csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
-    )
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(text),
+            arrow_csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, column_names=names),
+            arrow_csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+            ),
+            arrow_csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        fix = "close any quotation mark that is left open, or export the file again"
+        raise HistoryError(f"a row is over {_BLOCK_BYTES >> 20} MB long", fix) from None
     return [Cells(column.combine_chunks()) if len(column) else Cells.of([]) for column in table.columns], others

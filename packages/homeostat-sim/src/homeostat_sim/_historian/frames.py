@@ -48,7 +48,7 @@ class Frame(Table):
         for column in self._columns:
             if isinstance(column, Cells):
                 data, offsets = column.data()
-                digest.update(data + offsets.tobytes())
+                digest.update(data.tobytes() + offsets.tobytes())
             else:
                 digest.update(column.values.dtype.str.encode() + column.values.tobytes() + column.zone.encode())
         return digest.hexdigest()

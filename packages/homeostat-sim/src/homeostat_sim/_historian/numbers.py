@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from homeostat_sim._historian.cells import LONGEST, Cells, Column, Layout, Typed, whole_number
 from homeostat_sim._historian.model import Floats, HistoryError, Ints, Mark, Mask, quote
 
+_SAMPLE = 5000  # rows in which a decimal point is looked for
 _MARKS: tuple[Mark, ...] = (".", ",")
 _SPELLINGS = {
     mark: re.compile(rf"[+-]?(?=[{mark}]?\d)([1-9]\d{{0,2}}([{other} ']\d{{3}})+|\d*)([{mark}]\d*)?([eE][+-]?\d+)?")
@@ -63,6 +65,10 @@ def read_numbers(column: Column, lines: Ints, convention: Convention, notes: lis
     """NaN stands for a gap."""
     if isinstance(column, Typed):
         return np.where(find_gaps(column) | column.is_time, np.nan, column.values.astype(float))
+    if (convention.decimal or marks_used(column[:_SAMPLE])) in (".", {"."}):
+        with suppress(ValueError):  # most columns are written just as Arrow reads them, which is three times as fast
+            if np.isfinite(numbers := column.floats()).all():
+                return numbers.copy()
     layouts = (layout for layout in _number_layouts(column) if not _STATUS.fullmatch(layout.example))
     groups = [_Group(layout, _tidy(layout.example), int(lines[layout.rows[0]])) for layout in layouts]
     groups = _without_unit(sorted(groups, key=lambda group: group.line), notes)
@@ -88,8 +94,8 @@ def _not_finite(text: str, line: int) -> HistoryError:
 
 def _number_layouts(cells: Cells) -> Iterator[Layout]:
     for layout in cells.layouts():
-        if _MAY_HAVE_THOUSANDS.match(_tidy(layout.example)) and not layout.digits[0].all():
-            yield from layout.split(layout.digits[0] == 0)
+        if _MAY_HAVE_THOUSANDS.match(_tidy(layout.example)) and (is_zero := layout.starts_with_zero()).any():
+            yield from layout.split(is_zero)
         else:
             yield layout
 

@@ -1,7 +1,7 @@
 """What an export says about the quality of its values."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
@@ -59,7 +59,7 @@ def are_missing(values: Floats, markers: Sequence[float]) -> Mask:
     return found
 
 
-def find_markers(values: Floats, lines: Ints) -> HistoryError | None:
+def find_markers(values: Floats, line_of: Callable[[int], int]) -> HistoryError | None:
     """The error for a well-known marker that stands apart from the other values. A counter may pass through 9999."""
     sizes = np.abs(values)
     large = np.flatnonzero(sizes >= _MARKERS.min())
@@ -78,7 +78,7 @@ def find_markers(values: Floats, lines: Ints) -> HistoryError | None:
         listed = ", ".join(f"{marker:.10g}" for marker in found[:5])
         reason = f"{listed} may stand for a missing value"
         fix = f"set `missing: [{listed}]` to leave such rows out, or `missing: []` if all values are real"
-        return HistoryError(reason, fix, int(lines[np.isin(values, found).argmax()]))
+        return HistoryError(reason, fix, line_of(int(np.isin(values, found).argmax())))
     return None
 
 

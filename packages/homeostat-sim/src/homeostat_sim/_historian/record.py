@@ -96,7 +96,8 @@ def _plain_text(source: bytes) -> bytes:
     """In UTF-8, with plain line ends."""
     if source.startswith(b"\x1f\x8b"):
         raise HistoryError("this is an archive, not a CSV file", "unpack it")
-    text = decode(source).encode().rstrip(b"\0\x1a")
+    is_plain = source.isascii() and b"\0" not in source  # then no copy is needed
+    text = (source if is_plain else decode(source).encode()).rstrip(b"\0\x1a")
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if (nul := text.find(b"\0")) >= 0 or (not text and source.strip(b"\0\x1a\xef\xbb\xbf\xfe\xff")):

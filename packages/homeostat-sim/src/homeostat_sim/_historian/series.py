@@ -146,8 +146,9 @@ class Series:
             notes.append(
                 f"rows without a number are left out: {gaps.sum():,} of {len(rows):,} ({found}), from line {line}"
             )
-        notes += [*number_notes, *quality.check_qualities(table, value, rows[~gaps], picked)]
-        if query.missing != () and (doubt := quality.find_markers(values[~gaps], table.lines[rows[~gaps]])):
+        kept: Ints | slice = np.flatnonzero(~gaps) if gaps.any() else slice(None)
+        notes += [*number_notes, *quality.check_qualities(table, value, rows[kept], picked)]
+        if query.missing != () and (doubt := quality.find_markers(values[kept], lambda i: table.line(rows[kept][i]))):
             if query.missing is None:
                 raise doubt
             notes.append(f"{doubt.reason} too, on line {doubt.line}, but is not listed under `missing`")

@@ -12,6 +12,7 @@ from homeostat_bench._core.rows import Design
 from homeostat_bench._core.session import Session
 from homeostat_bench._core.task import Grade, Store, Submission, Task, Trial
 from homeostat_bench._core.workspace import AgentHome, Finished, Grant, Sandbox, Workspace
+from homeostat_bench._report.facts import distinct, metadata_of, set_up_in_words, was_confined
 from homeostat_bench._report.report import OwnMeasures, compare_arm
 from homeostat_bench._report.warnings import cautions_about
 from homeostat_bench._runner.run import run_trials
@@ -21,6 +22,7 @@ from homeostat_bench._study.plan import plan
 from homeostat_bench._study.study import Advice, Selection, Study
 from homeostat_bench._system.files import lay_over, write_atomically
 from homeostat_bench._tasks.arms import ArmSpec
+from homeostat_bench._tasks.arms_file import load_arms
 from homeostat_bench._tasks.values import as_host
 
 
@@ -61,10 +63,15 @@ __all__ = [
     "cautions_about",
     "compare_arm",
     "digest",
+    "distinct",
     "execute",
     "lay_over",
+    "load_arms",
+    "metadata_of",
     "plan",
     "row_as_json",
     "run_trials",
+    "set_up_in_words",
+    "was_confined",
     "write_atomically",
 ]

@@ -1,6 +1,6 @@
 """A report as one self-contained page."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 
@@ -17,7 +17,7 @@ _MIDDLE, _REACH = 160, 125  # of the drawing, in its own pixels
 _MOST_OPEN_ARMS = 2
 
 
-def page(layout: Layout, transcripts: Transcripts, folder: Path) -> str:
+def page(layout: Layout, transcripts: Transcripts, folder: Path, pictures: Mapping[str, bytes]) -> str:
     style = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
     comparisons = [section.comparison for section in layout.sections]
     facts = (tag("dt", name) + tag("dd", fact) for name, fact in layout.facts.items())
@@ -37,6 +37,7 @@ def page(layout: Layout, transcripts: Transcripts, folder: Path) -> str:
             prose("p", f"Next: {layout.next_step}"),
             overview(comparisons),
             *(prose("p", f"Warning: {warning}", "warning") for warning in layout.warnings),
+            *(_picture(heading, svg.decode()) for heading, svg in pictures.items()),
             tag("h2", "Each task") if grid or layout.about_tasks else "",
             grid,
             *(prose("p", line) for line in layout.about_tasks),
@@ -61,6 +62,10 @@ def page(layout: Layout, transcripts: Transcripts, folder: Path) -> str:
             "</main>\n</body>\n</html>\n",
         ]
     )
+
+
+def _picture(heading: str, svg: str) -> str:
+    return f'{tag("h2", heading)}<div class="picture">{svg[svg.index("<svg") :]}</div>'
 
 
 def _list(sentences: Sequence[str]) -> str:

@@ -38,6 +38,8 @@ class Report:
     failures: Sequence[Failure] = ()
     rules: Sequence[RuleResult] = ()
     rule_notes: Sequence[str] = ()
+    pictures: Mapping[str, bytes] = field(default_factory=dict)
+    """SVG files for the page, by their headings."""
 
     def __post_init__(self) -> None:
         if not all(isinstance(one, Comparison) for one in self.comparisons):
@@ -97,7 +99,8 @@ class Report:
 
         With `tasks_detail` it holds the text of the transcripts.
         """
-        return _html.page(self._layout(tasks_detail), self.transcripts if tasks_detail else {}, folder or Path())
+        transcripts = self.transcripts if tasks_detail else {}
+        return _html.page(self._layout(tasks_detail), transcripts, folder or Path(), self.pictures)
 
     def _all_warnings(self) -> list[str]:
         found = (warning for one in self.comparisons for warning in one.warnings)

@@ -72,6 +72,8 @@ class Reply:
     """None if the assistant does not tell."""
     hook_outputs: tuple[str, ...] = ()
     """What its hooks printed."""
+    spending: tuple[tuple[float, float], ...] = ()
+    """Where the agent tells: the clock time of each response, and its weight in the cost."""
 
 
 class Stopped(Exception):

@@ -63,7 +63,7 @@ def facts_of(metadata: Mapping[str, Any], runs: Runs, *, named: bool) -> dict[st
     used = metadata.get("treatmentUsed", {})
     counts = (f"{count} of {arm}" if named else f"{count} {arm}" for arm, count in made.items())
     facts = {
-        **({f"Arm {arm}": _set_up(own) for arm, own in runs.items()} if named else {}),
+        **({f"Arm {arm}": set_up_in_words(own) for arm, own in runs.items()} if named else {}),
         "Model": "" if named else ", ".join(metadata["models"]),
         "Judge": ", ".join(distinct((row for own in runs.values() for row in own if _was_judged(row)), "judge_model")),
         "Dates": " to ".join(dict.fromkeys(filter(None, metadata["dates"].values()))),
@@ -88,7 +88,7 @@ def _was_judged(row: Row) -> bool:
     return row.kind == "question" or row.grade == "judge"
 
 
-def _set_up(rows: Sequence[Row]) -> str:
+def set_up_in_words(rows: Sequence[Row]) -> str:
     """In words that name no file, path or command."""
     if not rows:
         return ""

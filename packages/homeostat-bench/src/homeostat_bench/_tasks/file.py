@@ -115,7 +115,7 @@ def load_tasks(
 ) -> TaskFile:
     """Raise `TaskFileError` with every problem. `repo` and `judge_model` override the file's own."""
     file = Path(path)
-    document = read_yaml(file, _has_own_keys)
+    document = read_yaml(file, has_own_keys)
     if not isinstance(document.data, dict):
         fix = "Write `model:`, `repo:`, and `questions:` or `coding:`. `homeostat bench init --example DIR` shows how."
         document.refuse("not-a-task-file", document.lines.get(()), "This is not a task file.", fix)
@@ -131,7 +131,7 @@ def load_tasks(
     try:
         contents = _Contents.model_validate(data, context=places)
     except ValidationError as error:
-        raise TaskFileError(file, [*problems, *(_explain(document, one) for one in error.errors())]) from None
+        raise TaskFileError(file, [*problems, *(explain(document, one) for one in error.errors())]) from None
     coding = [task.with_shared(contents.setup, contents.checks) for task in contents.coding]
     if problems or folder is None:
         raise TaskFileError(file, problems)
@@ -166,7 +166,7 @@ def _about_the_primary(document: Document, data: dict[str, object]) -> Iterator[
 def read_margin(file: Path, primary: str | None) -> float | None:
     """A task file's margin alone, so that a report needs neither its repository nor its fixtures."""
     try:
-        document = read_yaml(file, _has_own_keys)
+        document = read_yaml(file, has_own_keys)
     except TaskFileError:
         return None  # a report has never needed the file to be sound
     document.problems.clear()
@@ -176,7 +176,7 @@ def read_margin(file: Path, primary: str | None) -> float | None:
     return margin
 
 
-def _has_own_keys(where: Where) -> bool:
+def has_own_keys(where: Where) -> bool:
     """Whether the user names the keys of this mapping."""
     return where == ("arms",) or (where[-1:] in (("files",), ("env",), ("checks",)) and where[:-1] != ("arms",))
 
@@ -258,7 +258,7 @@ def _across_tasks(document: Document, data: dict[str, object]) -> Iterator[Probl
                 yield document.problem("duplicate-id", where, reason, "Give each task its own id.")
 
 
-def _explain(document: Document, error: ErrorDetails) -> Problem:
+def explain(document: Document, error: ErrorDetails) -> Problem:
     where = tuple(part for part in error["loc"] if part != "[key]")
     cause = error.get("ctx", {}).get("error")
     if isinstance(cause, Invalid):

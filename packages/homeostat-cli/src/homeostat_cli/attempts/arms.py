@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,10 @@ from typing import Any
 from homeostat_bench.runner import AGENTS, Agent, AgentOptions, Arm, ArmSpec, Fixture, digest
 from homeostat_cli.attempts.chat import ChatWithOurTools
 from homeostat_cli.attempts.drafts import VARIABLE, Drafts
-from homeostat_cli.plugin.install import PLUGIN_ID, claude_folder, skill_text
+from homeostat_cli.plugin.install import PLUGIN_ID, SKILL_FILE, claude_folder, skill_text
 
 _OUR_PLUGIN = PLUGIN_ID.partition("@")[0]
-_CODEX_SKILL = ".agents/skills/homeostat/SKILL.md"
+_SKILL_FILES = {"claude": SKILL_FILE.as_posix(), "codex": ".agents/skills/homeostat/SKILL.md"}
 # Others, such as `bench check`, would run any command.
 _SUBCOMMANDS = (
     *("validate", "explain", "diagnose", "describe", "examples", "guide", "schema", "run", "diff", "convert"),
@@ -29,9 +29,20 @@ def before_and_after(assistant: ArmSpec) -> tuple[list[ArmSpec], dict[str, str]]
     if assistant.agent == "claude":
         plugin = None if options.plugin_dir else options.plugin or _OUR_PLUGIN
         return [before, replace(after, options=replace(options, plugin=plugin))], {}
-    if assistant.agent == "codex":
-        return [before, replace(after, files={_CODEX_SKILL: Fixture(Path("SKILL.md"), skill_text().encode())})], {}
-    return [before, after], {"after": skill_text().split("---\n", 2)[2].strip()}
+    return giving_the_skill([before, after], {"after"})
+
+
+def giving_the_skill(specs: Sequence[ArmSpec], names: Collection[str]) -> tuple[list[ArmSpec], dict[str, str]]:
+    """The arms, with the skill's file where a named one's agent looks for skills, and the text for the other named."""
+    given, texts = [], {}
+    for spec in specs:
+        files = dict(spec.files)
+        if spec.name in names and spec.agent in _SKILL_FILES:
+            files[_SKILL_FILES[spec.agent]] = Fixture(Path("SKILL.md"), skill_text().encode())
+        elif spec.name in names:
+            texts[spec.name] = skill_text().split("---\n", 2)[2].strip()
+        given.append(replace(spec, files=files))
+    return given, texts
 
 
 def arms_for(specs: Sequence[ArmSpec], skills: Mapping[str, str], *, shell: bool, **chat_limits: Any) -> list[Arm]:
@@ -68,4 +79,5 @@ def advice_on(specs: Sequence[ArmSpec]) -> list[str]:
     if not (skill := claude_folder() / "skills/homeostat").exists():
         return []
     unaided = [one for one in specs if one.agent == "claude" and not (one.options.plugin or one.options.plugin_dir)]
+    unaided = [one for one in unaided if _SKILL_FILES["claude"] not in one.files]
     return [f"`{one.name}` has the skill too, from {skill}. Move that away to measure without it." for one in unaided]

@@ -52,6 +52,9 @@ class Desk:
         self.drafts.look()
         return self.drafts.first
 
+    def answer(self) -> bytes:
+        return self.drafts.answer()
+
     def saved(self) -> list[bytes]:
         return [self.drafts.answer(), *reversed(self.drafts.others())]
 

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from homeostat_cli.commands import eval_attempt, eval_check, eval_compare, eval_generate, eval_output, eval_serve
-from homeostat_cli.commands.eval_options import SetOption, TasksOption, chosen_tasks
+from homeostat_cli.commands.eval_options import SetOption, TasksOption, chosen_tasks, picture_format, save_picture
 from homeostat_cli.console import Exit, JsonFlag, OnlyOption, fail, print_json, progress_bar, warn
-from homeostat_cli.files import PLOT_SIGNATURE, ForeignFile, save_output
 from homeostat_cli.text import table
 
 if TYPE_CHECKING:
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Measure an assistant on plant engineering tasks.", no_args_is_help=True)
 
-_PICTURES = (".png", ".svg", ".pdf")
 TaskArgument = Annotated[str, typer.Argument(metavar="TASK", help="A task's id; see `homeostat eval list`.")]
 
 
@@ -89,8 +87,8 @@ def score(
     task = _one_task(name, task_set, folder)
     if plot and not task.family_name:
         fail("--plot needs a generated task. To see a scenario, use `homeostat run FILE --plot`.", Exit.USAGE)
-    if plot and plot.suffix.lower() not in _PICTURES:
-        fail(f"--plot: {plot} names no picture format. End it in {' or '.join(_PICTURES)}.", Exit.USAGE)
+    if plot:
+        picture_format(plot)
     result = homeostat_eval.score(task, file)
     if as_json:
         print_json(eval_output.score_json(result))
@@ -108,13 +106,8 @@ def _save_plot(result: "Score", plot: Path) -> None:
         warn(f"{plot} was not written, as there is nothing to draw.")
         return
     picture = io.BytesIO()
-    save_plot(result.grade, picture, title=result.task, format=plot.suffix.lower()[1:])
-    try:
-        save_output(plot, picture.getvalue(), PLOT_SIGNATURE)
-    except ForeignFile as error:
-        fail(f"--plot: cannot write {plot}: {error.strerror}. Name another file, or remove it.")
-    except OSError as error:
-        fail(f"--plot: cannot write {plot}: {error.strerror}. Name a file in a folder that you can write to.")
+    save_plot(result.grade, picture, title=result.task, format=picture_format(plot))
+    save_picture(plot, picture.getvalue())
 
 
 def _exit_code(results: "Sequence[Score]") -> int:

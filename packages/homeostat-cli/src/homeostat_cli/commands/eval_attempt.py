@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from homeostat_bench.runner import ArmSpec
 
 _Flags = Mapping[str, str | None]
+_SAID_BY_ARMS = ("condition", "agent", "command", "endpoint", "key_env", "prices", "plugin", "plugin_dir", "network")
 
 
 class Agent(StrEnum):
@@ -35,9 +37,11 @@ class Agent(StrEnum):
 
 
 def attempt(
+    context: typer.Context,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the solutions.")],
     model: Annotated[
-        str | None, typer.Option("--model", metavar="MODEL", help="The model's name. Required, but for --command.")
+        str | None,
+        typer.Option("--model", metavar="MODEL", help="The model's name. Required, but for --command and --arms."),
     ] = None,
     budget: Annotated[
         float | None,
@@ -93,10 +97,17 @@ def attempt(
         Path | None,
         typer.Option(metavar="DIR", exists=True, file_okay=False, help="`after` loads the plugin from this folder."),
     ] = None,
+    arms_file: Annotated[
+        Path | None, typer.Option("--arms", metavar="FILE", help="Named arms, as in a task file of the bench.")
+    ] = None,
+    until_clear: Annotated[
+        bool, typer.Option("--until-clear", help="Add pairs of attempts until the verdict on these tasks is clear.")
+    ] = False,
+    max_pairs: Annotated[int, typer.Option(metavar="N", min=1, max=10_000, help="Where --until-clear gives up.")] = 100,
 ) -> None:
     """Have an assistant attempt the tasks, and score it.
 
-    It keeps each first draft and final scenario, and stays within a budget. Run it again to carry on.
+    It keeps every version of each answer, and stays within a budget. Run it again to carry on.
     """
     import homeostat_bench
     from homeostat_cli.attempts import arms
@@ -108,20 +119,29 @@ def attempt(
     given |= {"--key-env": key_env, "--plugin": plugin}
     limits = {"token_limit": token_limit, "max_output_tokens": max_output_tokens}
     limits = {name: limit for name, limit in limits.items() if limit}
-    _refuse_misuse(given, has_plugin_dir=plugin_dir is not None, limits=limits, dry_run=dry_run)
+    typed = {name for name in context.params if (how := context.get_parameter_source(name)) and how.name != "DEFAULT"}
+    _refuse_conflicts(typed, has_pairs=bool(arms_file) or condition is Conditions.BOTH)
+    if not arms_file:
+        _refuse_misuse(given, has_plugin_dir=plugin_dir is not None, limits=limits, dry_run=dry_run)
     tasks, say = chosen_tasks(task_set, only, folder), warn if as_json else output.say
     with bench_errors():
-        specs, skills = arms.before_and_after(_assistant(given, plugin_dir, max_turns, ids(network) or ()))
+        if arms_file:
+            specs, skills = arms.giving_the_skill(*_named_arms(arms_file, model, max_turns))
+        else:
+            specs, skills = arms.before_and_after(_assistant(given, plugin_dir, max_turns, ids(network) or ()))
+        chosen = [spec.name for spec in specs] if arms_file else condition.names
         shell = any(task.needs_shell for task in tasks)
         fitted = arms.arms_for(specs, skills, shell=shell, response_timeout_s=timeout * 60, **limits)
         plan = plan_attempts(
             tasks,
-            [arm for arm in fitted if arm.name in condition.names],
-            Setting(Desk.create, timeout, skills),
+            [arm for arm in fitted if arm.name in chosen],
+            Setting(Desk.create, timeout, skills, call_cap),
             out,
             repeats=repeats,
+            max_pairs=max_pairs if until_clear else None,
             sandbox=sandbox,
-            advice=arms.advice_on([spec for spec in specs if spec.name in condition.names]),
+            named=bool(arms_file) and chosen != ["before", "after"],
+            advice=arms.advice_on([spec for spec in specs if spec.name in chosen]),
         )
         announce(plan, budget, dry_run=dry_run)
         if dry_run:
@@ -142,11 +162,32 @@ def attempt(
         if end.stopped.cause == "auth" and endpoint and not key_env:
             advice = f"No key was sent: add --key-env NAME. {advice}"
         fail(f"Stopped: {end.stopped}\n{advice}", exit_code(end.stopped))
-    if condition is Conditions.BOTH:
+    if len(chosen) > 1:
         picks = {"--set": task_set, "--only": only and ",".join(only), "--tasks": folder}
         flags = [str(word) for flag, value in picks.items() if value for word in (flag, value)]
-        say(f"\nNext: homeostat eval compare {shlex.join([str(out / 'before'), str(out / 'after'), *flags])}")
+        folders = [out] if arms_file else [out / name for name in chosen]
+        say(f"\nNext: homeostat eval compare {shlex.join([*map(str, folders), *flags])}")
     return None
+
+
+def _refuse_conflicts(typed: Collection[str], *, has_pairs: bool) -> None:
+    """`typed` names the options that were given."""
+    for name in (name for name in _SAID_BY_ARMS if name in typed and "arms_file" in typed):
+        fail(f"--{name.replace('_', '-')} does not go with --arms. Each arm of the file says that itself.", Exit.USAGE)
+    if "until_clear" in typed and "repeats" in typed:
+        fail("--until-clear chooses the repeats itself. Limit it with --max-pairs instead of --repeats.", Exit.USAGE)
+    if "until_clear" in typed and not has_pairs:
+        fail("--until-clear compares arms. Add --condition both, or --arms FILE.", Exit.USAGE)
+    if "max_pairs" in typed and "until_clear" not in typed:
+        fail("--max-pairs limits --until-clear. Give both.", Exit.USAGE)
+
+
+def _named_arms(file: Path, model: str | None, max_turns: int) -> "tuple[list[ArmSpec], Sequence[str]]":
+    """With the names of those that have the skill."""
+    from homeostat_bench.runner import load_arms
+
+    found = load_arms(file, model)
+    return [replace(arm, options=replace(arm.options, max_turns=max_turns)) for arm in found.arms], found.with_skill
 
 
 def _refuse_misuse(given: _Flags, *, has_plugin_dir: bool, limits: Collection[str], dry_run: bool) -> None:

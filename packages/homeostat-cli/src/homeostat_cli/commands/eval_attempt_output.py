@@ -43,9 +43,9 @@ def attempt_line(plan: "Plan", progress: "Progress", budget: float | None) -> st
         cost = dollars(row.cost_usd) + (f"; {dollars(progress.spent_usd)} of {dollars(budget)} spent" if budget else "")
     took = f"{(row.duration_ms or 0) / 1000:.0f} s" if row.turns is None else counted(row.turns, "turn")
     which = [row.id, *([row.condition] if len(plan.arms) > 1 else [])]
-    which += [f"repeat {row.repeat}"] if plan.selection.repeats > 1 else []
+    which += [f"repeat {row.repeat}"] if plan.selection.repeats > 1 or plan.selection.until_clear else []
     why = f"; see {_folder_of(plan, row.condition, row.repeat) / RECORDS / row.id}.md" if row.error else ""
-    place = f"[{done}/{done + progress.remaining}]"
+    place = f"[{done}]" if plan.selection.until_clear else f"[{done}/{done + progress.remaining}]"
     return f"{place} {', '.join(which)}: {row.error or 'finished'} after {took} ({cost}){why}"
 
 
@@ -65,7 +65,8 @@ def print_end(
     spent = None if plan.unpriced_arms else end.spent_usd
     cost = "The cost is unknown" if spent is None else f"Spent {dollars(spent)}"
     cost += f" of {dollars(budget)}" if budget and spent is not None else ""
-    say(f"{cost}. {counted(len(end.rows), 'attempt')} made, {end.remaining} remaining.")
+    left = "" if plan.selection.until_clear else f", {end.remaining} remaining"
+    say(f"{cost}. {counted(len(end.rows), 'attempt')} made{left}.")
     interrupted = end.stopped is not None and end.stopped.cause == "interrupted"
     folders = [] if interrupted else _scores(plan, end, as_json=as_json)
     if as_json:

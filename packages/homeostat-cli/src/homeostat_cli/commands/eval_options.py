@@ -1,4 +1,4 @@
-"""The options by which every `homeostat eval` command picks its tasks."""
+"""The options by which every `homeostat eval` command picks its tasks, and `--plot`."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from homeostat_cli.console import Exit, fail, ids
+from homeostat_cli.files import PLOT_SIGNATURE, ForeignFile, save_output
 
 if TYPE_CHECKING:
     from homeostat_eval import Task
+
+_PICTURES = (".png", ".svg", ".pdf")
 
 
 class TaskSet(StrEnum):
@@ -33,3 +36,18 @@ def chosen_tasks(task_set: TaskSet | None, only: list[str] | None, folder: Path 
         return load_tasks(task_set and task_set.value, only=ids(only), folder=folder)
     except TaskError as error:
         fail(str(error))
+
+
+def picture_format(plot: Path) -> str:
+    if plot.suffix.lower() not in _PICTURES:
+        fail(f"--plot: {plot} names no picture format. End it in {' or '.join(_PICTURES)}.", Exit.USAGE)
+    return plot.suffix.lower()[1:]
+
+
+def save_picture(plot: Path, picture: bytes) -> None:
+    try:
+        save_output(plot, picture, PLOT_SIGNATURE)
+    except ForeignFile as error:
+        fail(f"--plot: cannot write {plot}: {error.strerror}. Name another file, or remove it.")
+    except OSError as error:
+        fail(f"--plot: cannot write {plot}: {error.strerror}. Name a file in a folder that you can write to.")

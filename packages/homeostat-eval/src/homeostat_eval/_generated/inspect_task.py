@@ -49,7 +49,9 @@ def _sample(each: GeneratedTask, minutes: float, python: str) -> Sample:
     files = (path for path in each.path.rglob("*") if path.is_file())
     return Sample(
         id=each.id,
-        input=prompts.work_in_shell(each.prompt, each.answer_file, minutes, python=python, has_command=False),
+        input=prompts.work_in_shell(
+            each.prompt, each.answer_file, minutes, python=python, has_command=False, timed=False
+        ),
         files={path.relative_to(each.path).as_posix(): str(path) for path in files},
         metadata={
             "family": each.family,

@@ -1,6 +1,7 @@
 """Scores the answers to tasks, one at a time or from a folder."""
 
 import os
+import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,6 +51,13 @@ def score_folder(
         if progress:
             progress(len(results), len(tasks))
     return tuple(results)
+
+
+def score_content(task: Task, content: bytes) -> Score:
+    """As if it were the task's file in a folder."""
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, f"{task.id}.yaml")).write_bytes(content)
+        return _score_in(task, path)
 
 
 def find_file(folder: Path, stem: str) -> Path | None:

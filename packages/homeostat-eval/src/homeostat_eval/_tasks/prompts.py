@@ -5,6 +5,8 @@ OPENING = "Write a Homeostat scenario, a YAML description of a process plant, fo
 CLOSING = "Nobody can answer questions. The first scenario that you write or check counts as your first draft."
 NO_SHELL = "You have no shell here. Of the commands below, you have those that are offered as tools.\n\n"
 _COMMAND = "The `homeostat` command is installed: `homeostat --help` lists what it can look up and check."
+_VERSIONS = "Every version that you save is kept with its time. The last is scored, and a good one early counts too."
+_LIVE_TIME = "The score counts most, but the time that you take is measured too."
 
 
 def write_scenario(request: str) -> str:
@@ -13,7 +15,13 @@ def write_scenario(request: str) -> str:
 
 
 def work_in_shell(
-    request: str, answer_file: str | None, minutes: float, *, python: str = "python", has_command: bool = True
+    request: str,
+    answer_file: str | None,
+    minutes: float,
+    *,
+    python: str = "python",
+    has_command: bool = True,
+    timed: bool = True,
 ) -> str:
     """Without `answer_file` the task is live, and there is nothing to save."""
     saving = f", and save your answer as {answer_file}" if answer_file else ", working"
@@ -23,6 +31,7 @@ def work_in_shell(
         *([_COMMAND] if has_command else []),
         "Nobody can answer questions.",
         f"You have {minutes:g} minutes, and what is {'saved' if answer_file else 'done'} by then counts.",
+        *([_VERSIONS if answer_file else _LIVE_TIME] if timed else []),
     ]
     return f"{' '.join(sentences)}\n\nRequest:\n\n{request}"
 

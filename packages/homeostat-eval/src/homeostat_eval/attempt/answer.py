@@ -23,6 +23,9 @@ class Desk(Protocol):
 
     def first_draft(self) -> bytes: ...
 
+    def answer(self) -> bytes:
+        """The file that the prompt names, as it is now."""
+
     def saved(self) -> list[bytes]:
         """The file that the prompt names, and then the other scenarios in the folder, the newest first."""
 

@@ -4,21 +4,19 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from homeostat_bench import Row
+from homeostat_bench import runner as engine
+from homeostat_eval._generated.text import in_words
 from homeostat_eval._scoring.score import OTHER_SET, Score
 from homeostat_eval._tasks.task import Task
+from homeostat_eval.attempt.folders import CONDITIONS
 from homeostat_eval.attempt.task import prompt_hash
+from homeostat_eval.attempt.versions import History
 
-SCHEMA = "homeostat-eval-compare/1"
-# A record's `error` is free text, so only these words are safe to publish.
-_CAUSES = {
-    *("timeout", "refusal", "max_output_tokens", "prompt_too_long", "error_max_turns", "error_max_budget_usd"),
-    *("command-failed", "malformed_tool_call"),
-}
+SCHEMA, SCHEMA_WITH_ARMS = "homeostat-eval-compare/1", "homeostat-eval-compare/2"
 _PLACES = {"endpoint": "at a chat endpoint", "codex": "in Codex", "command": "through a command"}
 
 
@@ -30,68 +28,74 @@ class Run:
     first: Score | None
     final: Score
     record: Row | None
+    history: History | None = None
 
 
 Runs = Mapping[str, Sequence[Run]]
 
 
+def _records(runs: Sequence[Run]) -> list[Row]:
+    return [run.record for run in runs if run.record]
+
+
 def _distinct(runs: Sequence[Run], field: str) -> list[str]:
-    return sorted({value for run in runs if run.record and (value := getattr(run.record, field))})
+    return engine.distinct(_records(runs), field)
 
 
-def _days(runs: Runs) -> dict[str, str | None]:
-    days = [run.record.at.date().isoformat() for side in runs.values() for run in side if run.record and run.record.at]
-    return {"first": min(days, default=None), "last": max(days, default=None)}
-
-
-def _repeats(runs: Sequence[Run]) -> int:
-    return max(Counter(run.task.id for run in runs).values(), default=0)
-
-
-def _unfinished(runs: Sequence[Run]) -> dict[str, int]:
-    errors = [run.record.error for run in runs if run.record and run.record.error]
-    return dict(sorted(Counter(error if error in _CAUSES else "other" for error in errors).items()))
+def _is_named(runs: Runs) -> bool:
+    return tuple(runs) != CONDITIONS
 
 
 def metadata_of(runs: Runs) -> dict[str, Any]:
-    both = [*runs["before"], *runs["after"]]
-    sets = Counter({run.task.id: run.task.set for run in both}.values())
+    """Answers that were made by hand have no records, so only the runs can be counted."""
+    recorded = engine.metadata_of({name: _records(side) for name, side in runs.items()}, named=False)
+    sets = Counter({run.task.id: run.task.set for side in runs.values() for run in side}.values())
     return {
-        "schema": SCHEMA,
-        "generatedAt": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
-        "models": _distinct(both, "model"),
+        "schema": SCHEMA_WITH_ARMS if _is_named(runs) else SCHEMA,
+        "generatedAt": recorded["generatedAt"],
+        "models": recorded["models"],
         "modelsByCondition": {name: _distinct(side, "model") for name, side in runs.items()},
-        "repeats": {name: _repeats(side) for name, side in runs.items()},
-        "dates": _days(runs),
+        "repeats": {name: max(Counter(run.task.id for run in side).values(), default=0) for name, side in runs.items()},
+        "dates": recorded["dates"],
         "tasks": {name: sets[name] for name in ("core", "extended", "own", *sets.keys() & {"generated"})},
         **({"groups": groups} if (groups := _groups(runs)) else {}),
         "runs": {name: len(side) for name, side in runs.items()},
-        "unfinished": {name: _unfinished(side) for name, side in runs.items()},
+        "unfinished": recorded["unfinished"],
     }
 
 
 def facts_of(runs: Runs) -> dict[str, str]:
-    about = metadata_of(runs)
+    about, named = metadata_of(runs), _is_named(runs)
     unfinished = [
         f"{name}: {', '.join(f'{count} {cause}' for cause, count in causes.items())}"
         for name, causes in about["unfinished"].items()
         if causes
     ]
+    counts = in_words(f"{count} of {name}" if named else f"{count} {name}" for name, count in about["runs"].items())
     facts = {
-        **{name.capitalize(): _who(side) for name, side in runs.items()},
+        **{f"Arm {name}": _set_up(_records(side)) for name, side in runs.items() if named},
+        **{name.capitalize(): _who(side) for name, side in runs.items() if not named},
         "Dates": " to ".join(dict.fromkeys(filter(None, about["dates"].values()))),
         "Tasks": ", ".join(f"{count} {name}" for name, count in about["tasks"].items() if count),
-        "Runs": "{before} before and {after} after, ".format(**about["runs"])
-        + f"up to {max(about['repeats'].values())} of each task",
+        "Runs": f"{counts}, up to {max(about['repeats'].values())} of each task",
         "Unfinished": "; ".join(unfinished),
         **{f"{group['family']}, level {group['level']}": _in_words(group) for group in about.get("groups", ())},
     }
     return {name: fact for name, fact in facts.items() if fact}
 
 
+def _set_up(rows: Sequence[Row]) -> str:
+    skill = ", with the skill" if any((row.identity or {}).get("skill") for row in rows) else ""
+    return engine.set_up_in_words(rows) + skill
+
+
 def _who(runs: Sequence[Run]) -> str:
     def one(row: Row) -> str:
-        place = _PLACES.get((row.identity or {}).get("agent", ""))
+        identity = row.identity or {}
+        is_aided = any(identity.get(part) for part in ("skill", "plugin", "files"))
+        if row.condition not in CONDITIONS or (row.isolation and is_aided != (row.condition == "after")):
+            return _set_up([row])  # an arm of a file, which may be anything
+        place = _PLACES.get(identity.get("agent", ""))
         aid = f"{'with' if row.condition == 'after' else 'without'} the {'skill' if place else 'plugin'}"
         return f"{row.model or 'an agent'} {place or 'in Claude Code'}, {aid}"
 
@@ -116,17 +120,35 @@ def warnings_about(runs: Runs, unselected: int) -> Iterator[str]:
         for field, label in (("model", "model"), ("cli_version", "CLI version"), ("plugin_version", "plugin version")):
             if len(mixed := _distinct(side, field)) > 1:
                 yield f"`{name}` mixes more than one {label}: {', '.join(mixed)}."
-    before, after = (_distinct(side, "cli_version") for side in runs.values())
-    if before and after and before != after:
-        yield f"The conditions differ in CLI version: {', '.join(before)} before, {', '.join(after)} after."
-    if all(runs.values()) and (lone := len({r.task.id for r in runs["before"]} ^ {r.task.id for r in runs["after"]})):
-        yield f"{lone} of the tasks ran in one condition only. Only tasks that ran in both are compared."
+    versions = [_distinct(side, "cli_version") for side in runs.values()]
+    if not _is_named(runs) and all(versions) and versions[0] != versions[1]:
+        before, after = map(", ".join, versions)
+        yield f"The conditions differ in CLI version: {before} before, {after} after."
+    tasks = [{run.task.id for run in side} for side in runs.values()]
+    if all(tasks) and (lone := len(set.union(*tasks) - set.intersection(*tasks))):
+        where = "some arms" if _is_named(runs) else "one condition"
+        yield f"{lone} of the tasks ran in {where} only. Only tasks that ran in both are compared."
+    yield from _about_the_versions(runs)
     if unselected:
         yield f"Solutions to other tasks ({unselected}) were left out. --set, --only and --tasks pick the tasks."
 
 
+def _about_the_versions(runs: Runs) -> Iterator[str]:
+    everything = [run for side in runs.values() for run in side]
+    if not (histories := [run.history for run in everything if run.history]):
+        return
+    if lacking := len(everything) - len(histories):
+        yield f"{lacking} of the answers have no versions. Time and cost to success leave those out."
+    if len({history.limit_s for history in histories}) > 1:
+        yield "The attempts had different time limits. A failure counts at the longest."
+    if spread := sum(history.cost_by_time for history in histories):
+        yield f"In {spread} of the attempts the agent told only its whole cost, so the cost so far goes by the time."
+    if (jobs := max(row.jobs or 1 for row in _records(everything))) > 1:
+        yield f"Up to {jobs} attempts were made at once, so the times were taken under load."
+
+
 def _about_the_records(name: str, side: Sequence[Run]) -> Iterator[str]:
-    records = [run.record for run in side if run.record]
+    records = _records(side)
     if strays := sum(run.final.unscored == OTHER_SET for run in side):
         yield f"{strays} of the answers in `{name}` are left out. For each, {OTHER_SET}."
     if unscored := sum(bool(run.final.unscored) for run in side) - strays:
@@ -134,7 +156,7 @@ def _about_the_records(name: str, side: Sequence[Run]) -> Iterator[str]:
     if guessed := sum(any(call.reported_usd is not None for call in record.calls) for record in records):
         yield f"{guessed} of the attempts in `{name}` timed out, and may count in cost_usd at an estimate."
     shells = (run.record for run in side if run.record and run.task.needs_shell)
-    if exposed := sum((record.identity or {}).get("sandbox") != "on" for record in shells):
+    if exposed := sum(not engine.was_confined(record) for record in shells):
         yield f"{exposed} of the attempts in `{name}` had a shell and no sandbox, so could have read the answers."
     if records and all(called_no_tool(record) for record in records):
         yield f"No attempt in `{name}` called a tool. The server may not have passed the tools on."
@@ -161,12 +183,13 @@ def _groups(runs: Runs) -> list[dict[str, Any]]:
         sides: dict[str, Any] = {
             name: {"tasks": len(own), "score": statistics.fmean(own) if own else None} for name, own in means.items()
         }
-        groups.append({"family": family, "level": level, **sides})
+        groups.append({"family": family, "level": level, **({"arms": sides} if _is_named(runs) else sides)})
     return groups
 
 
 def _in_words(group: Mapping[str, Any]) -> str:
-    sides = ((name, group[name]) for name in ("before", "after") if group[name]["tasks"])
+    arms = group.get("arms") or {name: group[name] for name in CONDITIONS}
+    sides = ((name, one) for name, one in arms.items() if one["tasks"])
     return ", ".join(
         f"{name} {one['score']:.2f} on {one['tasks']} task{'s' if one['tasks'] > 1 else ''}" for name, one in sides
     )

@@ -2,6 +2,7 @@
 
 <task>.yaml, <task>.first.yaml      what `eval run` scores
 attempts/<task>.json, <task>.md     an attempt's row and transcript
+attempts/<task>.versions/           each version of its answer, as 1.yaml and so on, and index.json
 repeat-<n>/                         the same again, for each repeat
 <arm>/                              all of that again, where there are several arms
 """
@@ -9,6 +10,7 @@ repeat-<n>/                         the same again, for each repeat
 import json
 import os
 import re
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,12 +20,14 @@ from pydantic import ValidationError
 
 from homeostat_bench import BenchError, Call, Row
 from homeostat_bench.runner import Design, Submission, Trial, row_as_json, write_atomically
-from homeostat_eval.attempt.task import KIND
+from homeostat_eval.attempt.task import KIND, Answers
+from homeostat_eval.attempt.versions import History
 
 CONDITIONS = ("before", "after")
 RECORDS = "attempts"
 
 _DESIGN = ".plan.json"
+_INDEX = "index.json"
 _SUFFIXES = (".yaml", ".yml", ".json")
 _OLD_NAMES_OF_AGENTS = {"claude-code": "claude", "chat": "endpoint"}
 
@@ -34,6 +38,8 @@ class AttemptFolders:
     arms: Sequence[str]
     tasks: Sequence[str]
     repeats: int
+    named: bool = False
+    """Named arms always have a folder each."""
 
     def folder_of(self, arm: str, repeat: int) -> Path:
         """Repeat 1 stays where it was first put, so that repeats can be added later."""
@@ -44,8 +50,10 @@ class AttemptFolders:
 
     def _roots(self) -> dict[str, Path]:
         known = dict.fromkeys((*self.arms, *CONDITIONS))
-        if len(self.arms) == 1 and not any(
-            is_attempted(one) for arm in known for one in repeat_folders(self.out / arm)
+        if (
+            not self.named
+            and len(self.arms) == 1
+            and not any(is_attempted(one) for arm in known for one in repeat_folders(self.out / arm))
         ):
             return {self.arms[0]: self.out}
         return {arm: self.out / arm for arm in known}
@@ -70,12 +78,7 @@ class AttemptFolders:
         return rows
 
     def design(self) -> Design | None:
-        try:
-            return Design.model_validate_json((self.out / _DESIGN).read_bytes())
-        except FileNotFoundError:
-            return None
-        except (OSError, ValidationError):
-            raise BenchError(f"{self.out / _DESIGN} cannot be read. Restore it, or choose another folder.") from None
+        return read_design(self.out)
 
     def prepare(self, design: Design) -> None:
         write_atomically(self.out / _DESIGN, design.to_json().encode())
@@ -84,12 +87,49 @@ class AttemptFolders:
         """The final answer goes last: an attempt counts once that is there, so a kill leaves none half saved."""
         folder, (first, final) = self.folder_of(row.condition, row.repeat), submission.tries
         write_atomically(folder / RECORDS / f"{row.id}.json", json.dumps(row_as_json(row), indent=2).encode() + b"\n")
+        if isinstance(submission, Answers):
+            _save_versions(_versions_folder(folder, row.id), submission)
         write_atomically(folder / f"{row.id}.first.yaml", first)
         write_atomically(folder / f"{row.id}.yaml", final)
 
     def save_transcript(self, trial: Trial, transcript: str) -> None:
         file = self.folder_of(trial.arm.name, trial.repeat) / RECORDS / f"{trial.task.id}.md"
         write_atomically(file, transcript.encode(errors="replace"), private=True)
+
+
+def read_design(out: Path) -> Design | None:
+    try:
+        return Design.model_validate_json((out / _DESIGN).read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValidationError):
+        raise BenchError(f"{out / _DESIGN} cannot be read. Restore it, or choose another folder.") from None
+
+
+def _versions_folder(folder: Path, task: str) -> Path:
+    return folder / RECORDS / f"{task}.versions"
+
+
+def _save_versions(folder: Path, answers: Answers) -> None:
+    """The index goes first, and marks the folder as an attempt's."""
+    if (folder / _INDEX).exists():
+        shutil.rmtree(folder)
+    write_atomically(folder / _INDEX, answers.history.model_dump_json(by_alias=True, indent=2).encode() + b"\n")
+    for number, content in enumerate(answers.contents, 1):
+        write_atomically(folder / f"{number}.yaml", content)
+
+
+def read_versions(folder: Path, task: str) -> tuple[History | None, list[bytes]]:
+    """None for an attempt of release 0.2 or earlier, or if its answer was changed afterwards."""
+    own, answer = _versions_folder(folder, task), folder / f"{task}.yaml"
+    if not ((own / _INDEX).is_file() and answer.is_file()):
+        return None, []
+    try:
+        history = History.model_validate_json((own / _INDEX).read_bytes())
+    except ValidationError:
+        raise BenchError(f"{own / _INDEX} cannot be read. Restore it, delete it, or upgrade Homeostat.") from None
+    contents = [(own / f"{number + 1}.yaml").read_bytes() for number in range(len(history.versions))]
+    return (history, contents) if answer.read_bytes() == (contents[-1] if contents else b"") else (None, [])
 
 
 def is_attempted(folder: Path) -> bool:
@@ -162,5 +202,12 @@ def _require_no_foreign_file(folder: Path, task: str) -> None:
     for file, mark in {row: b'"promptHash"', row.with_suffix(".md"): f"# {task}: ".encode()}.items():
         if os.path.lexists(file) and not (file.is_file() and os.access(file, os.R_OK) and mark in file.read_bytes()):
             raise BenchError(f"No attempt wrote {file}. {advice}")
+    index = (versions := _versions_folder(folder, task)) / _INDEX
+    if (
+        versions.is_dir()
+        and any(versions.glob("[!.]*"))
+        and not (index.is_file() and b'"limitS"' in index.read_bytes())
+    ):
+        raise BenchError(f"No attempt wrote {versions}. {advice}")
     if (has_file(folder, task) or has_file(folder, f"{task}.first")) and not row.exists():
         raise BenchError(f"{folder} has a solution to {task} that no attempt made. {advice}")

@@ -1,14 +1,16 @@
 """Makes a study of attempts at some tasks."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
 
 from homeostat_bench import BenchError, Plan, Tokens
 from homeostat_bench.runner import Advice, Arm, Confinement, Sandbox, Selection, Study, Workspace, plan
 from homeostat_eval._tasks.task import Task, TaskError
-from homeostat_eval.attempt.folders import CONDITIONS, AttemptFolders
+from homeostat_eval.attempt.folders import RECORDS, AttemptFolders
 from homeostat_eval.attempt.measures import measures_for
 from homeostat_eval.attempt.task import Attempt, Setting
 
@@ -26,10 +28,17 @@ def plan_attempts(
     out: Path,
     *,
     repeats: int = 1,
+    max_pairs: int | None = None,
     sandbox: bool = True,
+    named: bool = False,
     advice: Sequence[str] = (),
 ) -> Plan:
-    """Raises `BenchError` if the folder holds anything that new attempts would overwrite or be mixed up with."""
+    """With `max_pairs`, it runs until clear.
+
+    Raises `BenchError` if the folder holds anything that new attempts would overwrite or be mixed up with.
+    """
+    for arm in (arm for arm in arms if re.fullmatch(rf"\..*|{RECORDS}|repeat-\d+", arm.name)):
+        raise BenchError(f"An arm cannot be called `{arm.name}`, since it names a folder. Give it another name.")
     for task in tasks:
         try:
             task.check_gradable()
@@ -52,14 +61,15 @@ def plan_attempts(
     study = Study(
         tasks=attempts,
         arms=arms,
-        store=AttemptFolders(out, names, [task.id for task in tasks], repeats),
+        store=AttemptFolders(out, names, [task.id for task in tasks], max_pairs or repeats, named),
         confinement=Confinement(hidden=hidden) if sandbox else None,
         primary=measures[0].name,
         own_measures=measures,
-        named_arms=not set(names) <= set(CONDITIONS),
+        named_arms=named,
         cwd=Path("/"),  # so that no project's settings have a say
         place_to_try=place_to_try,
         first_guess_usd={"coding": guess * _LONGER_WORK if any(task.needs_shell for task in tasks) else guess},
         advice=[Advice(text) for text in advice],
     )
-    return plan(study, Selection([task.id for task in tasks], names, repeats))
+    selection = Selection([task.id for task in tasks], names, repeats)
+    return plan(study, replace(selection, until_clear=True, max_pairs=max_pairs) if max_pairs else selection)

@@ -144,6 +144,7 @@ class ChatAssistant(Agent):
             text=call.text,
             cost_usd=call.meter.cost_usd,
             tokens=call.meter.tokens,
+            spending=tuple(call.meter.spending),
             turns=call.turns,
             duration_ms=round((call.elapsed_s - call.lost_s) * 1000),
             session_id=session_id,

@@ -1,6 +1,7 @@
 """What a chat endpoint's responses cost."""
 
 import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -25,6 +26,8 @@ class Meter:
     prompts: list[int] = field(default_factory=list)
     """The size of each prompt, where the server said."""
     longest_output: int = 0
+    spending: list[tuple[float, float]] = field(default_factory=list)
+    """The clock time and the cost of each response."""
 
     @property
     def cost_usd(self) -> float:
@@ -41,7 +44,9 @@ class Meter:
         self.estimated += not (prompt and completion)
         cached = min(prompt, _count(usage, "prompt_tokens_details", "cached_tokens"))
         sent, received = prompt or _guess(sent), completion or _guess(received)
+        before = self.cost_usd
         self.tokens += Tokens(input=sent - cached, cache_read=cached, output=received)
+        self.spending.append((time.time(), self.cost_usd - before))
         self.on_charge(sent + received, not (prompt and completion))
 
     def charge_lost(self, sent: int) -> None:

@@ -159,6 +159,7 @@ class ClaudeCode(Agent):
             warnings=tuple(stream.warnings()),
             tool_calls=stream.tool_calls,
             hook_outputs=tuple(stream.hook_outputs),
+            spending=tuple(stream.spending.values()),
         )
 
     def _switched(self, request: Request) -> tuple[list[Plugin], list[Plugin]]:

@@ -3,7 +3,9 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -22,6 +24,8 @@ _API_ERRORS: dict[str | None, StopCause] = {
     "server_error": "server",
     "overloaded": "server",
 }
+# The ratios of Anthropic's prices, which all its models share.
+_WEIGHTS = {"input_tokens": 1, "output_tokens": 5, "cache_read_input_tokens": 0.1, "cache_creation_input_tokens": 1.25}
 _STATUSES: dict[int | None, StopCause] = {401: "auth", 402: "limit", 403: "auth", 404: "setup", 429: "limit"}
 
 
@@ -91,6 +95,7 @@ class Stream:
         self.inits: list[Init] = []
         self.results: list[Result] = []
         self.hook_outputs: list[str] = []
+        self.spending: dict[object, tuple[float, float]] = {}
         self._uses: dict[object, dict[str, Any]] = {}
         self._tool_results: dict[object, str] = {}
         self._api_error: str | None = None
@@ -108,6 +113,7 @@ class Stream:
 
     def _take(self, event: dict[str, Any]) -> None:
         self._take_tools(event.get("message"))
+        self._take_spending(event)
         try:
             match event.get("type"), event.get("subtype"):
                 case "system", "init":
@@ -127,6 +133,14 @@ class Stream:
         except ValidationError as error:
             field = ".".join(map(str, error.errors()[0]["loc"]))
             raise Stopped("setup", f"Claude Code printed a `{field}` that this release cannot read.") from None
+
+    def _take_spending(self, event: dict[str, Any]) -> None:
+        """A response comes as several events, one for each of its blocks."""
+        match event:
+            case {"type": "assistant", "timestamp": str(at), "message": {"id": str(key), "usage": dict(usage)}}:
+                with suppress(ValueError, TypeError):
+                    weight = sum(ratio * int(usage.get(name) or 0) for name, ratio in _WEIGHTS.items())
+                    self.spending[key] = (datetime.fromisoformat(at).timestamp(), weight)
 
     def _take_tools(self, message: object) -> None:
         content = message.get("content") if isinstance(message, dict) else None

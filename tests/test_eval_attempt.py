@@ -39,7 +39,11 @@ def attempt(script, *args, only=FLOW, limits=PRICED, model="m", **options):
 
 
 def solutions():
-    return sorted(str(path.relative_to("out")) for path in Path("out").rglob("*.yaml") if ".first" not in path.name)
+    return sorted(
+        str(path.relative_to("out"))
+        for path in Path("out").rglob("*.yaml")
+        if ".versions" not in str(path) and ".first" not in path.name
+    )
 
 
 def kept():

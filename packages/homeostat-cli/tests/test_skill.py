@@ -4,11 +4,13 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 
 import homeostat_eval
 from homeostat_cli.plugin import install
+from homeostat_sim import Simulation
 from support.drafts import homeostat
 
 SKILL = install.skill_text()
@@ -41,8 +43,8 @@ def test_it_prints_a_short_skill_that_says_when_to_use_it():
     head = yaml.safe_load(done.stdout.split("---\n")[1])
     assert (done.stdout, head["name"]) == (SKILL, "homeostat")
     assert all(words in head["description"] for words in ("simulate a plant", "generate process", "repair a scenario"))
-    assert len(SKILL.splitlines()) < 100
-    assert len(BLOCKS) == 7  # each of which is run below
+    assert len(SKILL.splitlines()) < 260
+    assert len(BLOCKS) == 12  # each of which is run below
     assert not list(Path().iterdir())
 
 
@@ -54,6 +56,45 @@ def test_every_command_runs_on_its_scenario():
         assert (program, done.exit_code) == ("homeostat", 0), done.output
         assert "warning:" not in done.output
     assert Path("data/observed.csv").exists()
+
+
+@pytest.mark.slow
+def test_its_six_steps_learn_a_plant_and_control_it():
+    """The plant is not the skill's model: it has a true dead time, other numbers, and a valve of another law."""
+    heater = {"time": "h", "ports": {"u": 50, "F": 10, "w": 0}, "states": {"T": 40}}
+    heater["rates"] = {"T": "(F * (16 + w - T) + 240 * sqrt(u / 50)) / 3"}
+    wanders = {"H.w": {"std": 0.4}, "H.F": {"mean": 10, "std": 0.3}}
+    plant = Simulation(
+        {
+            "duration": "12h",
+            "dt": "1min",
+            "init": "none",
+            "models": {"heater": heater},
+            "units": [{"id": "H", "template": "heater"}],
+            "custom": [
+                {"id": "valve", "op": "constant", "value": 50},
+                {"id": "late", "op": "delay", "delay": "7min", "inputs": {"u": "valve"}},
+                {"id": "TT-1", "op": "white_noise", "std": 0.05, "inputs": {"u": "H.T"}},
+            ],
+            "exogenous": [
+                {"target": "H.u", "from": "late"},
+                *({"target": port, "source": {"kind": "ou", "tau": "3h", **keys}} for port, keys in wanders.items()),
+            ],
+        },
+        inputs=["valve.value"],
+    )
+
+    def send(valves):
+        plant.step(60, {"valve.value": float(valves["TV-1"])})
+        return {"TT-1": plant["TT-1"], "FT-1": plant["H.F"], "target": 42, **valves}
+
+    names = {"send": send, "rows": [send({"TV-1": 50 + 6 * (-1) ** (minute // 25)}) for minute in range(150)]}
+    exec("".join(text for kind, text in BLOCKS if kind == "python"), names)
+    values = names["fit"].values  # lags in series can stand in for each other, so only their sum is known
+    assert 2 * values["P.lag"] + values["P.V"] / 10 == pytest.approx(7 / 60 + 3 / 10, rel=0.3)
+    assert names["found"].innovations["TT-1"].rms == pytest.approx(1, abs=0.3)
+    assert names["trial"].signals["P.u"][-60:].std() < 3
+    assert np.mean([abs(row["TT-1"] - 42) for row in names["rows"][-240:]]) < 0.3
 
 
 def test_its_scenario_answers_no_task():

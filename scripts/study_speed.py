@@ -129,7 +129,7 @@ def main() -> None:
             if not math.isclose(our_answer, their_answer, rel_tol=1e-4):
                 sys.exit(f"{race.work}: the answers differ, {our_answer} against {their_answer}")
             met.append(theirs / ours >= race.target)
-            cells = (race.work, show(ours), race.peer, show(theirs), f"{theirs / ours:.3g}", f"{race.target:.2g}")
+            cells = (race.work, show(ours), race.peer, show(theirs), f"{theirs / ours:.3g}", f"{race.target:.3g}")
             print(f"| {' | '.join(cells)} |", flush=True)
     if options.only:
         sys.exit(not all(met))

@@ -169,3 +169,14 @@ def test_one_wire_joins_whole_arrays():
     assert [(run[f"N.y[{i}]"][0], run[f"O.u[{i}]"][0]) for i in range(1, 13)] == [(2 * i, 6) for i in range(1, 13)]
     scenario["models"]["m"]["signals"] = {"y[i in 1..3]": "u[i]"}
     assert errors(scenario)[0].reason == "`M.y` has 3 elements, and `N.u` has 12"
+
+
+@pytest.mark.parametrize(("when", "times"), [("abs(t - 7.3) < 0.01", 1), ("t % 2 < 0.01", 10), ("floor(t / 3) > n", 6)])
+def test_a_brief_condition_fires_within_a_long_step(when, times):
+    jumps = {"count": {"when": when, "set": {"n": "n + 1"}}}
+    assert simulate(single(39, 19.5, states={"t": 0, "n": 0}, rates={"t": 1}, jumps=jumps))["M.n"][1] == times
+
+
+def test_a_condition_that_could_never_be_seen_to_hold_is_refused():
+    (problem,) = errors(single(states={"x": 0}, rates={"x": 0.7}, jumps={"reset": {"when": "x == 1", "set": {"x": 0}}}))
+    assert (problem.location, problem.fix) == ("models.m.jumps.reset.when", "Compare it with `>=` or `<=`.")

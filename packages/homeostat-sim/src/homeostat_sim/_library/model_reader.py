@@ -262,7 +262,18 @@ class _Reader:
         when = self.parse("0", self.names, {})
         with self.findings.at((*place, "when")):
             when = self.parse(jump.when, self.names, {})
+            self.refuse_equality(when)
         self.model.jumps[name] = when, sets
+
+    def refuse_equality(self, when: Expression) -> None:
+        """A state that moves smoothly passes a value without ever being seen to equal it."""
+        for node in ast.walk(when.tree):
+            if isinstance(node, ast.Compare) and any(isinstance(op, ast.Eq) for op in node.ops):
+                sides = (ast.unparse(side) for side in (node.left, *node.comparators))
+                for state in (side for side in sides if side in self.model.rates):
+                    if ast.unparse(self.model.rates[state].tree) not in {"0", "0.0"}:
+                        reason = f"`{state}` moves smoothly, so it is never exactly equal to a value"
+                        raise Invalid("bad_expression", reason, "Compare it with `>=` or `<=`.")
 
     def define_state(self, name: str, indices: Mapping[str, int]) -> None:
         model, state = self.model, self.model.states[name]

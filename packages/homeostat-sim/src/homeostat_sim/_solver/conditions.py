@@ -103,15 +103,21 @@ class SwitchExtraction(Extraction):
 
 
 class JumpExtraction(Extraction):
-    """The conditions and new values of jumps. A comparison keeps its true value, and its switch only locates it."""
+    """The conditions and new values of jumps. Each part keeps its true value, and a switch only locates its change."""
 
-    def __init__(self, dependence: Dependence, group: int, variables: Mapping[Value, Value]) -> None:
-        super().__init__(dependence, group, variables)
+    def __init__(self, of_rates: SwitchExtraction, variables: Mapping[Value, Value]) -> None:
+        super().__init__(of_rates.dependence, of_rates.group, variables)
+        self.of_rates = of_rates
         self.triggers: list[Switch] = []
+        self.locates = True
 
     def copy(self, value: Value, args: list[Value]) -> Value:
-        if value.op in {"lt", "le"}:
+        if self.locates and value.op in {"lt", "le"}:
             self.triggers.append(Switch(field("mode"), args[1] - args[0] if value.op == "lt" else args[0] - args[1]))
+        elif self.locates and value.op == "abs":  # or a sub-step could pass over the window `abs(t - 7) < 0.01`
+            self.triggers.append(Switch(field("mode"), args[0]))
+        elif self.locates and value.op == "floor":
+            self.of_rates.whole_part(args[0])
         return super().copy(value, args)
 
 

@@ -90,12 +90,12 @@ def _integrate_together(dependence: Dependence, group: int, signals: Sequence[Va
     extract.finds_corners, is_polynomial = False, extract.is_polynomial
     for signal in signals:
         extract(signal)
-    outputs |= {("true_level", k): level for k, level in enumerate(extract.floors)}
 
     place = {state: i for i, state in enumerate(states)}
     jumps = [jump for jump in trace.jumps if next(iter(jump.sets)) in place]
-    for_jumps = JumpExtraction(dependence, group, seen)
+    for_jumps = JumpExtraction(extract, seen)
     outputs |= _jump_outputs(for_jumps, jumps)
+    outputs |= {("true_level", k): level for k, level in enumerate(extract.floors)}
     switches = [*extract.comparisons, *for_jumps.triggers, *extract.corners, *extract.stops]
     for j, switch in enumerate(switches):
         switch.mode.info, outputs["gap", j] = ("mode", j), switch.gap
@@ -153,11 +153,9 @@ def _limited_rate(extract: SwitchExtraction, state: Continuous, i: int) -> Value
 def _jump_outputs(extract: JumpExtraction, jumps: Sequence[Jump]) -> dict[Field, Value]:
     """Nothing jumps while the plant settles."""
     outputs = {("holds", k): ~equal(extract(jump.when), 0) & ~extract(SETTLING) for k, jump in enumerate(jumps)}
-    located = len(extract.triggers)
+    extract.locates = False  # a new value matters only at the jump itself
     values = (value for jump in jumps for value in jump.sets.values())
-    outputs |= {("jump_to", k): extract(value) for k, value in enumerate(values)}
-    del extract.triggers[located:]  # a comparison in a new value matters only at the jump itself
-    return outputs
+    return outputs | {("jump_to", k): extract(value) for k, value in enumerate(values)}
 
 
 def _is_limit(end: Value) -> bool:

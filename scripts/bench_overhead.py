@@ -1,89 +1,105 @@
-"""Measures what the bench's runner adds to each run, with an assistant that answers at once.
+"""Measures what the bench adds to each run, with agents that answer at once.
 
-    uv run python scripts/bench_overhead.py [--runs N] [--repo DIR]
+    uv run python scripts/bench_overhead.py [--runs N] [--only call,run,large,jobs]
 
-The agent edits one file and the test command is `true`, so what is timed is ours: checkouts, taking
-and applying the change, the judge's prompt, the row and the transcript. Claude Code's start-up is not.
-It then times a long study early and late, and one job against eight on an agent that only waits.
+The agent edits one file and the test command is `true`, so what is timed is ours: the sandbox, checkouts, taking
+and applying the change, the row and the transcript. An agent's own start-up is not.
 """
 
 import argparse
 import json
 import os
 import platform
+import random
 import statistics
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from homeostat_bench import Reply, Request, load_tasks, plan_runs, run, write_example
+from homeostat_bench import load_tasks, plan_runs, run, write_example
 
-TASKS = {
-    "question": ("questions", {"reference": "Because."}),
-    "coding, hidden tests": ("coding", {"base": "HEAD", "grade": {"tests": {"cmd": "true"}}}),
-    "coding, judge": ("coding", {"base": "HEAD", "grade": {"judge": {"mistake": "None.", "fix": "Any."}}}),
-}
+EDIT = "echo A change. > new.txt"
 
 
-class Instant:
-    def ask(self, request: Request) -> Reply:
-        if request.access == "write":
-            (request.cwd / "new.txt").write_text("A change.\n")
-        return Reply(text="Done.", structured={"score": 2, "verdict": "ok", "reason": "Right."})
+def cpu_seconds() -> float:
+    """Of this process, and of its children that have ended."""
+    return sum(os.times()[:4])
 
 
-def seconds_per_run(repo: Path, section: str, task: dict[str, object], runs: int) -> list[float]:
+def study(repo: Path, runs: int, *, command: str = EDIT, sandbox: bool = True, jobs: int = 1) -> dict[str, list[float]]:
+    """The wall and CPU time of each run but the first, and both for the whole study."""
     with tempfile.TemporaryDirectory() as folder:
+        task = {"id": "task", "prompt": "Do it.", "base": "HEAD", "grade": {"tests": {"cmd": "true"}}}
         file = Path(folder, "tasks.yaml")
-        tasks = [{"id": f"task-{n}", "prompt": "Do it.", **task} for n in range(1 + runs // 1000)]
-        file.write_text(json.dumps({"model": "none", section: tasks}))
-        plan = plan_runs(load_tasks(file, repo=repo), conditions=["before"], repeats=1 + runs // len(tasks))
-        ends: list[float] = []
-        end = run(
-            plan,
-            budget_usd=100,
-            assistants={"before": Instant(), "judge": Instant()},
-            on_row=lambda progress: ends.append(time.perf_counter()),
-        )
+        file.write_text(json.dumps({"arms": {"arm": {"command": command}}, "coding": [task]}))
+        ends = [(time.perf_counter(), cpu_seconds())]
+        plan = plan_runs(load_tasks(file, repo=repo), repeats=runs, sandbox=sandbox)
+        end = run(plan, jobs=jobs, on_row=lambda progress: ends.append((time.perf_counter(), cpu_seconds())))
+        ends.append((time.perf_counter(), cpu_seconds()))
     if end.stopped:
         raise end.stopped
-    return [later - earlier for earlier, later in pairwise(ends)]
+    wall, cpu = ([later - earlier for earlier, later in pairwise(times)] for times in zip(*ends, strict=True))
+    return {"wall": wall[1:-1], "cpu": cpu[1:-1], "whole": [sum(wall), sum(cpu)]}
 
 
-def seconds_with_jobs(repo: Path, jobs: int, wait_s: float, runs: int = 16) -> float:
-    section, task = TASKS["coding, hidden tests"]
-    with tempfile.TemporaryDirectory() as folder:
-        file, arms = Path(folder, "tasks.yaml"), {"waits": {"command": f"sleep {wait_s}"}}
-        file.write_text(json.dumps({"arms": arms, section: [{"id": "task", "prompt": "Do it.", **task}]}))
-        started = time.perf_counter()
-        end = run(plan_runs(load_tasks(file, repo=repo), repeats=runs), jobs=jobs)
-        if end.stopped:
-            raise end.stopped
-        return time.perf_counter() - started
+def seconds_per_call(repo: Path, runs: int) -> Iterator[tuple[str, float]]:
+    """Making a workspace, running `true` in it with all that an agent is granted, and removing it."""
+    from homeostat_bench._sandboxes.choose import sandbox_for
+    from homeostat_bench._study.from_file import confinement_of
+    from homeostat_bench.runner import AGENTS, AgentOptions
+
+    grant = AGENTS["command"](AgentOptions(command="true")).locate(repo)
+    for name, confinement in (("without a sandbox", None), ("in the sandbox", confinement_of(repo, []))):
+        sandbox, times = sandbox_for(confinement), []
+        for _ in range(runs):
+            with tempfile.TemporaryDirectory() as folder:
+                started = time.perf_counter()
+                with sandbox.workspace(Path(folder)) as workspace:
+                    workspace.granted(grant).exec(["true"], 60)
+                times.append(time.perf_counter() - started)
+        yield name, statistics.median(times)
+
+
+def large_repository(folder: Path, files: int = 30_000, commits: int = 20_000) -> Path:
+    """Nearly every file has a folder of its own, which is the slow case."""
+    chance, stream = random.Random(1), []
+
+    def edit(number: int) -> str:
+        text = "".join(f"v{chance.randrange(10**9)} = {chance.randrange(10**9)}\n" for _ in range(60))
+        return f"M 100644 inline src/p{number % 30}/q{number % 997}/m{number}.py\ndata {len(text)}\n{text}\n"
+
+    for number in range(commits):
+        stream.append(f"commit refs/heads/main\ncommitter t <t@t> {1_600_000_000 + 60 * number} +0000\ndata 1\nc\n")
+        stream += [edit(chance.randrange(files))] if number else map(edit, range(files))
+    subprocess.run(["git", "init", "-q", "-b", "main", folder], check=True)
+    subprocess.run(["git", "fast-import", "--quiet"], cwd=folder, input="".join(stream).encode(), check=True)
+    return folder
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--runs", type=int, default=30)
-    parser.add_argument("--repo", type=Path, help="default: the example repository")
-    parser.add_argument("--wait", type=float, default=10, help="the seconds that the waiting agent takes")
+    parser.add_argument("--runs", type=int, default=20)
+    parser.add_argument("--only", default="call,run,large,jobs")
     options = parser.parse_args()
+    print(f"{options.runs} runs each; {os.cpu_count()} cores, {platform.system()} {platform.machine()}")
     with tempfile.TemporaryDirectory() as folder:
-        repo = options.repo or write_example(Path(folder)).parent / "shop"
-        files = subprocess.run(["git", "ls-files"], cwd=repo, capture_output=True, check=True).stdout.count(b"\n")
-        print(
-            f"{files} files; {options.runs} runs each; {os.cpu_count()} cores, {platform.system()} {platform.machine()}"
-        )
-        for name, (section, task) in TASKS.items():
-            times = [1000 * seconds for seconds in seconds_per_run(repo, section, task, options.runs)]
-            print(f"{name:<22}median {statistics.median(times):6.1f} ms   ({min(times):.1f} to {max(times):.1f})")
-        long = seconds_per_run(repo, *TASKS["question"], 4030)
-        for number in (40, 4000):
-            print(f"question, around run {number}: {1000 * statistics.median(long[number - 30 : number + 30]):.2f} ms")
-        one, eight = (seconds_with_jobs(repo, jobs, options.wait) for jobs in (1, 8))
-        print(f"16 runs that wait: {one:.1f} s with one job, {eight:.1f} s with eight, {one / eight:.1f} times as fast")
+        os.environ["HOME"] = folder  # so that no agent's own settings or login take part
+        shop = write_example(Path(folder, "example")).parent / "shop"
+        if "call" in options.only:
+            for name, seconds in seconds_per_call(shop, options.runs):
+                print(f"a call in a new workspace, {name}: {1000 * seconds:.0f} ms")
+        for name in (name for name in ("run", "large") if name in options.only):
+            times = study(large_repository(Path(folder, "large")) if name == "large" else shop, options.runs)
+            wall, cpu = statistics.median(times["wall"]), statistics.median(times["cpu"])
+            whole = times["whole"][1] / options.runs
+            where = "30,000 files and 20,000 commits" if name == "large" else "the example"
+            print(f"a run on {where}: {wall:.2f} s, {cpu:.2f} s of CPU; {whole:.2f} s with its share of start and end")
+        if "jobs" in options.only:
+            one, eight = (study(shop, 16, command="sleep 10", jobs=jobs)["whole"][0] for jobs in (1, 8))
+            print(f"16 runs that wait 10 s: {one:.0f} s with one job, {eight:.0f} s with eight")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import pytest
 from support import codex
 from support.bench import FIX, Shop, snapshot
 from support.claude import TEST_MARKETPLACE, isolated_claude
-from support.mock_api import bash, is_judge, text_of, turn
+from support.mock_api import bash, cwd_of, is_judge, text_of, turn
 
 PRICES, CART = "prices-in-cents", "reject-empty-cart"
 CODEX = {"agent": "codex", "model": "gpt-5.5", "prices": codex.PRICES}
@@ -164,3 +164,111 @@ def test_trouble_at_the_server_is_no_score_for_codex(machine, tmp_path, status, 
     done, rows = run_codex(machine, tmp_path, [codex.run("true"), {"status": status, "code": code}])
     assert (done.returncode, rows) == (exit_code, [])
     assert str(status) in done.stderr
+
+
+def test_codex_is_charged_for_a_subagent_that_starts_after_midnight(machine, tmp_path):
+    """The session of a real run is copied to the next day's folder, as that of a subagent which names its parent."""
+    today = "$(ls -d $CODEX_HOME/sessions/*/*/*)"
+    tomorrow = "$CODEX_HOME/sessions/2999/01/01"
+    usage = '{"input_tokens": 200000, "output_tokens": 0}'
+    record = f'{{"type": "token_usage_record", "payload": {{"response_id": "sub", "usage": {usage}}}}}'
+    file = f"{tomorrow}/rollout-2999-01-01T00-00-01-sub.jsonl"
+    spawn = f"head -1 {today}/*.jsonl > /tmp/head; mkdir -p {tomorrow}; {{ cat /tmp/head; echo '{record}'; }} > {file}"
+    done, (row,) = run_codex(machine, tmp_path, [codex.run(f"{spawn}; {FIX}"), {"text": "Done."}])
+    assert row["tokens"]["input"] == 200_000 + 2 * 800, done.stderr
+
+
+def test_web_search_is_off_and_an_arms_effort_flags_and_variables_arrive(machine, tmp_path):
+    shop = Shop(tmp_path / "bench")
+    shop.cart["max_feedback"] = 0
+    tuned = {"effort": "low", "env": {"FLAVOUR": "${MINE}"}}
+    shop.data["arms"] = {"claude": tuned | {"args": "--append-system-prompt MARK_ARGS"}, "codex": tuned | CODEX}
+    machine.api.load([bash("echo $FLAVOUR"), {"text": "Done."}])
+    machine.codex.load([codex.run("echo $FLAVOUR"), {"text": "Done."}])
+    flags = ("--tasks", shop.save(), "--only", CART, "--repeats", 1, "--budget", 20)
+    done = machine.homeostat("bench", "run", *flags, env={"MINE": "MARK_VALUE"})
+    assert (done.returncode, done.stderr) == (0, "")
+    of_claude, of_codex = machine.api.requests[-1], machine.codex.requests[-1]
+    assert (of_claude["output_config"]["effort"], of_codex["reasoning"]["effort"]) == ("low", "low")
+    assert ["MARK_VALUE" in text_of(body) for body in (of_claude, of_codex)] == [True, True]
+    assert "MARK_ARGS" in text_of(of_claude["system"])
+    assert "WebSearch" not in [tool["name"] for tool in of_claude["tools"]]
+    assert "web_search" not in [tool["type"] for tool in of_codex["tools"]]
+    assert "MARK_VALUE" not in str(shop.rows("claude") + shop.rows("codex"))
+    changed = machine.homeostat("bench", "run", *flags, env={"MINE": "other"})
+    assert "its `env` has changed" in changed.stderr
+
+
+def test_a_stated_permission_mode_holds_in_the_sandbox(machine, tmp_path):
+    shop = Shop(tmp_path / "bench")
+    shop.cart["max_feedback"] = 0
+    shop.data |= {"arms": {"careful": {}}, "permission_mode": "acceptEdits"}
+    machine.api.load([bash("python3 -m unittest"), {"text": "Done."}])
+    machine.homeostat("bench", "run", "--tasks", shop.save(), "--only", CART, "--repeats", 1, "--budget", 9)
+    assert shop.rows("careful")[0]["refused"] == {"Bash": 1}
+
+
+def test_an_mcp_server_that_an_arm_adds_must_connect_and_its_use_counts(machine, tmp_path):
+    shop = Shop(tmp_path / "bench")
+    shop.cart["max_feedback"] = 0
+    shutil.copy(next(TEST_MARKETPLACE.rglob("server.py")), shop.folder)
+    (shop.folder / "mcp.json").write_text(json.dumps({"mcpServers": {"kb": {"command": "python3", "args": ["kb.py"]}}}))
+    files = {".mcp.json": "mcp.json"}
+    shop.data["arms"] = {"works": {"files": files | {"kb.py": "server.py"}}, "dead": {"files": files}}
+
+    machine.api.load([{"tool": "mcp__kb__lookup", "input": {}}, {"text": "Done."}])
+    flags = ("--tasks", shop.save(), "--only", CART, "--repeats", 1, "--budget", 9)
+    refused = machine.homeostat("bench", "run", *flags)
+    assert (refused.returncode, "MCP server kb" in refused.stderr, machine.api.requests) == (1, True, [])
+    done = machine.homeostat("bench", "run", *flags, "--arms", "works")
+    assert done.returncode == 0, done.stderr
+    assert shop.rows("works")[0]["treatmentUsed"] is True
+    assert "MARK_MCP_RESULT" in text_of(machine.api.requests[-1]["messages"])
+
+
+def test_claude_code_works_on_the_shared_login_and_a_renewal_reaches_the_user(machine, tmp_path):
+    shop = Shop(tmp_path / "bench")
+    shop.cart["max_feedback"] = 0
+    shop.data["arms"] = {"one": {}}
+    login = machine.config / ".credentials.json"
+    token = {"accessToken": "dummy-login", "refreshToken": "R0", "expiresAt": 4 * 10**12, "scopes": ["user:inference"]}
+    login.write_text(json.dumps({"claudeAiOauth": token}))
+    renew = "cd $CLAUDE_SECURESTORAGE_CONFIG_DIR; sed s/R0/R1/ .credentials.json > new; mv new .credentials.json"
+    machine.api.load([bash(renew), {"text": "Done."}])
+    try:
+        flags = ("--tasks", shop.save(), "--only", CART, "--repeats", 1, "--budget", 9)
+        done = machine.homeostat("bench", "run", *flags, env={"ANTHROPIC_API_KEY": None})
+        assert done.returncode == 0, done.stderr
+        assert json.loads(login.read_text())["claudeAiOauth"]["refreshToken"] == "R1"
+    finally:
+        login.unlink()
+
+
+def test_a_file_with_rules_and_no_arms_serves_them_in_after_alone(machine, tmp_path):
+    shop = Shop(tmp_path / "bench")
+    shop.cart["max_feedback"] = 0
+    shop.data["rules"] = "rules"
+
+    def model(body):
+        file = f"{cwd_of(body)}/cart.py"
+        record = 'log.event("x")' if "Record events with log.event" in text_of(body) else 'print("x")'
+        edit = {
+            "file_path": file,
+            "old_string": "def checkout(prices):",
+            "new_string": f"def checkout(prices):\n    {record}",
+        }
+        return [{"tool": "Read", "input": {"file_path": file}}, {"tool": "Edit", "input": edit}, {"text": "Done."}][
+            turn(body)
+        ]
+
+    machine.api.load(model)
+    done = machine.homeostat("bench", "run", "--tasks", shop.save(), "--only", CART, "--repeats", 1, "--budget", 9)
+    assert done.returncode == 0, done.stderr
+    (before,), (after,) = shop.rows("before"), shop.rows("after")
+    assert (before["rules"]["log-events"], after["rules"]["log-events"]) == ("broken", "kept")
+    assert ("rulesServed" in before, "log-events" in after["rulesServed"], after["rulesGiven"]) == (
+        False,
+        True,
+        "plugin",
+    )
+    assert sum("log.event" in text_of(body) for body in machine.api.requests) == 2  # of `after`, once it has read

@@ -1,10 +1,13 @@
 """Arms in the task file, and agents that are a shell command."""
 
+from contextlib import nullcontext
+
 import pytest
 
 from homeostat_bench import BenchError, Reply, TaskFileError, load_tasks, plan_runs, report, run
 from homeostat_bench.runner import AGENTS, Agent
 from support.bench import FIX, Scripted, approve, snapshot
+from support.mock_chat import MockChat, call, say
 
 PRICES, CART = "prices-in-cents", "reject-empty-cart"
 
@@ -122,7 +125,7 @@ def test_a_script_beside_the_task_file_is_pointed_out_and_works_once_laid_over(s
     script = shop.folder / "agent.sh"
     script.write_text(f"#!/bin/sh\n{FIX}")
     script.chmod(0o755)
-    (warning,) = shop.with_commands(CART, sandbox=False, mine=command).warnings
+    (warning,) = shop.with_commands(CART, mine=command).warnings
     assert "files: {agent.sh: agent.sh}" in warning
     shop.data["arms"]["mine"]["files"] = {"agent.sh": "agent.sh"}
     plan = plan_runs(load_tasks(shop.save()), only=[CART], repeats=1)
@@ -144,3 +147,59 @@ def test_a_margin_that_was_changed_after_the_runs_is_warned_of(shop):
     shop.data["margin"] = "50 points"
     assert "margin" in shop.with_commands(CART, idle="true", busy=FIX).warnings[0]
     assert "margin" in report(shop.out, tasks=shop.file).warnings[-1]
+
+
+def test_a_command_that_reports_its_cost_is_held_to_the_budget(shop):
+    plan = shop.with_commands(CART, repeats=9, mine=f"""{FIX}; echo '{{"costUsd": 0.4}}' > $HOMEOSTAT_USAGE""")
+    end = run(plan, budget_usd=1.5)
+    assert ([row.cost_usd for row in end.rows], end.spent_usd, end.stopped.cause) == ([0.4] * 3, 1.2, "budget")
+    assert plan_runs(load_tasks(shop.file), only=[CART], repeats=4).estimate_usd == 0.6
+
+
+def test_a_commands_tokens_are_priced_and_a_call_without_them_is_an_estimate(shop):
+    usage = """echo '{"tokens": {"input": 1000, "output": 100, "cacheRead": 2000}}' > $HOMEOSTAT_USAGE"""
+    arms = {"tells": f"{FIX}; {usage}", "silent": FIX}
+    shop.data["arms"] = {name: {"command": command, "prices": [2, 10, 0.5]} for name, command in arms.items()}
+    run(plan_runs(load_tasks(shop.save()), only=[CART], repeats=1), budget_usd=20)
+    assert (shop.rows("tells")[0]["calls"], shop.rows("silent")[0]["calls"][0]["reportedUsd"]) == (
+        [{"kind": "coding", "costUsd": 0.004}],
+        0,
+    )
+
+
+@pytest.mark.parametrize("usage", ["nonsense", '{"costUsd": -1}', '{"tokens": {"input": 5}}', '{"tokens": {"in": 5}}'])
+def test_usage_that_gives_no_cost_stops_the_study(shop, usage):
+    end = run(shop.with_commands(CART, mine=f"{FIX}; echo '{usage}' > $HOMEOSTAT_USAGE"))
+    assert (end.rows, "HOMEOSTAT_USAGE" in str(end.stopped)) == ((), True)
+
+
+def test_an_endpoint_has_a_shell_and_the_instructions_but_never_the_key(shop, monkeypatch):
+    monkeypatch.setenv("MY_SERVER", "s3cret")
+    (shop.folder / "told.md").write_text("MARK_TOLD")
+    with MockChat([call("shell", command=f"env; {FIX}"), say("Done.")]) as server:
+        arm = {"endpoint": server.url, "key_env": "MY_SERVER", "model": "m", "prices": [2, 10]}
+        shop.data["arms"] = {"local": arm | {"files": {"AGENTS.md": "told.md"}}}
+        (row,) = run(plan_runs(load_tasks(shop.save()), only=[CART], repeats=1), budget_usd=9).rows
+    assert (row.solved, row.cost_usd, row.isolation) == (True, 0.006, "bubblewrap")
+    assert (server.requests[0]["messages"][0]["content"], "s3cret" in str(server.requests)) == ("MARK_TOLD", False)
+
+
+@pytest.mark.parametrize(
+    ("there", "files", "refusal"),
+    [
+        ("AGENTS.md", {"CLAUDE.md": "plain.md"}, "also takes the repository's AGENTS.md away"),
+        ("AGENTS.md", {"CLAUDE.md": "plain.md", "AGENTS.md": None}, None),
+        ("AGENTS.md", {"CLAUDE.md": "imports.md"}, None),
+        ("CLAUDE.md", {"AGENTS.md": "plain.md"}, "would not be given its AGENTS.md"),
+        ("CLAUDE.md", {"AGENTS.md": "plain.md", "CLAUDE.md": None}, None),
+        ("CLAUDE.md AGENTS.md", {"CLAUDE.md": "plain.md"}, None),
+    ],
+)
+def test_an_arm_must_say_which_instructions_claude_code_is_to_read(shop, there, files, refusal):
+    shop.cart["base"] = shop.commit(f"echo Old. | tee {there} > /dev/null")
+    (shop.folder / "plain.md").write_text("New.")
+    (shop.folder / "imports.md").write_text("@AGENTS.md\nNew.")
+    shop.data["arms"] = {"plain": {}, "told": {"files": files}}
+    for task in (CART, "how-to-log"):
+        with pytest.raises(BenchError, match=refusal) if refusal else nullcontext():
+            assert plan_runs(load_tasks(shop.save()), only=[task]).remaining

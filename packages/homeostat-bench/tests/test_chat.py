@@ -358,3 +358,24 @@ def test_a_server_that_ignores_the_cap_or_drops_messages_is_warned_of(ask):
     reply = ask([call("look"), call("look"), say("Done.")], max_output_tokens=50)
     assert [body.get("max_tokens") for body in ask.server.requests] == [None, 50, 50]
     assert all(words in " ".join(reply.warnings) for words in ("did not always hold", "stopped growing"))
+
+
+def test_a_server_that_knows_only_max_tokens_is_asked_again_by_that_name(ask):
+    def server(body):
+        return (
+            refuse(422, "max_completion_tokens: Extra inputs are not permitted")
+            if "max_completion_tokens" in body
+            else say("Hi")
+        )
+
+    assert ask(server, max_output_tokens=500).text == "Hi"
+    assert [body.get("max_tokens") for body in ask.server.requests] == [None, 500]
+
+
+def test_a_full_context_ends_that_run_after_one_request(ask):
+    reply = ask([completion({"content": "The first part of"}, "model_context_window_exceeded")])
+    assert (reply.error, len(ask.server.requests)) == ("prompt_too_long", 1)
+
+
+def test_so_does_a_request_that_has_grown_too_large(ask):
+    assert ask([call("look"), refuse(413, "Payload Too Large")]).error == "prompt_too_long"

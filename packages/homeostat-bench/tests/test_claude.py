@@ -275,3 +275,22 @@ def test_the_judge_sees_nothing_but_its_request(claude, ask, tmp_path, login):
     assert (reply.structured, is_judge(body), len(body["tools"])) == ({"score": 1}, True, 1)
     assert not any(marker in text_of(body) for marker in (*MARKERS, "MARK_PLANTED"))
     assert not list(claude.config.rglob(f"{reply.session_id}*.jsonl"))
+
+
+@pytest.mark.parametrize(
+    ("step", "error"),
+    [
+        (
+            {"status": 400, "type": "invalid_request_error", "message": "Output blocked by content filtering policy"},
+            "refusal",
+        ),
+        (
+            {"status": 413, "type": "request_too_large", "message": "Request exceeds the maximum size"},
+            "prompt_too_long",
+        ),
+        ({"text": "The first part of", "stop_reason": "model_context_window_exceeded"}, "prompt_too_long"),
+    ],
+)
+def test_a_filter_or_a_full_context_in_mid_run_ends_that_run_alone(claude, ask, step, error):
+    claude.api.load([bash("true"), step])
+    assert ask().error in (error, "max_output_tokens" if "stop_reason" in step else error)

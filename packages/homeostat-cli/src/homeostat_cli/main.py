@@ -10,7 +10,20 @@ from typing import Annotated
 
 import typer
 
-from homeostat_cli.commands import bench, dataset, eval, mcp, plugin, reference, rules, run, scenario, skill, studies
+from homeostat_cli.commands import (
+    bench,
+    dataset,
+    eval,
+    mcp,
+    plugin,
+    reference,
+    rules,
+    rules_learn,
+    run,
+    scenario,
+    skill,
+    studies,
+)
 from homeostat_cli.console import warn
 
 _CANNOT_WRITE = {errno.EPIPE, errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF}
@@ -39,6 +52,7 @@ app.command()(reference.schema)
 app.command()(dataset.dataset)
 app.add_typer(eval.app, name="eval")
 app.add_typer(bench.app, name="bench")
+rules.app.command()(rules_learn.learn)
 app.add_typer(rules.app, name="rules")
 app.command()(skill.skill)
 app.add_typer(plugin.app, name="plugin")

@@ -26,18 +26,29 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_str)
 
 
-def add_task(file: Path, repo: Path, model: str, task: Mapping[str, object]) -> None:
-    """At the end of `coding`. A new file gets the `repo` and the `model`."""
-    head = {"version": 1, "model": model, "repo": os.path.relpath(repo, file.parent.resolve())}
-    text = _read(file) if file.exists() else f"{_HEADER}{_dump(head)}"
-    tasks = _value(yaml.compose(text), "coding")
+def add_task(
+    file: Path,
+    repo: Path,
+    model: str,
+    task: Mapping[str, object],
+    *,
+    section: str = "coding",
+    header: str = _HEADER,
+    rules: Path | None = None,
+) -> None:
+    """At the end of its `section`. A new file gets the `header`, the `repo`, the `model` and the `rules`."""
+    places = {
+        key: os.path.relpath(path, file.parent.resolve()) for key, path in (("repo", repo), ("rules", rules)) if path
+    }
+    text = _read(file) if file.exists() else header + _dump({"version": 1, "model": model, **places})
+    tasks = _value(yaml.compose(text), section)
     if tasks is None:
-        _write(file, f"{text}coding:\n{_dump([task])}")
+        _write(file, f"{text}{section}:\n{_dump([task])}")
     elif isinstance(tasks, yaml.SequenceNode) and not tasks.flow_style:
         end, entry = tasks.end_mark.index, textwrap.indent(_dump([task]), " " * _indent_of(text, tasks))
         _write(file, f"{text[:end]}\n{entry}{text[end:]}")
     else:
-        raise BenchError(f"{file}: tasks can be added only to a `coding` list whose items start with `- `.")
+        raise BenchError(f"{file}: tasks can be added only to a `{section}` list whose items start with `- `.")
 
 
 def set_prompt(file: Path, name: str, prompt: str) -> None:

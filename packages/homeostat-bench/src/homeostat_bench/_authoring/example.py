@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from homeostat_bench._authoring.example_rules import rules_files
 from homeostat_bench._core.errors import BenchError
 from homeostat_bench._system.git import git
 
@@ -96,7 +97,7 @@ coding:
 
 
 def write_example(folder: Path) -> Path:
-    """Fill a new or empty folder with `shop/`, `fixtures/` and a task file, and return the task file's path."""
+    """Fill a new or empty folder with a repository, its rules and a task file, and return that file's path."""
     try:
         if folder.exists() and any(folder.iterdir()):
             raise BenchError(f"{folder} is not empty. Name a new folder.")
@@ -105,7 +106,7 @@ def write_example(folder: Path) -> Path:
         git(repo, "init", "--quiet", "--template=", "--initial-branch=main")
         commits = [_commit(repo, subject, files) for subject, files in _HISTORY.items()]
         fixtures = {"fixtures/test_checkout.py": _TEST_CHECKOUT, "fixtures/test_discount.py": _TEST_DISCOUNT}
-        _write(folder, {**fixtures, "tasks.yaml": _TASKS.format(*commits)})
+        _write(folder, {**fixtures, **rules_files(commits), "tasks.yaml": _TASKS.format(*commits)})
     except OSError as error:
         raise BenchError(f"Cannot write to {folder}: {error.strerror}. Name a new folder.") from error
     return folder / "tasks.yaml"

@@ -18,6 +18,8 @@ Condition = Literal["before", "after"] | str
 CONDITIONS = ("before", "after")
 NAME = r"[a-z0-9._-]{1,200}"
 """Of a task or an arm. Both name files."""
+TAUGHT_A_RULE = "taught-a-rule"
+"""The tag of a task whose `source` is among what a rule has `seen`. Such a task flatters that rule."""
 CallKind = Literal["question", "coding", "correction", "judge"]
 Isolation = Literal["none", "bubblewrap", "container", "harbor"]
 Outcome = Literal["solved", "unsolved", "repeated-mistake", "ok", "incomplete"]

@@ -43,6 +43,7 @@ class Task(ABC):
 
     id: str
     kind: str
+    tags: Sequence[str] = ()
     measures: Sequence[str] = ()
     """The names of the measures to which its grades give a value. Costs and times need no listing."""
     certain_calls: Sequence[CallKind] = ("coding",)

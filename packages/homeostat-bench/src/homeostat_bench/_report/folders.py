@@ -29,7 +29,9 @@ class Results:
         if unknown := sorted(set(tags) - known):
             have = f"Their tags are: {', '.join(sorted(known))}." if known else "Give the tasks `tags` before they run."
             raise BenchError(f"No task in these results has the tag `{unknown[0]}`. {have}")
-        tasks = {row.id for row in self.rows if set(row.tags) & set(tags)}
+        return self.only({row.id for row in self.rows if set(row.tags) & set(tags)})
+
+    def only(self, tasks: set[str]) -> "Results":
         first_round = {row.id for row in self.rows if row.repeat == 1}
         still_to_run = max(0, self.design.first_round - len(first_round))
         return replace(

@@ -16,7 +16,7 @@ from homeostat_bench._core.measures import (
     measure_named,
     measures_of,
 )
-from homeostat_bench._core.rows import Design, Row
+from homeostat_bench._core.rows import TAUGHT_A_RULE, Design, Row
 from homeostat_bench._report.facts import Runs, facts_of, metadata_of, published_cause
 from homeostat_bench._report.folders import Results, read_results
 from homeostat_bench._report.rules import SAME_CHECKS, rule_results
@@ -43,6 +43,10 @@ def report_on(folders: Sequence[Path], margin: float | None, tags: Collection[st
     results = read_results(folders)
     if tags:
         results = results.tagged(tags)
+    flattering = {row.id for row in results.rows if TAUGHT_A_RULE in row.tags}
+    fair = {row.id for row in results.rows} - flattering
+    if flattering and fair:
+        results = results.only(fair)
     design, runs, named = results.design, results.runs, bool(results.design.arms)
     baseline, *others = design.arm_names
     try:
@@ -56,6 +60,12 @@ def report_on(folders: Sequence[Path], margin: float | None, tags: Collection[st
     if tags:
         metadata["tags"], facts["Tasks tagged"] = sorted(tags), " or ".join(sorted(tags))
         warnings.append(SOME_TASKS)
+    cautions = list(cautions_about(results.rows))
+    if flattering and fair:
+        metadata["tasksSetApart"] = len(flattering)
+        facts["Set apart"] = f"{len(flattering)} of the tasks, whose thread also gave a rule. See --tag {TAUGHT_A_RULE}"
+    elif flattering:
+        cautions.append("Each of these tasks comes from a thread that also gave a rule, which flatters the rules.")
     title = f"{', '.join(others)} against {baseline}" if others else f"{baseline} alone"
     return Report(
         first,
@@ -66,7 +76,7 @@ def report_on(folders: Sequence[Path], margin: float | None, tags: Collection[st
         others=rest,
         more_runs=_more_runs(results, whole_folder=len(folders) == 1 and not tags),
         transcripts=_transcripts(results),
-        cautions=tuple(cautions_about(results.rows)),
+        cautions=tuple(cautions),
         failures=tuple(_failures(results.rows)),
         rules=rule_results(results),
         rule_notes=[SAME_CHECKS],

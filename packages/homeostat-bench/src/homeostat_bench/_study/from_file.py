@@ -12,7 +12,7 @@ from homeostat_bench._agents.claude.cli import ClaudeCode
 from homeostat_bench._core.agent import AGENTS
 from homeostat_bench._core.arm import Arm
 from homeostat_bench._core.errors import BenchError
-from homeostat_bench._core.rows import CONDITIONS, Condition
+from homeostat_bench._core.rows import CONDITIONS, TAUGHT_A_RULE, Condition
 from homeostat_bench._core.task import Task
 from homeostat_bench._core.workspace import Sandbox, Workspace
 from homeostat_bench._runner.store import PROOFS_FILE, ResultsFolder
@@ -50,8 +50,10 @@ def plan_runs(
     `until_clear`, pairs are added in place of `repeats`, until each arm's verdict is clear or it has `max_pairs`.
     """
     ids = {task.id for task in select(tasks, only)}
-    selection = Selection(ids, _select_arms(tasks, arms, conditions), repeats, until_clear, max_pairs)
-    return plan(study_of(tasks.switching(plugin), out, only, sandbox=sandbox), selection)
+    study = study_of(tasks.switching(plugin), out, only, sandbox=sandbox)
+    if until_clear:  # the report sets these apart, so they must not decide when to stop
+        ids = ids - {task.id for task in study.tasks if TAUGHT_A_RULE in task.tags} or ids
+    return plan(study, Selection(ids, _select_arms(tasks, arms, conditions), repeats, until_clear, max_pairs))
 
 
 def study_of(file: TaskFile, out: str | os.PathLike[str] | None, only: Sequence[str] | None, *, sandbox: bool) -> Study:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from homeostat_bench._core.rows import Row
+from homeostat_bench._core.rows import TAUGHT_A_RULE, Row
 from homeostat_bench._core.session import Session
 from homeostat_bench._core.task import Task
 from homeostat_bench._tasks import models
@@ -17,6 +17,8 @@ class FileTask(Task):
     def __init__(self, entry: models.Task, file: TaskFile) -> None:
         self.id, self.file, self.judge = entry.id, file, Judge(file.judge_model)
         self._entry = entry
+        taught = file.rules is not None and isinstance(entry.source, str) and entry.source in file.rules.sources
+        self.tags = (*entry.tags, TAUGHT_A_RULE) if taught else entry.tags
 
     @cached_property
     def task_hash(self) -> str:
@@ -36,7 +38,7 @@ class FileTask(Task):
             yield f"{graded}the task {self.id}{what} has changed"
 
     def common_values(self, session: Session, error: str | None) -> dict[str, Any]:
-        values = {"error": error, "judge_model": None, "tags": self._entry.tags}
+        values = {"error": error, "judge_model": None, "tags": self.tags}
         if session.arm.rules == "plugin" and session.replies:  # there are none when a run is graded again
             shown = (name for output in session.replies[0].hook_outputs for name in served_ids(output))
             values["rules_served"] = tuple(dict.fromkeys(shown))

@@ -39,6 +39,11 @@ class TeamRules:
         """Of all that decides whether a change keeps them."""
         return digest(repr((rule.id, tuple(rule.paths), tuple(rule.check))) for rule in self.rules if rule.check)
 
+    @cached_property
+    def sources(self) -> set[str]:
+        """The review threads behind them."""
+        return {seen.url for rule in self.rules for seen in rule.seen if seen.url}
+
     def digest_as_given(self, way: str) -> str:
         return digest([way, self.text] if way == "file" else [way, *(file.content for file in self.files.values())])
 

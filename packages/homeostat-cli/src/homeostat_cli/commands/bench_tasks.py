@@ -73,6 +73,8 @@ def init(
             print(f"Wrote a repository, {example / 'shop'}, and its tasks, {file}. These cost nothing:")
             print(f"  homeostat bench check --tasks {shlex.quote(str(file))}")
             print(f"  homeostat bench run --tasks {shlex.quote(str(file))} --dry-run")
+            study = shlex.quote(str(example / "rules-study.yaml"))
+            print(f"  homeostat bench run --tasks {study} --repeats 16 --out proof")
             return
         file, kept = tasks or _beside(repo), 0
         for finding in homeostat_bench.draft_tasks(

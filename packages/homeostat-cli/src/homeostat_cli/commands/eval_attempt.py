@@ -1,15 +1,23 @@
 """`homeostat eval attempt`."""
 
 import shlex
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from homeostat_cli.commands import eval_attempt_output as output
+from homeostat_cli.commands.assistant_options import (
+    AgentOption,
+    Assistant,
+    CommandOption,
+    EndpointOption,
+    KeyEnvOption,
+    NetworkOption,
+    PricesOption,
+)
 from homeostat_cli.commands.bench_options import (
     Conditions,
     JobsOption,
@@ -24,16 +32,9 @@ from homeostat_cli.commands.eval_options import SetOption, TasksOption, chosen_t
 from homeostat_cli.console import Exit, JsonFlag, OnlyOption, fail, ids, print_json, warn
 
 if TYPE_CHECKING:
-    from homeostat_bench import Prices
     from homeostat_bench.runner import ArmSpec
 
-_Flags = Mapping[str, str | None]
 _SAID_BY_ARMS = ("condition", "agent", "command", "endpoint", "key_env", "prices", "plugin", "plugin_dir", "network")
-
-
-class Agent(StrEnum):
-    CLAUDE = "claude"
-    CODEX = "codex"
 
 
 def attempt(
@@ -62,18 +63,9 @@ def attempt(
     call_cap: Annotated[
         float | None, typer.Option(metavar="USD", callback=positive, help="One cap for every attempt.")
     ] = None,
-    endpoint: Annotated[
-        str | None, typer.Option(metavar="URL", help="Use this OpenAI-compatible chat endpoint, not Claude Code.")
-    ] = None,
-    key_env: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The environment variable that holds the endpoint's key.")
-    ] = None,
-    prices: Annotated[
-        str | None,
-        typer.Option(
-            metavar="IN,OUT[,CACHED]", help="For an endpoint, Codex or a command: US dollars per million tokens."
-        ),
-    ] = None,
+    endpoint: EndpointOption = None,
+    key_env: KeyEnvOption = None,
+    prices: PricesOption = None,
     token_limit: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="The tokens that this invocation may use at the endpoint.")
     ] = None,
@@ -86,13 +78,9 @@ def attempt(
     as_json: JsonFlag = False,
     jobs: JobsOption = 1,
     sandbox: SandboxFlag = True,
-    agent: Annotated[Agent | None, typer.Option(help="The coding agent.", show_default="claude")] = None,
-    command: Annotated[
-        str | None, typer.Option(metavar="CMD", help="Any other agent: a shell command that reads its prompt.")
-    ] = None,
-    network: Annotated[
-        list[str] | None, typer.Option(metavar="HOST,HOST", help="Hosts that the agent may reach besides its model's.")
-    ] = None,
+    agent: AgentOption = None,
+    command: CommandOption = None,
+    network: NetworkOption = None,
     plugin_dir: Annotated[
         Path | None,
         typer.Option(metavar="DIR", exists=True, file_okay=False, help="`after` loads the plugin from this folder."),
@@ -115,20 +103,22 @@ def attempt(
     from homeostat_eval.attempt.study import plan_attempts
     from homeostat_eval.attempt.task import Setting
 
-    given = {"--endpoint": endpoint, "--command": command, "--agent": agent, "--model": model, "--prices": prices}
-    given |= {"--key-env": key_env, "--plugin": plugin}
+    hosts = ids(network) or ()
+    assistant = Assistant(model, agent, command, endpoint, key_env, prices, hosts, plugin, plugin_dir, max_turns)
     limits = {"token_limit": token_limit, "max_output_tokens": max_output_tokens}
     limits = {name: limit for name, limit in limits.items() if limit}
     typed = {name for name in context.params if (how := context.get_parameter_source(name)) and how.name != "DEFAULT"}
     _refuse_conflicts(typed, has_pairs=bool(arms_file) or condition is Conditions.BOTH)
-    if not arms_file:
-        _refuse_misuse(given, has_plugin_dir=plugin_dir is not None, limits=limits, dry_run=dry_run)
+    if limits and endpoint is None and not arms_file:
+        fail("--token-limit and --max-output-tokens go with --endpoint URL.", Exit.USAGE)
+    if endpoint is not None and prices is None and token_limit is None and not dry_run:
+        fail("Nothing limits what this endpoint may cost. Give --prices IN,OUT or --token-limit N.", Exit.USAGE)
     tasks, say = chosen_tasks(task_set, only, folder), warn if as_json else output.say
     with bench_errors():
         if arms_file:
             specs, skills = arms.giving_the_skill(*_named_arms(arms_file, model, max_turns))
         else:
-            specs, skills = arms.before_and_after(_assistant(given, plugin_dir, max_turns, ids(network) or ()))
+            specs, skills = arms.before_and_after(assistant.as_arm())
         chosen = [spec.name for spec in specs] if arms_file else condition.names
         shell = any(task.needs_shell for task in tasks)
         fitted = arms.arms_for(specs, skills, shell=shell, response_timeout_s=timeout * 60, **limits)
@@ -188,66 +178,3 @@ def _named_arms(file: Path, model: str | None, max_turns: int) -> "tuple[list[Ar
 
     found = load_arms(file, model)
     return [replace(arm, options=replace(arm.options, max_turns=max_turns)) for arm in found.arms], found.with_skill
-
-
-def _refuse_misuse(given: _Flags, *, has_plugin_dir: bool, limits: Collection[str], dry_run: bool) -> None:
-    named = {flag for flag, value in given.items() if value is not None}
-    agent = _agent_of(given)
-    misuses = {
-        "--endpoint, --command and --agent each name the assistant. Give one.": (
-            len(named & {"--endpoint", "--command", "--agent"}) > 1
-        ),
-        "--command is empty. Give a shell command.": agent == "command" and not (given["--command"] or "").strip(),
-        "--model is empty or missing. Give the model's name.": agent != "command"
-        and not (given["--model"] or "").strip(),
-        "--key-env, --token-limit and --max-output-tokens go with --endpoint URL.": (
-            agent != "endpoint" and bool(limits or "--key-env" in named)
-        ),
-        "Claude Code reports its own cost. Leave out --prices.": agent == "claude" and "--prices" in named,
-        "--plugin is for Claude Code, as is --plugin-dir. With another assistant, `after` adds the skill.": (
-            agent != "claude" and ("--plugin" in named or has_plugin_dir)
-        ),
-        "--plugin and --plugin-dir each name the plugin. Give one.": "--plugin" in named and has_plugin_dir,
-        "Codex reports tokens and no cost. Give --prices IN,OUT,CACHED.": agent == "codex" and "--prices" not in named,
-        "Nothing limits what this endpoint may cost. Give --prices IN,OUT or --token-limit N.": (
-            agent == "endpoint" and not ("--prices" in named or "token_limit" in limits or dry_run)
-        ),
-    }
-    for message in (message for message, applies in misuses.items() if applies):
-        fail(message, Exit.USAGE)
-
-
-def _agent_of(given: _Flags) -> str:
-    implied = (name for name in ("endpoint", "command") if given[f"--{name}"] is not None)
-    return next(implied, str(given["--agent"] or "claude"))
-
-
-def _assistant(given: _Flags, plugin_dir: Path | None, max_turns: int, network: Sequence[str]) -> "ArmSpec":
-    """The flags as an arm."""
-    from homeostat_bench.runner import AgentOptions, ArmSpec, as_host
-
-    options = AgentOptions(
-        model=given["--model"] or "",
-        prices=_prices(given["--prices"]),
-        command=given["--command"],
-        endpoint=given["--endpoint"],
-        key_env=given["--key-env"],
-        plugin=given["--plugin"],
-        plugin_dir=plugin_dir and plugin_dir.resolve(),
-        max_turns=max_turns,
-    )
-    try:
-        return ArmSpec("", _agent_of(given), options, network=tuple(map(as_host, network)))
-    except ValueError as error:
-        fail(f"--network: {error} Give hosts such as docs.example.com,localhost:11434, or `open`.", Exit.USAGE)
-
-
-def _prices(text: str | None) -> "Prices | None":
-    from homeostat_bench import BenchError, Prices
-
-    if text is None:
-        return None
-    try:
-        return Prices(*(float(part.strip().removeprefix("$")) for part in text.split(",")))
-    except (ValueError, TypeError, BenchError):
-        fail("--prices takes US dollars per million input and output tokens, such as 2.5,10.", Exit.USAGE)

@@ -22,7 +22,7 @@ RulesOption = Annotated[
 
 
 @contextmanager
-def _reporting_errors() -> Iterator[None]:
+def reporting_errors() -> Iterator[None]:
     from homeostat_cli.render.rules import problem_text
     from homeostat_rules import RulesError
 
@@ -39,7 +39,7 @@ def _load(folder: Path | None, *, go_on: bool = False) -> tuple["Project", "Rule
     from homeostat_cli.render.rules import problem_text
     from homeostat_rules import find_project, load_rules
 
-    with _reporting_errors():
+    with reporting_errors():
         project = find_project(".", folder)
     found = load_rules(project.folder)
     if found.problems:
@@ -56,7 +56,7 @@ def import_files(
     from homeostat_cli.render.rules import shown
     from homeostat_rules import find_project, import_rules
 
-    with _reporting_errors():
+    with reporting_errors():
         project = find_project(".", folder)
         done = import_rules(files, project)
     for rule in done.written[:40]:
@@ -112,7 +112,7 @@ def check(
     from homeostat_rules import check_working_tree
 
     project, found = _load(folder, go_on=True)
-    with _reporting_errors():
+    with reporting_errors():
         outcomes = check_working_tree(found.rules, project, base)
     if as_json:
         print_json(render.outcomes_json(outcomes, found.problems))
@@ -142,7 +142,7 @@ def export(
     if not targets or not set(targets) <= set(TARGETS):
         fail(f"--to takes any of {', '.join(TARGETS)}, with commas between. For Codex, use agents.", Exit.USAGE)
     project, found = _load(folder)
-    with _reporting_errors():
+    with reporting_errors():
         changes = plan_export(found.rules, project, targets)
         if not only_check:
             apply_export(changes)
@@ -170,7 +170,7 @@ def evaluate(
 
     least = [_floor(text) for text in floors or ()]
     _, found = _load(folder)
-    with _reporting_errors():
+    with reporting_errors():
         score = score_selection(found.rules, load_cases(file, found.rules))
     if as_json:
         print_json(render.score_json(score))

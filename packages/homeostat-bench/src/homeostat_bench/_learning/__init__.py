@@ -1,0 +1,1 @@
+"""Drafts rules, their checks and bench tasks from a team's review comments."""

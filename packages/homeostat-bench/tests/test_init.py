@@ -1,51 +1,28 @@
 """Drafting tasks from histories that mislead: skipped tests, data, source that looks like tests, submodules."""
 
 import os
-import shlex
 import sys
+from datetime import date
 from pathlib import Path
 
 import pytest
 
-from homeostat_bench import BenchError, Budget, Reply, draft_tasks, load_tasks, plan_runs, run, write_prompts
-from homeostat_bench._authoring import javascript, python
-from homeostat_bench._authoring.toolchain import Snapshot
+from homeostat_bench import BenchError, Budget, Reply, load_tasks, write_prompts
+from homeostat_bench._authoring import trial
+from homeostat_bench._authoring.commits import candidates
 from support.bench import GIT, Scripted, sh
+from support.project import ONE, PYTEST, TEST_F, TWO, Project
 
-PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -m pytest -q --junitxml={{junit}}"
-ONE, TWO = "def f(): return 1\n", "def f(): return 2\n"
-TEST_F = "from shop.a import f\ndef test_f(): assert f() == 2\n"
-
-
-class Project:
-    def __init__(self, folder):
-        self.repo, self.file = folder / "repo", folder / "bench" / "tasks.yaml"
-        sh(folder, "git init -q repo")
-        self.commit({"shop/__init__.py": "", "shop/a.py": ONE})
-
-    def commit(self, files, message="Change"):
-        for name, text in files.items():
-            (self.repo / name).parent.mkdir(exist_ok=True, parents=True)
-            (self.repo / name).write_text(text)
-        sh(self.repo, f"git add -A; {GIT} commit -qm '{message}'")
-
-    def draft(self, cmd=PYTEST, **options):
-        return list(draft_tasks(self.repo, self.file, cmd=cmd, **options))
-
-    @property
-    def tasks(self):
-        return load_tasks(self.file).tasks
-
-    def attempt(self, command):
-        with self.file.open("a") as file:
-            file.write(f"arms:\n  arm: {{command: {command!r}}}\n")
-        (row,) = run(plan_runs(load_tasks(self.file), repeats=1)).rows
-        return row, next((self.file.parent / "results/arm-transcripts").glob("*.md")).read_text()
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)
+
+
+def change(project, number):
+    project.commit({"shop/a.py": ONE.replace("1", str(number)), "tests/test_f.py": TEST_F.replace("2", str(number))})
 
 
 def test_it_lists_the_tests_and_warns_of_those_that_the_fix_breaks(project):
@@ -62,7 +39,7 @@ def test_a_flaky_test_is_left_out(project, tmp_path):
     count = tmp_path / "count"
     flaky = f"def test_flaky():\n    file = open('{count}', 'a')\n    file.write('x')\n    assert file.tell() % 3\n"
     project.commit({"shop/a.py": TWO, "tests/test_f.py": TEST_F + flaky})
-    project.draft()
+    project.draft(sandbox=False)
     tests = project.tasks[0].grade.tests
     assert (*tests.must_pass, *tests.must_keep_passing) == ("tests.test_f::test_f",)
 
@@ -117,9 +94,7 @@ def test_a_partial_clone_works_and_does_not_lead_to_the_fix(project, tmp_path):
 
 def test_it_carries_a_file_on_and_keeps_what_was_edited(project):
     for number in (2, 3):
-        project.commit(
-            {"shop/a.py": ONE.replace("1", str(number)), "tests/test_f.py": TEST_F.replace("2", str(number))}
-        )
+        change(project, number)
     project.draft(count=1)
     edited = f"# My note.\n{project.file.read_text().replace('Change', 'My words')}"
     project.file.write_text(edited)
@@ -130,18 +105,97 @@ def test_it_carries_a_file_on_and_keeps_what_was_edited(project):
 
 def test_it_stops_when_commits_fail_for_one_reason(project):
     for number in range(2, 9):
-        project.commit(
-            {"shop/a.py": ONE.replace("1", str(number)), "tests/test_f.py": TEST_F.replace("2", str(number))}
-        )
-    with pytest.raises(BenchError, match=r"5 commits failed for one reason.*No module named pytest"):
-        project.draft(cmd="python3 -S -m pytest --junitxml={junit}")
+        change(project, number)
+    steps = []
+    with pytest.raises(BenchError, match=r"(?s)No module named pytest.*--setup"):
+        project.draft(cmd="python3 -S -m pytest --junitxml={junit}", on_progress=steps.append)
+    assert len({step.partition(":")[0] for step in steps}) == 5
+
+
+def test_a_submodule_that_is_not_checked_out_is_named_as_the_cause(project, tmp_path):
+    sh(tmp_path, f"git init -q lib; cd lib; {GIT} commit -qm One --allow-empty")
+    sh(project.repo, f"git -c protocol.file.allow=always submodule add -q {tmp_path}/lib lib; {GIT} commit -qm Lib")
+    for number in range(2, 9):
+        change(project, number)
+    sh(tmp_path, "git clone -q repo clone")
+    project.repo = tmp_path / "clone"
+    with pytest.raises(BenchError, match="git submodule update --init"):
+        project.draft()
+
+
+def test_a_slow_suite_stops_at_once_and_names_the_flag(project):
+    for number in (2, 3):
+        change(project, number)
+    steps = []
+    with pytest.raises(BenchError, match=r"(?s)did not end within 1 s.*--timeout"):
+        project.draft(cmd=f"sleep 1.5; {PYTEST}", timeout=1, on_progress=steps.append)
+    assert [step.partition(": ")[2] for step in steps] == ["setting up the fix", "testing the fix"]
+    project.draft(cmd=f"sleep 1.5; {PYTEST}", timeout="10 min", count=1)
+    assert project.tasks[0].grade.tests.timeout == 600
+
+
+def test_a_base_that_hangs_is_a_failing_test(project, monkeypatch):
+    monkeypatch.setattr(trial, "_PATIENCE_S", 2)
+    project.commit({"shop/a.py": "import time\ndef f():\n    while True: time.sleep(1)\n"})
+    change(project, 2)
+    (finding,) = project.draft()
+    tests = project.tasks[0].grade.tests
+    assert ("hang" in finding.message, tests.must_pass) == (True, ("tests.test_f::test_f",))
+    assert 60 <= tests.timeout < 300
+
+
+def test_hosts_and_paths_are_used_and_written(project, tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/two").write_text("2")
+    test = TEST_F.replace("2", f"int(open('{tmp_path}/data/two').read())")
+    project.commit({"shop/a.py": TWO, "tests/test_f.py": test})
+    project.draft(network=["localhost:5999"], show=[tmp_path / "data"])
+    change(project, 3)
+    project.draft(network=["localhost:5998", "localhost:5999"])
+    file = load_tasks(project.file)
+    assert (file.network, file.show) == (("localhost:5999", "localhost:5998"), (tmp_path / "data",))
+    assert len(file.tasks) == 2
+    with pytest.raises(BenchError, match="needs its port"):
+        project.draft(network=["localhost"])
+
+
+def test_commits_are_chosen_by_size_place_and_date_and_chores_are_left_out(project):
+    def lines(count, word="x"):
+        return "".join(f"{word}{number} = {number}\n" for number in range(count))
+
+    for name, files in {
+        "old": {"shop/old.py": lines(12), "shop/v.py": "VERSION = '1.0.0'\n"},
+        "new": {"web/new.py": lines(20, "y")},
+        "huge": {"shop/huge.py": lines(500, "z")},
+        "tiny": {"shop/a.py": TWO, "docs/conf.py": lines(50)},
+        "moved": {"shop/old.py": "", "shop/moved.py": lines(12)},
+        "bumped": {"shop/v.py": "VERSION = '1.1.0'\n"},
+    }.items():
+        project.commit({**files, f"tests/test_{name}.py": TEST_F}, name)
+    project.commit({"shop/b.py": lines(15), "tests/test_old.py": f"import pytest\n@pytest.mark.skip\n{TEST_F}"})
+
+    def chosen(*options):
+        return [commit.message for commit in candidates(project.repo, 200, *options)]
+
+    assert chosen((10, 400)) == ["new", "old", "tiny", "huge"]
+    assert chosen((400, 600))[0] == "huge"
+    assert chosen((10, 400), ["web"]) == chosen((10, 400), ["web/*.py"]) == ["new"]
+    with pytest.raises(BenchError, match="--since"):
+        project.draft(since=date(2099, 1, 1))
+
+
+def test_with_no_change_in_range_it_takes_the_nearest_and_says_so(project):
+    change(project, 2)
+    said = []
+    assert [one.status for one in project.draft(on_status=said.append)] == ["ok"]
+    assert sum("the nearest" in one for one in said) == 1
 
 
 @pytest.mark.parametrize(
     ("written", "status", "kept"),
     [
         ("Add `halve_all`: it halves each number.\n# Keep the order.", "ok", True),
-        ("Add a way to halve numbers.", "warning", True),
+        ("Add a way to halve numbers.", "ok", True),
         ("def halve_all(numbers): return [number / 2 for number in numbers if number is not None]", "failed", False),
     ],
 )
@@ -153,7 +207,12 @@ def test_a_model_writes_the_prompt_and_it_stays_a_draft(project, written, status
     writer, budget = Scripted(lambda request: Reply(structured={"request": written}, cost_usd=0.05)), Budget(1)
     assert [one.status for one in write_prompts(project.file, budget, assistant=writer)] == [status]
     (task,) = project.tasks
-    assert (task.prompt.strip(), task.draft, budget.spent_usd) == (written if kept else "wip", True, 0.05)
+    assert (task.prompt.partition("\n\nThe tests rely")[0], task.draft, budget.spent_usd) == (
+        written if kept else "wip",
+        True,
+        0.05,
+    )
+    assert task.prompt.endswith("`def halve_all(numbers)` in shop/a.py")
     assert code.strip() in writer.requests[0].prompt
 
 
@@ -164,30 +223,3 @@ def test_a_project_with_no_dependencies_needs_no_flags_even_with_a_tests_py(proj
     project.commit({"shop/a.py": TWO, "tests.py": TEST_F})
     project.draft(cmd=None)
     assert project.tasks[0].grade.tests.must_pass == ("tests::test_f",)
-
-
-@pytest.mark.parametrize(
-    ("files", "setup", "cmd"),
-    [
-        (
-            {"pyproject.toml": "[project]\noptional-dependencies.test = ['x']\n[dependency-groups]\ntests = ['y']"},
-            "-e '.[test]' --group tests pytest",
-            ".venv/bin/python -m pytest",
-        ),
-        ({"requirements/dev.txt": "x", "src/a.py": ""}, "-r requirements/dev.txt", "PYTHONPATH=src .venv/bin/python"),
-        (
-            {"package.json": '{"scripts": {"test": "eslint . && vitest typecheck --coverage"}}', "pnpm-lock.yaml": ""},
-            "pnpm@9 install",
-            "node_modules/.bin/vitest run --reporter=default --reporter=junit",
-        ),
-        ({"package.json": '{"devDependencies": {"jest": "29"}}', "yarn.lock": ""}, "yarn@1 install", "jest-junit"),
-        ({"package.json": '{"scripts": {"test": "node --test test/"}}'}, "npm install", "--test test/"),
-    ],
-)
-def test_the_commands_follow_from_the_projects_own_files(project, monkeypatch, files, setup, cmd):
-    for module in (python, javascript):
-        monkeypatch.setattr(module, "find_program", lambda *names: None)
-    project.commit(files)
-    commands_for = javascript.javascript_commands if "package.json" in files else python.python_commands
-    first = commands_for(Snapshot(project.repo, "HEAD"), None)[0]
-    assert (setup in first.setup, cmd in first.cmd) == (True, True), first

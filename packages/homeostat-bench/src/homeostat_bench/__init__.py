@@ -21,7 +21,7 @@ from homeostat_bench._study.run import Progress, run
 from homeostat_bench._system.files import lock_folder
 from homeostat_bench._system.process import scratch_folder
 from homeostat_bench._tasks.file import TaskFile, load_tasks
-from homeostat_bench._tasks.proof import Finding
+from homeostat_bench._tasks.finding import Finding
 
 __all__ = [
     "Assistant",

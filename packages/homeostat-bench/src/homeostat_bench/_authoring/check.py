@@ -1,14 +1,15 @@
 """Tries a task file without calling a model, so that nobody pays for a run that cannot tell them anything."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 
 from homeostat_bench._agents.claude.cli import ClaudeCode
 from homeostat_bench._agents.claude.plugin import require_login
-from homeostat_bench._authoring.import_log import import_log
-from homeostat_bench._authoring.leaks import leaks
+from homeostat_bench._authoring.import_log import ImportLog, import_log
+from homeostat_bench._authoring.interface import unfair
 from homeostat_bench._core.arm import Arm
 from homeostat_bench._core.errors import BenchError
 from homeostat_bench._core.stop import in_parallel
@@ -18,14 +19,16 @@ from homeostat_bench._sandboxes.choose import sandbox_for
 from homeostat_bench._study.from_file import study_of
 from homeostat_bench._study.run import try_arm
 from homeostat_bench._study.study import Study, empty_workspace
-from homeostat_bench._system.history import history
+from homeostat_bench._system.history import History, history
 from homeostat_bench._system.patches import patch_to
 from homeostat_bench._system.reuse import keeping_for_reuse
 from homeostat_bench._tasks.file import TaskFile, select
+from homeostat_bench._tasks.finding import Finding
 from homeostat_bench._tasks.installed import InstalledCopy
+from homeostat_bench._tasks.leaks import leaks
 from homeostat_bench._tasks.models import CodingTask, Task
-from homeostat_bench._tasks.proof import Finding, first_round, verdicts
-from homeostat_bench._tasks.tests import SetupFailed, Tester, TestRun
+from homeostat_bench._tasks.proof import first_round, proving_tester, verdicts
+from homeostat_bench._tasks.tests import SetupFailed, TestRun
 
 ROUNDS = 3
 
@@ -60,29 +63,36 @@ def check(
             yield from findings
 
 
-def run_on_both_sides(
-    task: CodingTask, file: TaskFile, sandbox: Sandbox, go_on: Callable[[Runs], bool]
-) -> tuple[Runs, list[Finding]]:
+def _run_on_both_sides(task: CodingTask, file: TaskFile, sandbox: Sandbox) -> tuple[Runs, list[Finding]]:
     """Run the tests without the fix and with it, several times, to see the flaky ones. The findings are the checks'."""
-    with history(file.repo, task.base) as past, import_log() as log:
-        # In a sandbox the user's checkout is not there to be imported.
-        tester, env = Tester(past, task, sandbox, file.network), log.env if sandbox.isolation == "none" else {}
+    with history(file.repo, task.base) as past, watching_imports(sandbox) as log:
+        tester, env = proving_tester(past, task, file, sandbox), log.env if log else {}
         fix = patch_to(past, task.fix) if task.fix else None
         on_base, on_fix, findings = first_round(tester, fix, env)
-        if strays := log.tracked_by(file.repo):
-            raise _ImportsOwnCheckout(
-                f"The tests import {strays[0]} from your own checkout, so no agent's change can reach them. "
-                "An editable install or PYTHONPATH points there. Let `setup` build an environment for `cmd`."
-            )
-        if on_base and (missing := _own_module_missing((on_fix or on_base)[0], past.blobs)):
-            raise _ImportsOwnCheckout(
-                f"The tests cannot import {missing} from the checkout, so no agent's change can reach them. An "
-                "editable install may point to your own checkout. Let `setup` build an environment for `cmd`."
-            )
-        while on_base and len(on_base) < ROUNDS and go_on((on_base, on_fix)):
+        require_own_code(log, next(iter(on_fix or on_base), None), past)
+        while on_base and len(on_base) < ROUNDS:
             on_base.append(tester.run(b"", env))
             on_fix += [] if fix is None else [tester.run(fix, env)]
     return (on_base, on_fix), findings
+
+
+def watching_imports(sandbox: Sandbox) -> AbstractContextManager[ImportLog | None]:
+    """In a sandbox the user's checkout is not there to be imported."""
+    return import_log() if sandbox.isolation == "none" else nullcontext()
+
+
+def require_own_code(log: ImportLog | None, run: TestRun | None, past: History) -> None:
+    """Raise `BenchError` unless the tests took the project from the checkout that they ran in."""
+    if log and (strays := log.tracked_by(past.source)):
+        raise _ImportsOwnCheckout(
+            f"The tests import {strays[0]} from your own checkout, so no agent's change can reach them. "
+            "An editable install or PYTHONPATH points there. Let `setup` build an environment for `cmd`."
+        )
+    if run and (missing := _own_module_missing(run, past.blobs)):
+        raise _ImportsOwnCheckout(
+            f"The tests cannot import {missing} from the checkout, so no agent's change can reach them. An "
+            "editable install may point to your own checkout. Let `setup` build an environment for `cmd`."
+        )
 
 
 def _own_module_missing(run: TestRun, paths: Collection[str]) -> str | None:
@@ -110,7 +120,8 @@ def _check_task(task: Task, file: TaskFile, sandbox: Sandbox) -> list[Finding]:
     findings = list(leaks(task, file.repo))
     try:
         if isinstance(task, CodingTask):
-            runs, of_the_checks = run_on_both_sides(task, file, sandbox, lambda runs: True)
+            findings += unfair(task, file.repo)
+            runs, of_the_checks = _run_on_both_sides(task, file, sandbox)
             findings += of_the_checks
             if task.grade.tests:
                 findings += verdicts(task.grade.tests, *runs)

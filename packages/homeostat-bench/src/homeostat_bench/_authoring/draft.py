@@ -1,60 +1,54 @@
 """Drafts coding tasks from a repository's history, and keeps those that prove sound."""
 
-import re
 import shlex
-import shutil
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import date
 from itertools import count as count_from
 from pathlib import Path
-from typing import Any
 
-from homeostat_bench._authoring.check import Runs, failure, of_task, run_on_both_sides
-from homeostat_bench._authoring.commits import Commit, candidates
-from homeostat_bench._authoring.editing import add_task
-from homeostat_bench._authoring.javascript import javascript_commands
-from homeostat_bench._authoring.leaks import leaks
-from homeostat_bench._authoring.lists import TestLists
-from homeostat_bench._authoring.python import python_commands
-from homeostat_bench._authoring.toolchain import REPORT, Commands, Snapshot
+from homeostat_bench._authoring.causes import OF_THE_ENVIRONMENT, cause_and_advice
+from homeostat_bench._authoring.commits import Commit, candidates, distance
+from homeostat_bench._authoring.editing import add_to_list
+from homeostat_bench._authoring.toolchains import commands_for
+from homeostat_bench._authoring.toolchains.commands import REPORT, Commands, CommitFiles
+from homeostat_bench._authoring.trial import Draft, Ground, try_commit
 from homeostat_bench._core.errors import BenchError, TaskFileError
 from homeostat_bench._core.stop import in_parallel
-from homeostat_bench._core.workspace import Sandbox
 from homeostat_bench._runner.run import require_jobs
 from homeostat_bench._sandboxes.choose import sandbox_for
 from homeostat_bench._study.from_file import confinement_of
-from homeostat_bench._system.git import git_bytes, resolve_commit, top_folder, tree
-from homeostat_bench._system.process import scratch_folder
+from homeostat_bench._system.git import resolve_commit, top_folder
 from homeostat_bench._system.reuse import keeping_for_reuse
 from homeostat_bench._tasks.file import TaskFile, load_tasks
-from homeostat_bench._tasks.models import CodingTask, HiddenTests
-from homeostat_bench._tasks.proof import Finding, some, verdicts
-from homeostat_bench._tasks.tests import TestRun, judged
-from homeostat_bench._tasks.values import slug
+from homeostat_bench._tasks.finding import Finding
+from homeostat_bench._tasks.models import CodingTask
+from homeostat_bench._tasks.values import Invalid, as_host, as_seconds, require_showable, slug
 
 DEFAULT_MODEL = "claude-sonnet-5-5"
-_LONGEST_LIST = 10
-_SAME_CAUSE_LIMIT = 5
-_OF_THE_ENVIRONMENT = ("setup", "no-report", "no-command", "fails-on-fix", "checkout", "editable-install")
+_MOST_FAILURES = 5
 
 
-@dataclass(frozen=True)
-class _Ground:
-    """Where commits are tried."""
+@dataclass
+class _Ways:
+    """How commits are set up and tested: as the user says, or as their toolchain does."""
 
     repo: Path
-    sandbox: Sandbox
-    network: tuple[str, ...]
+    cmd: str | None
+    setup: str | None
+    junit: str | None
+    worked: list[str] = field(default_factory=list)
+    """The names of the ways that have given a task."""
 
-
-@dataclass(frozen=True)
-class _Draft:
-    finding: Finding
-    entry: dict[str, Any]
-    files: dict[str, tuple[bytes, bool]]
-    """By their paths in the task's own folder of fixtures: the content, and whether it is executable."""
+    def of(self, commit: Commit) -> list[Commands]:
+        if self.cmd:
+            report = self.junit or (REPORT if "{junit}" in self.cmd else None)
+            cmd = self.cmd.replace("{files}", shlex.join(commit.tests)).replace("{junit}", report or "")
+            return [Commands("", self.setup, cmd, report)] if commit.tests or "{files}" not in self.cmd else []
+        base = CommitFiles(self.repo, commit.parent)
+        ways = commands_for(base, commit.tests or commit.source, self.setup)
+        return sorted(ways, key=lambda way: way.name not in self.worked)
 
 
 def draft_tasks(
@@ -63,19 +57,27 @@ def draft_tasks(
     *,
     count: int = 10,
     commits: int = 200,
+    lines: tuple[int, int] = (10, 400),
+    paths: Sequence[str] = (),
+    since: date | None = None,
     cmd: str | None = None,
     setup: str | None = None,
-    model: str = DEFAULT_MODEL,
     junit: str | None = None,
+    timeout: float | str | None = None,
+    model: str = DEFAULT_MODEL,
     jobs: int = 1,
     sandbox: bool = True,
+    network: Sequence[str] = (),
+    show: Sequence[Path] = (),
     on_status: Callable[[str], None] = lambda status: None,
+    on_progress: Callable[[str], None] = lambda step: None,
 ) -> Iterator[Finding]:
-    """Try the last `commits`, smallest change first, and yield a finding for each until `file` has `count` tasks.
+    """Try the last `commits`, newest first, and yield a finding for each until `file` has `count` tasks.
 
     `file` and its fixtures are saved after each that passes, and a file that exists is carried on. Without `cmd`,
-    the commands are worked out for Python and JavaScript. In `cmd`, `{files}` stands for the commit's test files,
-    and `{junit}` for the report to write; `junit` names a report that it writes elsewhere.
+    the commands are worked out for Python, JavaScript, Go and Rust. In `cmd`, `{files}` stands for the commit's test
+    files, and `{junit}` for the report to write; `junit` names a report that it writes elsewhere. `on_status` is told
+    what is worth keeping on the screen, and `on_progress` what is running now.
     """
     require_jobs(jobs)
     top = top_folder(repo) if repo.is_dir() else None
@@ -83,41 +85,66 @@ def draft_tasks(
         raise BenchError(f"{repo} is not a git checkout with commits. Name one with --repo.")
     if junit and not cmd:
         raise BenchError("--junit names the report that --cmd writes. Give both.")
+    try:
+        seconds = None if timeout is None else as_seconds(timeout)
+        hosts, shown = [as_host(host) for host in network], [require_showable(path) for path in show]
+    except Invalid as bad:
+        raise BenchError(f"{bad.reason} {bad.fix}") from None
     earlier = _drafted_before(file, top)
-    coding = [task for task in earlier.tasks if isinstance(task, CodingTask)] if earlier else []
-    kept, fixes, taken = (
-        len(coding),
-        {task.fix for task in coding},
-        {task.id for task in earlier.tasks} if earlier else set(),
-    )
-    walls = sandbox_for(confinement_of(top, [file], earlier.show if earlier else ()) if sandbox else None)
-    ground = _Ground(top, walls, earlier.network if earlier else ())
+    tasks = earlier.tasks if earlier else ()
+    fixes = [task.fix for task in tasks if isinstance(task, CodingTask)]
+    all_hosts, all_shown = (*(earlier.network if earlier else ()), *hosts), (*(earlier.show if earlier else ()), *shown)
+    walls = sandbox_for(confinement_of(top, [file], all_shown) if sandbox else None)
+    ground, ways = Ground(top, walls, all_hosts, seconds, on_progress), _Ways(top, cmd, setup, junit)
+    kept, failures = len(fixes), list[Finding]()
     if kept >= count:
         on_status(f"{file} has {kept} coding tasks already. A higher --count adds more.")
         return
-    found = [commit for commit in candidates(top, commits) if commit.tests or "{files}" not in (cmd or "")]
-    if not found:
-        raise BenchError(
-            f"None of the last {commits} commits changes code and tests together. Look further with --commits."
-        )
-    known = [(commit, ways) for commit in found if (ways := _commands(top, commit, cmd, setup, junit))]
-    if not known:
-        raise BenchError("The tests are neither pytest's nor a JavaScript runner's. Say how to run them with --cmd.")
-    names = {commit: _unique_name(commit, file, taken) for commit, _ in known}
-    todo = [(commit, ways) for commit, ways in known if commit.hash not in fixes]
-    on_status(f"Commits that change code and tests together: {len(todo)}. Trying the smallest first, to keep {count}.")
-    causes: Counter[tuple[str, str]] = Counter()
-    drafting = in_parallel(lambda one: _draft(ground, one[0], names[one[0]], one[1]), todo, jobs)
-    with keeping_for_reuse(), closing(drafting) as drafts:
+
+    def to_try() -> Iterator[Commit]:
+        """Those out of range come only if the range has given no task."""
+        any_found = any_known = in_range = False
+        for commit in candidates(top, commits, lines, paths, since.isoformat() if since else None):
+            any_found = True
+            if distance(commit, lines) and in_range and kept:
+                return
+            if not ways.of(commit):
+                continue
+            if distance(commit, lines) and (in_range or not any_known):
+                on_status(f"No change of {lines[0]} to {lines[1]} lines gives a task, so the nearest are tried.")
+            any_known, in_range = True, not distance(commit, lines)
+            if commit.hash not in fixes:
+                yield commit
+        if not any_found:
+            narrowed = ", or leave out --paths and --since" if paths or since else ""
+            advice = f"Look further with --commits{narrowed}."
+            raise BenchError(f"None of the last {commits} commits changes code and test files together. {advice}")
+        if not any_known:
+            raise BenchError("It is not clear how this project runs its tests. Say how with --cmd.")
+
+    def draft_of(commit: Commit) -> Draft:
+        return _draft(ground, commit, _unique_name(commit, file, {task.id for task in tasks}), ways, on_status)
+
+    on_status(f"Trying recent commits that change code and tests together, to keep {count}.")
+    can_work = False
+    with keeping_for_reuse(), closing(in_parallel(draft_of, to_try(), jobs)) as drafts:
         for draft in drafts:
             if draft.finding.status == "ok":
-                _save(file, top, model, draft)
+                draft.save(file, top, model)
+                add_to_list(file, "network", hosts)
+                add_to_list(file, "show", [str(path) for path in shown])
                 kept += 1
             yield draft.finding
             if kept >= count:
                 return
-            if not kept:
-                _stop_at_a_common_cause(causes, draft.finding)
+            can_work |= draft.finding.code not in (*OF_THE_ENVIRONMENT, "leak")
+            failures += [draft.finding] if draft.finding.code in OF_THE_ENVIRONMENT else []
+            # Each further commit would take as long.
+            if not can_work and (len(failures) == _MOST_FAILURES or draft.finding.code == "timeout"):
+                break
+    if failures and not can_work:
+        worst = failures[-1:] if failures[-1].code == "timeout" else failures
+        raise BenchError(f"The tests could not be run on any commit that was tried: {cause_and_advice(worst)}")
 
 
 def _drafted_before(file: Path, repo: Path) -> TaskFile | None:
@@ -141,127 +168,15 @@ def _unique_name(commit: Commit, file: Path, taken: set[str]) -> str:
     return next(one for one in names if one not in taken and not (file.parent / "fixtures" / one).exists())
 
 
-def _commands(repo: Path, commit: Commit, cmd: str | None, setup: str | None, junit: str | None) -> list[Commands]:
-    """The ways to run its tests, the likeliest first."""
-    if cmd:
-        report = junit or (REPORT if "{junit}" in cmd else None)
-        return [
-            Commands(setup, cmd.replace("{files}", shlex.join(commit.tests)).replace("{junit}", report or ""), report)
-        ]
-    base = Snapshot(repo, commit.parent)
-    tests = commit.tests or [path for path in base.paths if "test" in path]
-    in_python = any(path.endswith(".py") for path in tests)
-    return python_commands(base, setup) if in_python else javascript_commands(base, setup)
-
-
-def _draft(ground: _Ground, commit: Commit, name: str, ways: Sequence[Commands]) -> _Draft:
+def _draft(ground: Ground, commit: Commit, name: str, ways: _Ways, say: Callable[[str], None]) -> Draft:
     """With the first commands under which the tests can run at all, or else the first of all."""
-    tried = []
-    for way in ways:
-        tried.append(_try(ground, commit, name, way))
-        if tried[-1].finding.code not in _OF_THE_ENVIRONMENT:
-            return tried[-1]
+    tried: list[Draft] = []
+    for way in ways.of(commit):
+        tried.append(draft := try_commit(ground, commit, name, way))
+        if draft.finding.status == "ok" and way.name and way.name not in ways.worked:
+            ways.worked.append(way.name)
+            instead = f" It did not work with {tried[0].way.name}." if len(tried) > 1 else ""
+            say(f"Testing with {way.name}.{instead}")
+        if draft.finding.code not in ("setup", "no-report", "no-tests", "fails-on-fix", "editable-install"):
+            return draft
     return tried[0]
-
-
-def _try(ground: _Ground, commit: Commit, name: str, way: Commands) -> _Draft:
-    repo = ground.repo
-    modes = tree(repo, commit.hash)
-    hidden = [path for path in (*commit.tests, *commit.support) if modes[path][0].startswith("100")]  # no links
-    files = {path: (git_bytes(repo, "cat-file", "blob", modes[path][1]), modes[path][0] == "100755") for path in hidden}
-    tests: dict[str, Any] = {"files": {path: f"fixtures/{name}/{path}" for path in files}, "cmd": way.cmd}
-    entry = {
-        "id": name,
-        "draft": True,
-        "base": commit.parent[:12],
-        "fix": commit.hash[:12],
-        **({"setup": way.setup} if way.setup else {}),
-        "prompt": commit.message,
-        "grade": {"tests": tests | ({"junit": way.junit} if way.junit else {})},
-    }
-    draft = _Draft(Finding("failed", "", "", task=name), entry, files)
-    try:
-        with scratch_folder() as folder:
-            _save(folder / "tasks.yaml", repo, DEFAULT_MODEL, draft)
-            file = replace(load_tasks(folder / "tasks.yaml"), network=ground.network)
-        (task,) = file.tasks
-        assert isinstance(task, CodingTask)
-        assert task.grade.tests
-        findings = list(leaks(task, repo)) or _prove(task, task.grade.tests, file, ground.sandbox, commit, draft)
-    except TaskFileError as error:
-        return replace(draft, finding=Finding("failed", error.problems[0].code, error.problems[0].reason, task=name))
-    except BenchError as error:
-        return replace(draft, finding=replace(failure(error), task=name))
-    return replace(draft, finding=min(of_task(task, findings), key=lambda one: one.status == "warning"))
-
-
-def _prove(
-    task: CodingTask, tests: HiddenTests, file: TaskFile, sandbox: Sandbox, commit: Commit, draft: _Draft
-) -> list[Finding]:
-    """Where there is a report, this also puts the lists of tests into the draft."""
-
-    def sound(runs: Runs) -> bool:
-        return bool(TestLists.of(*runs).must_pass) if tests.junit else runs[1][-1].passed and not runs[0][-1].passed
-
-    # Any list makes the tester take the repository's tests from the base, as it will when it grades.
-    listed = tests.model_copy(update={"must_pass": ("?",)}) if tests.junit else tests
-    as_graded = task.model_copy(update={"grade": task.grade.model_copy(update={"tests": listed})})
-    (on_base, on_fix), _ = run_on_both_sides(as_graded, file, sandbox, sound)
-    if not tests.junit:
-        return list(verdicts(tests, on_base, on_fix))
-    lists = TestLists.of(on_base, on_fix)
-    if not lists.must_pass:
-        return [_why_no_test_tells(lists, on_fix[-1], len(on_fix))]
-    tests = tests.model_copy(update={"must_pass": lists.must_pass, "must_keep_passing": lists.must_keep_passing})
-    for key, names in (("must_pass", lists.must_pass), ("must_keep_passing", lists.must_keep_passing)):
-        if len(names) > _LONGEST_LIST:
-            draft.files[f"{key}.txt"] = "".join(f"{one}\n" for one in names).encode(), False
-            draft.entry["grade"]["tests"][key] = f"fixtures/{task.id}/{key}.txt"
-        elif names:
-            draft.entry["grade"]["tests"][key] = list(names)
-    notes = [f" {len(lists.flaky):,} flaky ones are left out."] * bool(lists.flaky)
-    if lists.broken and not commit.removes_tests:
-        notes.append(f" Warning: the fix itself breaks other tests, which are left out: {some(lists.broken)}.")
-    found = verdicts(tests, [judged(run, tests) for run in on_base], [judged(run, tests) for run in on_fix])
-    return [replace(one, message=one.message + "".join(notes)) for one in found]
-
-
-def _why_no_test_tells(lists: TestLists, on_fix: TestRun, rounds: int) -> Finding:
-    output = on_fix.output[-1500:].strip()
-    if on_fix.report is None:
-        return Finding("failed", "no-report", " ".join(on_fix.faults), output)
-    if rounds > 1:  # the first round had tests that told
-        return Finding("failed", "flaky", f"The tests that tell the fix from the base are flaky: {some(lists.flaky)}.")
-    if "failed" in on_fix.report.outcomes.values():
-        return Finding("failed", "fails-on-fix", "No test starts to pass with the fix, and some fail with it.", output)
-    if not on_fix.count:
-        return Finding("failed", "no-tests", "With the fix no test passes: all are skipped, or there are none.", output)
-    return Finding("failed", "passes-on-base", "No test goes from failing to passing, so doing nothing would solve it.")
-
-
-def _stop_at_a_common_cause(causes: Counter[tuple[str, str]], finding: Finding) -> None:
-    errors = [line for line in finding.output.splitlines() if re.search("error|not found|no module", line, re.I)]
-    reason = (errors or finding.output.splitlines()[::-1] or [finding.message])[0].strip()
-    cause = finding.code, re.sub(r"[\d.]+|work-\w+", "", reason)
-    causes[cause] += finding.code in _OF_THE_ENVIRONMENT
-    if causes[cause] >= _SAME_CAUSE_LIMIT:
-        raise BenchError(
-            f"{_SAME_CAUSE_LIMIT} commits failed for one reason, and none has passed: {reason}\n"
-            "Mend that, or say how to prepare and test a fresh checkout with --setup and --cmd."
-        )
-
-
-def _save(file: Path, repo: Path, model: str, draft: _Draft) -> None:
-    """The fixtures go first, so that the file never names one that is missing."""
-    folder = file.parent / "fixtures" / draft.entry["id"]
-    with ExitStack() as undo:
-        undo.callback(shutil.rmtree, folder, ignore_errors=True)
-        try:
-            for path, (content, executable) in draft.files.items():
-                (folder / path).parent.mkdir(parents=True, exist_ok=True)
-                (folder / path).write_bytes(content)
-                (folder / path).chmod(0o755 if executable else 0o644)
-            add_task(file, repo, model, draft.entry)
-        except OSError as error:
-            raise BenchError(f"Cannot write {file}: {error}. Name another place with --tasks.") from error
-        undo.pop_all()

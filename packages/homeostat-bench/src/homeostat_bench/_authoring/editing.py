@@ -1,8 +1,9 @@
 """Adds to a task file and changes its prompts in place, so that the user's comments and layout stay."""
 
+import json
 import os
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import yaml
@@ -13,8 +14,8 @@ from homeostat_bench._system.files import write_atomically
 _HEADER = """\
 # Drafted from the repository's history by `homeostat bench init`. Keep this file private.
 #
-# A commit message tends to give the fix away, and to omit names that the tests rely on. Make each
-# prompt the request that you would have made, then remove its `draft: true`.
+# A commit message may give the fix away, or say too little. Make each prompt the request that you
+# would have made, keep the names that its tests rely on, then remove its `draft: true`.
 """
 
 
@@ -49,6 +50,25 @@ def add_task(
         _write(file, f"{text[:end]}\n{entry}{text[end:]}")
     else:
         raise BenchError(f"{file}: tasks can be added only to a `{section}` list whose items start with `- `.")
+
+
+def add_to_list(file: Path, key: str, values: Sequence[str]) -> None:
+    """To a list at the top of the file, which may be absent or a single value."""
+    text = _read(file)
+    root = yaml.compose(text)
+    node = _value(root, key)
+    items = node.value if isinstance(node, yaml.SequenceNode) else [node] if node else []
+    old = [item.value for item in items if item.value]
+    if set(values) <= set(old):
+        return
+    line = f"{key}: {json.dumps(list(dict.fromkeys([*old, *values])), ensure_ascii=False)}"
+    assert root
+    starts = {name.value: name.start_mark.index for name, _ in root.value}
+    if node is None:
+        _write(file, f"{text[: starts['coding']]}{line}\n{text[starts['coding'] :]}")
+    else:
+        last = node if getattr(node, "flow_style", True) else items[-1]
+        _write(file, text[: starts[key]] + line + text[last.end_mark.index :])
 
 
 def set_prompt(file: Path, name: str, prompt: str) -> None:

@@ -25,7 +25,7 @@ from homeostat_bench._sandboxes.confinement import Confinement
 from homeostat_bench._study.study import empty_workspace
 from homeostat_bench._system.files import LOCK_FILE, lock_folder, write_atomically
 from homeostat_bench._system.git import top_folder
-from homeostat_bench._tasks.proof import Finding
+from homeostat_bench._tasks.finding import Finding
 from homeostat_rules import Index, Rule, RulesError, add_seen, load_rules
 
 PROGRESS_FILE = ".learnt.json"

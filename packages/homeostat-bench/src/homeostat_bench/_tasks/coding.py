@@ -19,8 +19,9 @@ from homeostat_bench._system.history import history
 from homeostat_bench._system.patches import LARGEST_FILE, ChangeTracker
 from homeostat_bench._tasks.base import FileTask
 from homeostat_bench._tasks.file import TaskFile
+from homeostat_bench._tasks.finding import some
 from homeostat_bench._tasks.models import CodingTask
-from homeostat_bench._tasks.proof import Proofs, some
+from homeostat_bench._tasks.proof import Proofs
 from homeostat_bench._tasks.tests import Changed, Tester, TestRun, set_up
 from homeostat_bench._tasks.workspaces import checkout_in, files_of, lay_over_checkout, served
 from homeostat_rules import Rule
@@ -170,9 +171,9 @@ class ChangeTask(FileTask):
 
     @contextmanager
     def _changed(self, session: Session, patch: bytes) -> Iterator[tuple[Tester, Changed]]:
-        counts = self._proofs.of(self._task, session.sandbox).counts
+        proof = self._proofs.of(self._task, session.sandbox)
         with history(self.file.repo, self._task.base) as past:
-            tester = Tester(past, self._task, session.sandbox, self.file.network, counts)
+            tester = Tester(past, self._task, session.sandbox, self.file.network, proof.counts, proof.exit_code_tells)
             with tester.changed(patch) as changed:
                 yield tester, changed
 

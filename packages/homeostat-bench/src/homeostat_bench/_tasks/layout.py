@@ -10,9 +10,12 @@ from homeostat_bench._system.git import git, names, tree
 _LANGUAGES = "py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|c|cc|cpp|swift|sh"
 # Source can have such a name too, as `ab_test.py` does. It then takes a test inside the file to make it one.
 _NAMED_AS_TEST = re.compile(rf"(test_.+|tests?|.+[._-](test|spec)(-d)?|.+Tests?)\.({_LANGUAGES})")
+# No source has one of these names. In Go, a second test of one name would stop the hidden ones from compiling.
+_ONLY_FOR_TESTS = re.compile(r"conftest\.py|.+_test\.go|.+\.(test|spec)\.[cm]?[jt]sx?(\.snap)?")
 _CODE = re.compile(rf".+\.({_LANGUAGES})")
 _TEST_INSIDE = (
-    r"def test|TestCase|func Test|@Test|#\[test|\[(Fact|Test)|TEST(_F)?\(|(^|[^[:alnum:]_.])(describe|it|test)[(. ]"
+    r"def test|TestCase|func (Test|Example)|@Test|#\[([a-z_]+::)?test|\[(Fact|Test)|TEST(_F)?\("
+    r"|(^|[^[:alnum:]_.])(describe|it|test)[(. ]"
 )
 _FOLDER_NAMES = {"test", "tests", "testing", "__tests__", "spec"}
 _DATA_FOLDER_NAMES = {"testdata", "__snapshots__", "__mocks__", "__fixtures__"}
@@ -38,7 +41,7 @@ class Layout:
         """Whether it is a test, or one of their helpers or data."""
         place = PurePosixPath(path)
         in_folder = any(folder in self.folders or folder.name in _DATA_FOLDER_NAMES for folder in place.parents)
-        return path in self.tests or place.name == "conftest.py" or in_folder
+        return path in self.tests or bool(_ONLY_FOR_TESTS.fullmatch(place.name)) or in_folder
 
 
 def _is_test(path: PurePosixPath, has_test: bool) -> bool:

@@ -23,11 +23,13 @@ from homeostat_bench._tasks.values import (
     as_count,
     as_fixture,
     as_seconds,
+    as_text,
     beside,
     places_of,
 )
 from homeostat_bench._tasks.yaml import decoded
 
+DEFAULT_TIMEOUT_S = 300.0
 _UNSTATED = "acceptEdits"
 """What the hashes have always held for a file that states no `permission_mode`."""
 
@@ -44,6 +46,14 @@ def _test_list(value: object, info: ValidationInfo) -> object:
     if not any(lines):
         raise Invalid("empty", f"{value} lists no test.", "Write a test on each line, or remove the key.")
     return [line for line in lines if line]
+
+
+def _hidden_file(value: object, info: ValidationInfo) -> Fixture:
+    """A file beside the task file, or `{link: TARGET}` for a symbolic link."""
+    if isinstance(value, dict) and value.keys() == {"link"} and isinstance(value["link"], str):
+        target = os.fsencode(as_text(value["link"]))
+        return Fixture(places_of(info).folder / "(link)", target, link=True)
+    return as_fixture(value, info)
 
 
 TestList = Annotated[tuple[Text, ...], BeforeValidator(_test_list)]
@@ -63,9 +73,9 @@ class Question(_Task):
 
 
 class HiddenTests(Section):
-    files: dict[InnerPath, Annotated[Fixture, BeforeValidator(as_fixture)]] = Field(default_factory=dict)
+    files: dict[InnerPath, Annotated[Fixture, BeforeValidator(_hidden_file)]] = Field(default_factory=dict)
     cmd: Command
-    timeout: Annotated[float, BeforeValidator(as_seconds)] = 300.0
+    timeout: Annotated[float, BeforeValidator(as_seconds)] = DEFAULT_TIMEOUT_S
     protect: Texts = ("conftest.py", "pytest.ini", "sitecustomize.py")
     junit: InnerPath | None = None
     must_pass: TestList = ()

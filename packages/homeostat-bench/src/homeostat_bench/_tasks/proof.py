@@ -9,32 +9,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Literal
 
 from homeostat_bench._core.arm import digest
 from homeostat_bench._core.errors import BenchError
 from homeostat_bench._core.workspace import CANNOT_RUN, Sandbox
 from homeostat_bench._system.files import write_atomically
-from homeostat_bench._system.history import history
+from homeostat_bench._system.history import History, history
 from homeostat_bench._system.patches import patch_to
 from homeostat_bench._tasks.file import TaskFile
+from homeostat_bench._tasks.finding import Finding, some
 from homeostat_bench._tasks.installed import require_no_installed_copy
+from homeostat_bench._tasks.leaks import leaks
 from homeostat_bench._tasks.models import CodingTask, HiddenTests, task_hash
 from homeostat_bench._tasks.tests import Tester, TestRun
 
 _ENVIRONMENT = ("PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "NODE_PATH", "JAVA_HOME")
+_GRADER = "2"
+"""Raised whenever a proof has come to show more, so that remembered ones are made again."""
 _UPGRADE = "To grade by test, and notice a change that breaks other tests, add `junit` and `must_pass`."
-
-
-@dataclass(frozen=True)
-class Finding:
-    status: Literal["ok", "warning", "failed"]
-    code: str
-    message: str
-    output: str = ""
-    """The end of what the command in question printed."""
-    task: str | None = None
-    """None for what concerns the whole file, the login or the plugin."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +37,8 @@ class Proof:
     """Whether the command tells how many tests passed."""
     passing_on_base: int | None = None
     warning: str | None = None
+    exit_code_tells: bool = True
+    """False if the command fails with the fix although no test does."""
 
     def casts_doubt(self, run: TestRun) -> bool:
         """Whether a run fared worse than no change at all does, as it would if the environment had broken since."""
@@ -55,9 +49,11 @@ class Proof:
 def prove(task: CodingTask, file: TaskFile, sandbox: Sandbox) -> Proof:
     """Raises `BenchError` for a task that could not tell a right change from a wrong one."""
     with history(file.repo, task.base) as past:
-        tester = Tester(past, task, sandbox, file.network)
+        tester = proving_tester(past, task, file, sandbox)
         on_base, on_fix, findings = first_round(tester, patch_to(past, task.fix) if task.fix else None)
     warning = None
+    if task.draft:  # nobody has read its prompt yet
+        findings += leaks(task, file.repo)
     if task.grade.tests:
         findings += verdicts(task.grade.tests, on_base, on_fix)
     for finding in findings:
@@ -66,7 +62,13 @@ def prove(task: CodingTask, file: TaskFile, sandbox: Sandbox) -> Proof:
         elif finding.status == "failed":
             raise BenchError(f"{task.id}: {finding.message}\n{finding.output}".rstrip())
     counts = any(run.count is not None for run in (*on_base, *on_fix))
-    return Proof(counts, on_base[0].count if on_base else None, warning)
+    exit_code_tells = not any(run.fails_besides_tests for run in on_fix)
+    return Proof(counts, on_base[0].count if on_base else None, warning, exit_code_tells)
+
+
+def proving_tester(past: History, task: CodingTask, file: TaskFile, sandbox: Sandbox) -> Tester:
+    """For the base and the fix alone, which show what the exit code is worth."""
+    return Tester(past, task, sandbox, file.network, exit_code_tells=False, trusted=True)
 
 
 def first_round(
@@ -123,7 +125,9 @@ class Proofs:
 
     def _key(self, task: CodingTask, sandbox: Sandbox) -> str:
         machine = [platform.node(), sandbox.isolation, *(os.environ.get(name, "") for name in _ENVIRONMENT)]
-        return digest([task_hash(task, ""), task.fix or "", *machine, *self._file.network, *map(str, self._file.show)])
+        return digest(
+            [_GRADER, task_hash(task, ""), task.fix or "", *machine, *self._file.network, *map(str, self._file.show)]
+        )
 
 
 def verdicts(tests: HiddenTests, on_base: Sequence[TestRun], on_fix: Sequence[TestRun]) -> Iterator[Finding]:
@@ -152,11 +156,20 @@ def verdicts(tests: HiddenTests, on_base: Sequence[TestRun], on_fix: Sequence[Te
         message = f"The tests fail on the base and pass on the fix, {len(on_fix)} times out of {len(on_fix)}."
         lists = f"{len(tests.must_pass):,} must start passing, and {len(tests.must_keep_passing):,} keep passing."
         yield Finding("ok", "tests", f"{message} {lists if tests.must_pass else _UPGRADE}")
+        after_the_tests = tests.cmd.rpartition(tests.junit)[2] if tests.junit else ""
+        is_chained = "&&" in after_the_tests and after_the_tests != tests.cmd
+        if on_fix[0].fails_besides_tests or (on_fix[0].code and is_chained):
+            message = (
+                f"The command exits with {on_fix[0].code} on the fix, so only the listed tests count. "
+                "Put anything else that it is meant to check under `checks`."
+            )
+            yield Finding("warning", "exit-code", message, _end_of(on_fix[0]))
     elif all(_cannot_start(run, tests) for run in on_base):
         yield _failed("no-command", "The test command cannot run. Is its environment active?", on_base)
     elif not any(run.passed for run in on_base):
+        advice = "" if tests.must_pass else f" {_UPGRADE}"
         message = "The tests fail on the base, but without a `fix` commit nothing shows that they can pass."
-        yield Finding("warning", "no-fix", message + f" {_UPGRADE}" * (not tests.must_pass), _end_of(on_base[0]))
+        yield Finding("warning", "no-fix", message + advice, _end_of(on_base[0]))
 
 
 def _lists(tests: HiddenTests, on_base: Sequence[TestRun], on_fix: Sequence[TestRun]) -> Iterator[Finding]:
@@ -166,7 +179,7 @@ def _lists(tests: HiddenTests, on_base: Sequence[TestRun], on_fix: Sequence[Test
             yield _failed("no-report", " ".join(whole.faults) or "The tests wrote no report.", on_base)
         return
     # Without the fix, a test may be missing only because its file cannot be loaded yet.
-    sure = tests.must_pass if on_fix or "failed" not in whole.report.outcomes.values() else ()
+    sure = tests.must_pass if on_fix or not whole.report.has_failures else ()
     if unknown := [test for test in (*sure, *tests.must_keep_passing) if whole.report.outcome_of(test) is None]:
         example = next(iter(whole.report.outcomes), None)
         spelling = f" Its tests have names such as {example}." if example else " It has no tests at all."
@@ -193,7 +206,3 @@ def _failed(code: str, message: str, runs: Sequence[TestRun]) -> Finding:
 
 def _end_of(run: TestRun) -> str:
     return run.output[-1500:].strip()
-
-
-def some(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (f" (and {len(names) - 3:,} more)" if len(names) > 3 else "")

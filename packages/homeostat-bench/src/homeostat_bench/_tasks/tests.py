@@ -4,14 +4,15 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from homeostat_bench._core.errors import BenchError
 from homeostat_bench._core.workspace import MAX_OUTPUT_BYTES, Sandbox, Workspace
+from homeostat_bench._sandboxes.caches import warm_caches
 from homeostat_bench._sandboxes.machine import for_repository_code
 from homeostat_bench._system.files import lay_over
 from homeostat_bench._system.history import History
@@ -19,6 +20,7 @@ from homeostat_bench._system.patches import apply_patch
 from homeostat_bench._tasks.junit import NoReport, TestReport, count_passed, read_report, report_files
 from homeostat_bench._tasks.layout import Layout
 from homeostat_bench._tasks.models import CodingTask, HiddenTests
+from homeostat_bench._tasks.tool_settings import restore_tool_settings
 from homeostat_bench._tasks.workspaces import checkout_in
 
 SETUP_TIMEOUT_S = 1800
@@ -26,6 +28,9 @@ _KEPT_OUTPUT_BYTES = 50_000
 _MOST_NAMED = 20
 _PYTEST_REPORT = "pytest-report.xml"
 _NO_TESTS = HiddenTests(cmd="true")
+_OWN_PYTEST_REPORT = re.compile(r"--junit-?xml[= ]['\"]?(\w[\w./-]*)")
+# A change's own tests are left out, so it could never meet a threshold of coverage.
+_LOW_COVERAGE = re.compile(r"Required test coverage of|Coverage failure|(?i:coverage.*threshold|threshold.*coverage)")
 _COLOURS = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|\([A-Z0-9])?")
 
 
@@ -45,6 +50,14 @@ class TestRun:
     """Why it is no pass, where the output may not say."""
     passed: bool = False
     left_out: tuple[str, ...] = ()
+    seconds: float = 0.0
+
+    @property
+    def fails_besides_tests(self) -> bool:
+        """Whether the command failed although no test did, as `pytest && ruff check` can."""
+        if not self.code or not self.report or self.report.has_failures:
+            return False
+        return not _LOW_COVERAGE.search(self.output)
 
     def share_passed(self, tests: HiddenTests) -> float | None:
         outcomes = [self.report and self.report.outcome_of(test) for test in tests.must_pass]
@@ -81,6 +94,10 @@ class Tester:
     network: Sequence[str] = ()
     counts: bool = False
     """Whether the command is known to tell how many tests passed. It is then no pass if it does not."""
+    exit_code_tells: bool = True
+    """False for a command that is known to fail with the fix too, although no test does."""
+    trusted: bool = False
+    """Whether it gets only the repository's own commits, so that its workspaces may share package caches."""
 
     @property
     def tests(self) -> HiddenTests:
@@ -88,9 +105,11 @@ class Tester:
 
     @contextmanager
     def changed(self, patch: bytes) -> Iterator[Changed]:
-        with checkout_in(self.sandbox, self.past) as (checkout, workspace):
+        with checkout_in(self.sandbox, self.past) as (checkout, workspace), ExitStack() as stack:
+            if self.trusted:
+                stack.enter_context(warm_caches(workspace, self.past.source))
             # Before the set-up, which may build the code or install what the change has come to need.
-            left_out, failure = tuple(apply_patch(self.past, patch, checkout.folder, self.leaves_out)), None
+            left_out, failure = self._apply(patch, checkout.folder), None
             if not patch:
                 set_up(self.task, workspace, self.network)
             elif (
@@ -103,6 +122,19 @@ class Tester:
                     setup.code, f"{setup.output}\n[The set-up failed: {self.task.setup}]", left_out=left_out
                 )
             yield Changed(workspace, left_out, failure)
+
+    def _apply(self, patch: bytes, folder: Path) -> tuple[str, ...]:
+        """Returns the paths whose change is left out, as a whole or in part."""
+        paths: set[str] = set()
+
+        def leaves_out(path: str) -> bool:
+            paths.add(path)
+            return self.leaves_out(path)
+
+        left_out = apply_patch(self.past, patch, folder, leaves_out)
+        commands = " ".join([self.tests.cmd, *self.task.grade.checks.values()])
+        restored = restore_tool_settings(self.past, self.task.fix, folder, paths.difference(left_out), commands)
+        return (*left_out, *restored)
 
     def run(self, patch: bytes, env: Mapping[str, str] | None = None) -> TestRun:
         with self.changed(patch) as changed:
@@ -141,10 +173,12 @@ class Tester:
             stale.unlink()
         done = _shell(tests.cmd, workspace, self.network, tests.timeout)
         try:
-            report = read_report(folder, tests.junit)
+            report = read_report(folder, tests.junit, exited_well=done.code == 0)
         except NoReport as missing:
             return replace(done, faults=(str(missing),))
-        return judged(replace(done, report=report, count=len(report.passed)), tests)
+        output = _readable(report.failures[-_KEPT_OUTPUT_BYTES:], workspace) + done.output
+        run = replace(done, output=output, report=report, count=report.count)
+        return judged(run, tests, exit_code_tells=self.exit_code_tells)
 
     def _by_exit_code(self, workspace: Workspace) -> TestRun:
         """pytest is asked for a report through its environment, so that the command stays as it is."""
@@ -153,17 +187,20 @@ class Tester:
         asked = {"PYTEST_ADDOPTS": f"{os.environ.get('PYTEST_ADDOPTS', '')} {flags}"}
         done = _shell(self.tests.cmd, workspace.with_env(asked), self.network, self.tests.timeout)
         output = re.sub(rf"(?m)^.*generated xml file: .*{_PYTEST_REPORT}.*\n", "", done.output)
+        own = _OWN_PYTEST_REPORT.search(self.tests.cmd)  # which wins over ours
         try:
-            count: int | None = len(read_report(root, _PYTEST_REPORT).passed)
+            report = read_report(workspace.folder, own[1]) if own else read_report(root, _PYTEST_REPORT)
+            count: int | None = report.count
         except NoReport:
             count = count_passed(output)
-        hollow = done.code == 0 and (count == 0 or (count is None and self.counts))
-        faults = ("The command exited with 0, but no test ran and passed.",) * hollow
-        return TestRun(done.code, output, count=count, faults=faults, passed=done.code == 0 and not hollow)
+        done = replace(done, output=output, count=count)
+        if done.code == 0 and (count == 0 or (count is None and self.counts)):
+            return replace(done, faults=("The command exited with 0, but no test ran and passed.",))
+        return replace(done, passed=done.code == 0)
 
 
-def judged(run: TestRun, tests: HiddenTests) -> TestRun:
-    """With `must_pass`, the listed tests decide and the exit code does not, since others may have failed all along."""
+def judged(run: TestRun, tests: HiddenTests, *, exit_code_tells: bool = True) -> TestRun:
+    """With `must_pass`, tests that are not listed may fail, since they may have failed all along."""
     if run.report is None:
         return run
     words = {"failed": "failed", "skipped": "was skipped", None: "did not run"}
@@ -173,7 +210,9 @@ def judged(run: TestRun, tests: HiddenTests) -> TestRun:
         faults[_MOST_NAMED:] = [f"Nor did {len(faults) - _MOST_NAMED:,} more tests pass."]
     if not run.count and not faults:
         faults = ["No test ran and passed."]
-    all_well = run.code == 0 and "failed" not in run.report.outcomes.values()
+    if not faults and exit_code_tells and run.fails_besides_tests:
+        faults = [f"No test failed, but the command exited with {run.code}."]
+    all_well = run.code == 0 and not run.report.has_failures
     return replace(
         run, faults=tuple(faults), passed=not faults and run.code is not None and (all_well or bool(tests.must_pass))
     )
@@ -189,19 +228,23 @@ def _matches(path: PurePosixPath, pattern: str) -> bool:
     return any(fnmatchcase(str(place), one) for place in (path, *path.parents[:-1]) for one in spellings)
 
 
+def _readable(output: str, workspace: Workspace) -> str:
+    """The checkout is gone by the time anyone reads this, so its paths are made relative."""
+    output = output.replace(f"{workspace.folder}/", "").replace(str(workspace.folder), ".")
+    return _COLOURS.sub("", output.replace("\0", ""))
+
+
 def _shell(command: str, workspace: Workspace, network: Sequence[str], timeout_s: float) -> TestRun:
     workspace = workspace.granted(for_repository_code(command, network))
     done = workspace.exec(["/bin/sh", "-c", f"exec 2>&1\n{command}"], timeout_s, tail_bytes=_KEPT_OUTPUT_BYTES)
-    # The checkout is gone by the time anyone reads this, so its paths are made relative.
-    output = (done.stdout + done.stderr).replace(f"{workspace.folder}/", "").replace(str(workspace.folder), ".")
-    output = _COLOURS.sub("", output.replace("\0", ""))
+    output = _readable(done.stdout + done.stderr, workspace)
     if done.code and workspace.refused_hosts:
         output += (
             f"\n[The sandbox refused {', '.join(workspace.refused_hosts)}. `network` in the task file allows a host.]"
         )
     match done.ending:
         case "exited":
-            return TestRun(done.code, output)
+            return TestRun(done.code, output, seconds=done.seconds)
         case "interrupted":
             raise KeyboardInterrupt
         case "timeout":

@@ -18,6 +18,7 @@ from homeostat_bench._system.git import resolve_commit, uses_lfs
 from homeostat_bench._system.history import submodules_of
 
 MAX_FIXTURE_BYTES = 50_000_000
+_NAME_A_PATH = "Name a file or a folder, by its whole path or from the task file's folder."
 
 
 class Invalid(ValueError):
@@ -123,10 +124,14 @@ def as_host(value: str) -> str:
 
 
 def as_shown(value: object, info: ValidationInfo) -> Path:
-    fix = "Name a file or a folder, by its whole path or from the task file's folder."
-    path = beside(value, info) if isinstance(value, str) else None
-    if path is None or not os.path.exists(path):  # noqa: PTH110 (never raises)
-        raise Invalid("missing-path", f"{str(path or value)[:200]} does not exist.", fix)
+    if not isinstance(value, str):
+        raise Invalid("missing-path", f"{str(value)[:200]} does not exist.", _NAME_A_PATH)
+    return require_showable(beside(value, info))
+
+
+def require_showable(path: Path) -> Path:
+    if not os.path.exists(path):  # noqa: PTH110 (never raises)
+        raise Invalid("missing-path", f"{str(path)[:200]} does not exist.", _NAME_A_PATH)
     if Path.home().resolve().is_relative_to(path.resolve()):
         raise Invalid("too-wide", f"{path} holds all of your home, with its keys.", "Name only what is needed in it.")
     return path.absolute()

@@ -1,9 +1,13 @@
 """`homeostat bench init` and `homeostat bench check`: getting good tasks."""
 
 import os
+import re
 import shlex
+import shutil
+import sys
 import textwrap
 from dataclasses import asdict
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -37,6 +41,15 @@ def init(
     ] = None,
     count: Annotated[int, typer.Option(metavar="N", min=1, help="Stop once so many tasks have passed.")] = 10,
     commits: Annotated[int, typer.Option(metavar="N", min=1, max=10**6, help="How far back to look.")] = 200,
+    lines: Annotated[
+        str, typer.Option(metavar="MIN:MAX", help="How many lines of source a commit should change.")
+    ] = "10:400",
+    paths: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="Only commits that change such a path. Repeatable.")
+    ] = None,
+    since: Annotated[
+        datetime | None, typer.Option(metavar="DATE", formats=["%Y-%m-%d"], help="Only commits from this day on.")
+    ] = None,
     cmd: Annotated[
         str | None,
         typer.Option(
@@ -50,6 +63,16 @@ def init(
     ] = None,
     junit: Annotated[
         str | None, typer.Option(metavar="PATTERN", help="Where --cmd writes JUnit XML, if it cannot be told.")
+    ] = None,
+    timeout: Annotated[
+        str | None, typer.Option(metavar="TIME", help="For one run of the tests, as 900 or 15min. Default: 5min.")
+    ] = None,
+    network: Annotated[
+        list[str] | None, typer.Option(metavar="HOST,...", help="Hosts to allow in the sandbox, here and in the file.")
+    ] = None,
+    show: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="For the sandbox to read, here and in the file. Repeatable."),
     ] = None,
     jobs: JobsOption = 1,
     write_prompts: Annotated[
@@ -82,18 +105,27 @@ def init(
             file,
             count=count,
             commits=commits,
+            lines=_range(lines),
+            paths=paths or (),
+            since=since.date() if since else None,
+            timeout=timeout,
+            network=[host for hosts in network or () for host in hosts.split(",")],
+            show=[path.expanduser() for path in show or ()],
             cmd=cmd,
             setup=setup,
             junit=junit,
             jobs=jobs,
             sandbox=sandbox,
             on_status=_say,
+            on_progress=_show_step,
         ):
             kept += finding.status == "ok"
             _print(finding, "kept" if finding.status == "ok" else "dropped")
         if not file.exists():
-            fail("No commit passed the check, so nothing was written. Do the tests need another --cmd or --setup?")
+            fail("No commit passed the check, so nothing was written. Look further with --commits or --lines.")
         print(f"Wrote {counted(kept, 'task')} to {file}.", flush=True)
+        if len(homeostat_bench.load_tasks(file).tasks) < count:
+            _say("No other commit qualifies. For more tasks, raise --commits or widen --lines.")
         if budget is not None:
             _write_prompts(file, budget)
     print(f"The prompts are drafts: {'read and mend' if write_prompts else 'rewrite'} them, then run")
@@ -113,7 +145,25 @@ def _write_prompts(file: Path, limit: float) -> None:
         _say(f"Spent {dollars(budget.spent_usd)} of {dollars(limit)}.")
 
 
+def _range(lines: str) -> tuple[int, int]:
+    """Either end may be left open."""
+    found = re.fullmatch(r"\s*(\d{0,9})\s*:\s*(\d{0,9})\s*", lines)
+    low, high = (int(found[1] or 0), int(found[2] or 10**9)) if found else (1, 0)
+    if low > high:
+        fail("--lines takes the least and the most lines, such as 10:400.", Exit.USAGE)
+    return low, high
+
+
+def _show_step(step: str) -> None:
+    """On a terminal, each step replaces the last."""
+    if sys.stderr.isatty():
+        print(f"\x1b[K{step[: shutil.get_terminal_size().columns - 1]}", end="\r", file=sys.stderr, flush=True)
+    elif step:
+        print(f"{'':<8} {step}", file=sys.stderr, flush=True)
+
+
 def _say(status: str) -> None:
+    _show_step("")
     print(status, flush=True)
 
 
@@ -163,6 +213,9 @@ def _beside(repo: Path) -> Path:
 
 
 def _print(finding: "Finding", label: str) -> None:
-    print(f"{label:<8} {f'{finding.task}: ' if finding.task else ''}{finding.message}", flush=True)
-    if finding.output:
-        print(textwrap.indent("\n".join(finding.output.splitlines()[-_OUTPUT_LINES:]), " " * 9 + "| "), flush=True)
+    _say(f"{label:<8} {f'{finding.task}: ' if finding.task else ''}{finding.message}")
+    if lines := finding.output.splitlines():
+        print(
+            textwrap.indent("\n".join(lines if finding.code == "unfair" else lines[-_OUTPUT_LINES:]), " " * 9 + "| "),
+            flush=True,
+        )

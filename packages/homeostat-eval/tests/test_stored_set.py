@@ -28,3 +28,9 @@ def test_it_opens():
 def test_it_scores_the_same(name, stored):
     (task,) = load_tasks(folder=STORED, only=[name])
     assert score(task, STORED / "answers" / f"{name}.yaml").score == pytest.approx(stored, abs=1e-4)
+
+
+def test_a_stored_log_of_moves_scores_the_same():
+    folder = STORED.with_name("set-v1-operate")
+    (task,) = load_tasks(folder=folder)
+    assert score(task, folder / "answers" / f"{task.id}.yaml").score == pytest.approx(0.051367, abs=1e-4)

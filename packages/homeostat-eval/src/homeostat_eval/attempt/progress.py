@@ -101,9 +101,8 @@ def picture(curves: dict[str, dict[str, Steps]], format: str) -> bytes:
     with matplotlib.rc_context(settings):
         figure = Figure(figsize=(3.5 + 3 * len(curves), 3.6), layout="constrained")
         lines = {}
-        for axes, (axis, own) in zip(
-            figure.subplots(1, len(curves), sharey=True, squeeze=False)[0], curves.items(), strict=True
-        ):
+        (panels,) = figure.subplots(1, len(curves), sharey=True, squeeze=False, gridspec_kw={"wspace": 0.06})
+        for axes, (axis, own) in zip(panels, curves.items(), strict=True):
             end = 1.08 * max(steps[-1][0] for steps in own.values()) or 1
             for arm, steps in own.items():
                 colour, dashes = divmod(arms.index(arm), len(_COLOURS))[::-1]

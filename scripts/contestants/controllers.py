@@ -84,7 +84,7 @@ def train(reactors: int) -> dict:
     }
 
 
-PROBLEMS = {"do-mpc's CSTR": REACTOR, "Four tanks": TANKS, "30 states, 60 steps": train(10), "150 states": train(50)}
+PROBLEMS = {"do-mpc's CSTR": REACTOR, "Four tanks": TANKS, "30 states, 60 steps": train(10)}
 
 
 def scenario_of(problem):

@@ -278,7 +278,7 @@ def test_a_newcomer_checks_the_example_for_nothing(claude, tmp_path):
 def test_init_writes_drafts_beside_the_repository(claude, shop, monkeypatch):
     monkeypatch.chdir(shop.repo)
     done = bench(claude, "init", "--count", 1, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
-    assert done.exit_code == 0, done.stdout
+    assert done.exit_code == 0, done.stdout + done.stderr
     planned = bench(claude, "run", "--tasks", shop.folder / "shop-bench" / "tasks.yaml", "--dry-run")
     assert "4 of 4 runs left" in planned.stdout
     assert "still drafts" in planned.stderr

@@ -89,7 +89,13 @@ def test_drafts_are_the_commits_that_pass_the_check(shop, tmp_path):
     )
     before, file = snapshot(shop.repo), tmp_path / "drafts" / "tasks.yaml"
     found = list(
-        draft_tasks(shop.repo / "tests", file, count=2, cmd="PYTHONPATH=. python3 -m unittest {files} || test $? = 5")
+        draft_tasks(
+            shop.repo / "tests",
+            file,
+            count=2,
+            lines=(0, 0),
+            cmd="PYTHONPATH=. python3 -m unittest {files} || test $? = 5",
+        )
     )
     assert [(one.task[8:], one.code) for one in found] == [
         ("no-add-tax", "tests"),
@@ -97,7 +103,7 @@ def test_drafts_are_the_commits_that_pass_the_check(shop, tmp_path):
         ("never-let-a-discount-make-a-price", "tests"),
     ]
     tax, discount = load_tasks(file).tasks
-    assert (tax.prompt, tax.draft, list(tax.grade.tests.files)) == (
+    assert (tax.prompt.partition("\n\nThe tests rely")[0], tax.draft, list(tax.grade.tests.files)) == (
         "No: add #tax\n\n- on",
         True,
         ["tests/test_é $x.py", "tests/rate.txt"],

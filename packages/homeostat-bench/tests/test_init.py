@@ -47,7 +47,8 @@ def test_a_flaky_test_is_left_out(project, tmp_path):
 def test_a_commit_whose_only_test_is_skipped_is_dropped(project):
     skipped = "import pytest\nfrom shop.a import g\ndef test_g(): pytest.importorskip('an_optional_library')\n"
     project.commit({"shop/a.py": "def g(): raise NotImplementedError\n", "tests/test_g.py": skipped})
-    assert [(one.status, one.code) for one in project.draft()] == [("failed", "no-tests")]
+    with pytest.raises(BenchError, match="1 skipped"):
+        project.draft()
 
 
 def test_a_data_file_is_hidden_but_not_run(project):

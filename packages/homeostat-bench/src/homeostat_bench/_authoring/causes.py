@@ -23,10 +23,14 @@ def cause_and_advice(findings: Sequence[Finding]) -> str:
         return finding.message
     if code == "timeout":
         return f"{finding.message}\nAllow more with --timeout, or run only the commit's tests with --cmd and {{files}}."
+    return f"{cause_of(finding)}\n{_advice(code, finding.output)}"
+
+
+def cause_of(finding: Finding) -> str:
+    """The line of its output that says the most."""
     lines = [line.strip() for line in finding.output.splitlines() if not line.startswith("[The sandbox")]
     errors = [line for line in lines if _ERROR.search(line) and not re.search(r"\d+ errors?\b|complete log", line)]
-    cause = (errors or lines or [finding.message])[-1][:300]
-    return f"{cause}\n{_advice(code, finding.output)}"
+    return (errors or lines or [finding.message])[-1][:300]
 
 
 def _advice(code: str, output: str) -> str:

@@ -8,7 +8,7 @@ from datetime import date
 from itertools import count as count_from
 from pathlib import Path
 
-from homeostat_bench._authoring.causes import OF_THE_ENVIRONMENT, cause_and_advice
+from homeostat_bench._authoring.causes import OF_THE_ENVIRONMENT, cause_and_advice, cause_of
 from homeostat_bench._authoring.commits import Commit, candidates, distance
 from homeostat_bench._authoring.editing import add_to_list
 from homeostat_bench._authoring.toolchains import commands_for
@@ -175,7 +175,9 @@ def _draft(ground: Ground, commit: Commit, name: str, ways: _Ways, say: Callable
         tried.append(draft := try_commit(ground, commit, name, way))
         if draft.finding.status == "ok" and way.name and way.name not in ways.worked:
             ways.worked.append(way.name)
-            instead = f" It did not work with {tried[0].way.name}." if len(tried) > 1 else ""
+            instead = (
+                f" It did not work with {tried[0].way.name}: {cause_of(tried[0].finding)}" if len(tried) > 1 else ""
+            )
             say(f"Testing with {way.name}.{instead}")
         if draft.finding.code not in ("setup", "no-report", "no-tests", "fails-on-fix", "editable-install"):
             return draft

@@ -1,7 +1,7 @@
 """Makes a task of one commit, and tries whether its tests tell the fix from the base.
 
 The whole suite runs once on each side. Only the tests that decide the task are then run again, to see that they are
-not flaky.
+not flaky. Before all that, the commit's own test files run on the base, since many commits fall there.
 """
 
 import math
@@ -36,6 +36,7 @@ from homeostat_bench._tasks.proof import proving_tester, verdicts
 from homeostat_bench._tasks.tests import Changed, Tester, TestRun, judged
 
 _LONGEST_LIST = 10
+_FIRST_LOOK_S = 30
 _PATIENCE_S = 20
 """The base hangs if it takes this much more than three times as long as the fix."""
 
@@ -148,12 +149,18 @@ def _prove(ground: Ground, task: CodingTask, file: TaskFile, commit: Commit, dra
             say = partial(ground.on_progress, f"{task.id}: testing {where}")
             return partial(_run, tester, changed, log.env if log else {}, say)
 
+        base = prepared("the base", b"")
+        if draft.way.narrowed and commit.tests and not commit.support:
+            first = base(cmd=draft.way.narrowed(commit.tests, ()), timeout=min(tests.timeout, _FIRST_LOOK_S))
+            require_own_code(log, None, past)
+            if first.code == 0 and first.count and not (first.report and first.report.has_failures):
+                return [Finding("failed", "passes-on-base", "Its tests pass without the fix.")]
         fix = prepared("the fix", patch_to(past, commit.hash))
         on_fix = fix()
         require_own_code(log, on_fix, past)
         if hopeless := _why_the_fix_fails(on_fix, tests):
             return [hopeless]
-        base = partial(prepared("the base", b""), timeout=min(tests.timeout, 3 * on_fix.seconds + _PATIENCE_S))
+        base = partial(base, timeout=min(tests.timeout, 3 * on_fix.seconds + _PATIENCE_S))
         on_base = base()
         _set_the_timeout(draft, tests, on_base, on_fix)
         if tests.junit:

@@ -23,7 +23,10 @@ class Commands:
     reporter: Mapping[str, bytes] = field(default_factory=dict)
     """Files that `cmd` needs in order to write its report. They are hidden with the tests."""
     narrowed: Callable[[Sequence[str], Sequence[str]], str] | None = None
-    """Given test files and names from the report, a command that runs those tests and few others."""
+    """Given test files and names from the report, a command that runs those tests and few others.
+
+    With no names, it runs all the tests of those files.
+    """
 
 
 def reporter_file(name: str) -> bytes:

@@ -26,7 +26,7 @@ def commands(base: CommitFiles, setup: str | None) -> list[Commands]:
 
     def narrowed(files: Sequence[str], names: Sequence[str]) -> str:
         functions = sorted({re.split("[/ ]", name.partition("::")[2])[0] for name in names})
-        return test("-run", f"^({'|'.join(functions)})$")
+        return test("-run", f"^({'|'.join(functions)})$") if functions else test()
 
     report = posixpath.join(folder, _REPORT)
     return [Commands("go test", setup or f"{enter}go mod download", test(), report, narrowed=narrowed)]

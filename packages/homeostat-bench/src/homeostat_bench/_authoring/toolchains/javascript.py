@@ -8,10 +8,11 @@ import json
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any
 
 import yaml
@@ -98,7 +99,10 @@ def commands(base: CommitFiles, setup: str | None) -> list[Commands]:
         cmd, report = _test_command(root, tested, manager)
         reporter = {_REPORTER: reporter_file("report.cjs")} if _REPORTER in cmd else {}
         if cmd:
-            ways.append(Commands(f"the test script, set up by {manager.name}", install, cmd, report, reporter))
+            narrowed = partial(_narrowed, root, tested, manager) if report else None
+            ways.append(
+                Commands(f"the test script, set up by {manager.name}", install, cmd, report, reporter, narrowed)
+            )
     return ways
 
 
@@ -146,7 +150,13 @@ def _managers(base: CommitFiles, root: _Package) -> list[_Manager]:
     return [*managers, _Manager("npm, with no lock file and the packages of the commit's day", "npm", dated)]
 
 
-def _test_command(root: _Package, tested: list[_Package], manager: _Manager) -> tuple[str, str | None]:
+def _narrowed(root: _Package, tested: list[_Package], manager: _Manager, files: Sequence[str], _: Sequence[str]) -> str:
+    return _test_command(root, tested, manager, files)[0]
+
+
+def _test_command(
+    root: _Package, tested: list[_Package], manager: _Manager, files: Sequence[str] = ()
+) -> tuple[str, str | None]:
     """The command and its reports. For a runner that we do not know there are none, and the exit code decides."""
     if not tested:
         steps = list(root.steps("test"))
@@ -156,11 +166,14 @@ def _test_command(root: _Package, tested: list[_Package], manager: _Manager) -> 
         build = list(root.steps("pretest")) or list(root.steps("build"))
         parts += [_in_package(root, build, manager)] if build else []
     for number, package in enumerate(tested, 1):
-        parts.append(_reporting(package, f".report-{number}", manager))
+        own = [posixpath.relpath(file, package.folder or ".") for file in files]
+        own = [file for file in own if not file.startswith("../")]
+        if own or not files:
+            parts.append(_reporting(package, f".report-{number}", manager, own))
     return "export CI=true\n" + "\n".join(parts), ".report-*"
 
 
-def _reporting(package: _Package, report: str, manager: _Manager) -> str:
+def _reporting(package: _Package, report: str, manager: _Manager, files: list[str]) -> str:
     """One package's tests. The script is run as it stands where our flags can simply follow it."""
     script, up = package.test_script() or "", posixpath.relpath(".", package.folder or ".")
     steps = list(package.steps(script))
@@ -168,7 +181,7 @@ def _reporting(package: _Package, report: str, manager: _Manager) -> str:
     as_it_stands = " && ".join(steps) == package.scripts[script] and f"post{script}" not in package.scripts
     as_it_stands &= list(runners) == [len(steps) - 1] and f"pre{script}" not in package.scripts
     lines = steps[: min(runners)]
-    tests = []
+    only, tests = "".join(f" {shlex.quote(file)}" for file in files), []
     for index, runner in runners.items():
         place = f"{up}/{report}" + (f"-{index}" if len(runners) > 1 else "")
         flags = _FLAGS.get(runner, _FLAGS["jest"]).format(report=place, reporter=f'"$PWD/{up}/{_REPORTER}"')
@@ -176,12 +189,12 @@ def _reporting(package: _Package, report: str, manager: _Manager) -> str:
         env = f"export TEST_REPORT={place}.xml && " if _REPORTER in flags else ""
         step = _NOT_FOR_GRADING.sub("", steps[index])
         if runner == "--test":  # Node takes no flags after a file
-            tests.append(re.sub(r"--test(?!\S)", f"--test {flags}", step, count=1))
+            tests.append(re.sub(r"--test(?!\S)", f"--test {flags}", step, count=1) + only)
         elif as_it_stands and step == steps[index]:
             run = f"{manager.program} run {script}" + (" --" if manager.program == "npm" else "")
-            return f"({_enter(package)}{env}{run} {flags})"
+            return f"({_enter(package)}{env}{run}{only} {flags})"
         else:
-            tests.append(f"{env}{step} {flags}")
+            tests.append(f"{env}{step}{only} {flags}")
     return _in_package(package, [*lines, tests[0] if len(tests) == 1 else f"{{ {'; '.join(tests)}; }}"], manager)
 
 

@@ -7,6 +7,7 @@ import ast
 import configparser
 import re
 import shlex
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -78,7 +79,7 @@ def _commands(name: str, setup: str | None, python: str, runner: _Runner) -> Com
 
     def narrowed(files: Sequence[str], names: Sequence[str]) -> str:
         functions = sorted({re.split(r"[\[ ]", name.partition("::")[2])[0] for name in names})
-        can_select = len(functions) <= _MOST_NAMES and all(map(str.isidentifier, functions))
+        can_select = 0 < len(functions) <= _MOST_NAMES and all(map(str.isidentifier, functions))
         return f"{cmd} {shlex.join([*files, *(['-k', ' or '.join(functions)] if can_select else [])])}"
 
     return Commands(name, setup, f"{cmd} {runner.folders}".rstrip(), narrowed=narrowed)
@@ -134,6 +135,8 @@ def _environments(
     arguments = [*own, *_each("--group", groups), *listed]
     if not arguments and base.paths.isdisjoint(("uv.lock", "poetry.lock")):
         yield " with the python3 on PATH", None, "python3"
+        if not shutil.which("uv"):
+            return
     find_program("uv", "It builds each checkout's environment. Install it, or give --setup and --cmd.")
     for lock, manager, install in _locked(project, extras, groups):
         if lock in base.paths:
@@ -155,7 +158,9 @@ def _locked(project: dict[str, Any], extras: list[str], groups: list[str]) -> It
     yield "uv.lock", "uv sync", shlex.join(["uv", "sync", "-q", *flags])
     known = {*(value_at(project, "tool", "poetry", "group") or ()), *groups}
     only = [f"--only=main,{name}" for name in (*_FOR_TESTS, *_FOR_DEVELOPERS) if name in known][:1]
-    poetry = shlex.join(["uvx", "poetry", "install", "--no-interaction", *only, *_each("--extras", extras)])
+    poetry = shlex.join(
+        ["uv", "tool", "run", "poetry", "install", "--no-interaction", *only, *_each("--extras", extras)]
+    )
     yield "poetry.lock", "Poetry", f'uv venv -q .venv && VIRTUAL_ENV="$PWD/.venv" {poetry}'
 
 

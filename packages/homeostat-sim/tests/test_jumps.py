@@ -92,6 +92,7 @@ def test_a_jump_of_a_state_that_does_not_exist():
     assert "Did you mean `v`?" in problem.fix
 
 
+@pytest.mark.slow
 def test_jumps_and_strides_are_the_same_in_both_back_ends():
     kick = {"at": 1, "target": "M.v", "value": 3, "lanes": [1]}
     native, interpreted = both_back_ends(ball(4, 0.1) | {"lanes": 2, "interventions": [kick]})

@@ -36,6 +36,7 @@ def cells():
     return scenario | {"interventions": [{"at": 5, "target": "M.k[3]", "value": 1, "over": 5}]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "scenario",
     [cells(), cells() | {"lanes": 3}, example("column_a") | {"init": "none"}],

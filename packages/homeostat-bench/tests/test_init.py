@@ -130,7 +130,7 @@ def test_a_slow_suite_stops_at_once_and_names_the_flag(project):
     steps = []
     with pytest.raises(BenchError, match=r"(?s)did not end within 1 s.*--timeout"):
         project.draft(cmd=f"sleep 1.5; {PYTEST}", timeout=1, on_progress=steps.append)
-    assert [step.partition(": ")[2] for step in steps] == ["setting up the fix", "testing the fix"]
+    assert [step.split(": ")[1] for step in steps] == ["testing the fix"]
     project.draft(cmd=f"sleep 1.5; {PYTEST}", timeout="10 min", count=1)
     assert project.tasks[0].grade.tests.timeout == 600
 

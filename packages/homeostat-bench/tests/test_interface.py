@@ -35,6 +35,13 @@ F = "def f(x):\n    return x\n"
         ("m.py", F, "def f(x):\n    total = x\n    return total", "total = f(1)\nassert total", []),
         ("m.py", F, f'# Mind the gap here.\n{F}    """Mind the gap here."""', "assert 'Mind the gap here'", []),
         ("m.py", F, f"from contextlib import suppress\n{F}", "from contextlib import suppress", []),
+        (
+            "requirements.txt",
+            "six",
+            "six\nfreezegun>=1\nblack",
+            "import freezegun",
+            ["the dependency `freezegun` in requirements.txt"],
+        ),
         ("m.py", F, f"{F}def _helper(): pass\n", "f(1)", []),
         (
             "m.go",
@@ -62,7 +69,9 @@ F = "def f(x):\n    return x\n"
 def test_what_only_the_fix_provides(tmp_path, path, before, after, test, expected):
     project = Project(tmp_path, {path: before})
     project.commit({path: after})
-    tests = HiddenTests.model_construct(files={f"tests/test_{path}": Fixture(Path(), test.encode())})
+    tests = HiddenTests.model_construct(
+        files={f"tests/test_{path}".replace(".txt", ".py"): Fixture(Path(), test.encode())}
+    )
     task = CodingTask.model_construct(base="HEAD~", fix="HEAD", grade=Grading.model_construct(tests=tests))
     assert [need.description for need in needs_of(task, project.repo)] == expected
 

@@ -169,6 +169,7 @@ NOX = "def tests(session):\n    session.install('-e', '.', 'trio')\n    session.
         ({"package.json": package("jest"), "yarn.lock": "#"}, "yarn@1 install", "yarn@1 run test --ci"),
         ({"package.json": package("xo && c8 ava && tsd")}, "npm install", " && c8 ava --tap > ./.report-1.tap)"),
         ({"package.json": package("node --test test/")}, "npm install", ".report-1.xml test/"),
+        ({"package.json": package("kit test", devDependencies={"vitest": "3"})}, "npm install", "&& vitest --run"),
         ({"package.json": package("uvu")}, "npm install", "&& uvu)"),
     ],
 )

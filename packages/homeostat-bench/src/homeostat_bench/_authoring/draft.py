@@ -39,7 +39,7 @@ class _Ways:
     setup: str | None
     junit: str | None
     worked: list[str] = field(default_factory=list)
-    """The names of the ways that have given a task."""
+    """The names of the ways under which the tests have run."""
 
     def of(self, commit: Commit) -> list[Commands]:
         if self.cmd:
@@ -173,7 +173,7 @@ def _draft(ground: Ground, commit: Commit, name: str, ways: _Ways, say: Callable
     tried: list[Draft] = []
     for way in ways.of(commit):
         tried.append(draft := try_commit(ground, commit, name, way))
-        if draft.finding.status == "ok" and way.name and way.name not in ways.worked:
+        if draft.finding.code in ("tests", "passes-on-base") and way.name and way.name not in ways.worked:
             ways.worked.append(way.name)
             instead = (
                 f" It did not work with {tried[0].way.name}: {cause_of(tried[0].finding)}" if len(tried) > 1 else ""

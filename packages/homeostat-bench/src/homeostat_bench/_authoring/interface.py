@@ -26,6 +26,9 @@ _PYTHON_TOKENS = re.compile(
 )
 _C_TOKENS = re.compile(rf"//.*|/\*(?s:.*?)\*/|`(?P<long>[^`]*)`|[&<]'\w+\b(?!')|{_QUOTED}")
 _CODE = re.compile(r"\.(pyi?|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|c|cc|cpp|h|hpp|swift|vue|svelte)")
+_MANIFEST = re.compile(
+    r"(.*/)?(package\.json|pyproject\.toml|setup\.(py|cfg)|go\.mod|Cargo\.toml)|.*requirements.*\.txt"
+)
 _NAME = re.compile(r"(?<![\w$])[A-Za-z_$][\w$]*")
 _PLACEHOLDER = re.compile(r"\$?\{[^{}]*\}|%(?:\(\w+\))?[-+#\d.]*[a-zA-Z]|\\[nrt]|\n")
 _KEYWORD = r"(?:def|class|function\*?|func(?: \([^)]*\))?|fn|struct|enum|trait|interface|type)"
@@ -95,6 +98,8 @@ def needs_of(task: CodingTask, repo: Path) -> list[Need]:
     layout = Layout.of(repo, task.fix)
     needs: list[Need] = []
     for path in names(git(repo, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=AM", task.base, task.fix)):
+        if _MANIFEST.fullmatch(path):
+            needs += _new_dependencies(path, tests, base, fix)
         if path in hidden or layout.belongs_to_tests(path) or not is_source(path):
             continue
         before, after = _Tokens.of(path, base.text(path)), _Tokens.of(path, fix.text(path))
@@ -102,13 +107,25 @@ def needs_of(task: CodingTask, repo: Path) -> list[Need]:
         if after.code:
             needs += _new_texts(after.added_to(before), tests, base)
         module = PurePosixPath(path).parent.name if "__init__" in path else PurePosixPath(path).stem
-        imports = rf"(?m)^\s*(from|import) .*\b{re.escape(module)}\b"
-        named = re.search(imports, tests.code) or any(
-            re.search(rf"/{re.escape(module)}(\.\w+)?$", s) for s in tests.strings
-        )
-        if path not in base.paths and named:
+        if path not in base.paths and _imports(tests, module):
             needs.append(Need(module, f"the new file `{path}`"))
     return list({need.needed: need for need in reversed(needs)}.values())[::-1]
+
+
+def _imports(tests: _Tokens, module: str) -> bool:
+    name = re.escape(module)
+    by_name = re.search(rf"(?m)^\s*(from|import|use) .*\b{name}\b", tests.code)
+    return bool(by_name) or any(re.search(rf"/{name}(\.\w+)?$", string) for string in tests.strings)
+
+
+def _new_dependencies(manifest: str, tests: _Tokens, base: CommitFiles, fix: CommitFiles) -> Iterator[Need]:
+    """A change has to declare those that the tests import, or `setup` will not install them."""
+    old, new = (re.findall(r"[@\w][\w./-]*", files.text(manifest)) for files in (base, fix))
+    for name in sorted(set(new) - set(old)):
+        imported = re.search(rf"(?m)^\s*(from|import|use) {re.escape(name.replace('-', '_'))}\b", tests.code)
+        is_named = name in tests.strings and manifest.endswith(("package.json", "go.mod"))
+        if (imported or is_named) and re.search("[a-z]{2}", name) and not _has(base, name, "-w"):
+            yield Need(name, f"the dependency `{name}` in {manifest}")
 
 
 def _missing(needs: list[Need], prompt: str) -> list[Need]:

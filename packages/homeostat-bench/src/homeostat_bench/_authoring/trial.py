@@ -141,13 +141,16 @@ def _prove(ground: Ground, task: CodingTask, file: TaskFile, commit: Commit, dra
         # Any list makes the tester take the repository's tests from the base, as it will when it grades.
         tester = _with_tests(tester, must_pass=("?",) if tests.junit else ())
 
+        def say(doing: str, command: str) -> None:
+            ground.on_progress(f"{commit.hash[:7]}: {doing}: {' '.join(command.split())}")
+
         def prepared(where: str, patch: bytes) -> _Side:
-            ground.on_progress(f"{task.id}: setting up {where}")
+            if task.setup:
+                say(f"setting up {where}", task.setup)
             changed = stack.enter_context(tester.changed(patch))
             if not patch:
                 require_no_installed_copy(changed.workspace)
-            say = partial(ground.on_progress, f"{task.id}: testing {where}")
-            return partial(_run, tester, changed, log.env if log else {}, say)
+            return partial(_run, tester, changed, log.env if log else {}, partial(say, f"testing {where}"))
 
         base = prepared("the base", b"")
         if draft.way.narrowed and commit.tests and not commit.support:
@@ -178,10 +181,11 @@ def _with_tests(tester: Tester, **changes: object) -> Tester:
 
 
 def _run(
-    tester: Tester, changed: Changed, env: Mapping[str, str], say: Callable[[], None], **changes: object
+    tester: Tester, changed: Changed, env: Mapping[str, str], say: Callable[[str], None], **changes: object
 ) -> TestRun:
-    say()
-    return _with_tests(tester, **changes).test(replace(changed, workspace=changed.workspace.with_env(env)))
+    tester = _with_tests(tester, **changes)
+    say(tester.tests.cmd)
+    return tester.test(replace(changed, workspace=changed.workspace.with_env(env)))
 
 
 def _why_the_fix_fails(on_fix: TestRun, tests: HiddenTests) -> Finding | None:

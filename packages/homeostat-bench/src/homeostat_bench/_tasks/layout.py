@@ -11,7 +11,9 @@ _LANGUAGES = "py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|c|cc|cpp|swift|sh"
 # Source can have such a name too, as `ab_test.py` does. It then takes a test inside the file to make it one.
 _NAMED_AS_TEST = re.compile(rf"(test_.+|tests?|.+[._-](test|spec)(-d)?|.+Tests?)\.({_LANGUAGES})")
 # No source has one of these names. In Go, a second test of one name would stop the hidden ones from compiling.
-_ONLY_FOR_TESTS = re.compile(r"conftest\.py|.+_test\.go|.+\.(test|spec)\.[cm]?[jt]sx?(\.snap)?")
+_ONLY_FOR_TESTS = re.compile(
+    r"conftest\.py|.+_test\.go|(.+\.(test|spec)|(jest|vitest)[.-]setup|setupTests)\.[cm]?[jt]sx?(\.snap)?"
+)
 _CODE = re.compile(rf".+\.({_LANGUAGES})")
 _TEST_INSIDE = (
     r"def test|TestCase|func (Test|Example)|@Test|#\[([a-z_]+::)?test|\[(Fact|Test)|TEST(_F)?\("

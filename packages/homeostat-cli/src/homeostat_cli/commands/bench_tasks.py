@@ -156,10 +156,11 @@ def _range(lines: str) -> tuple[int, int]:
 
 def _show_step(step: str) -> None:
     """On a terminal, each step replaces the last."""
+    line = f"{'':<8} {step}"[: shutil.get_terminal_size((120, 0)).columns - 1]
     if sys.stderr.isatty():
-        print(f"\x1b[K{step[: shutil.get_terminal_size().columns - 1]}", end="\r", file=sys.stderr, flush=True)
+        print(f"\x1b[K{line}", end="\r", file=sys.stderr, flush=True)
     elif step:
-        print(f"{'':<8} {step}", file=sys.stderr, flush=True)
+        print(line, file=sys.stderr, flush=True)
 
 
 def _say(status: str) -> None:

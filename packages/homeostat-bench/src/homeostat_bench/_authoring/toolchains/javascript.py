@@ -57,6 +57,7 @@ class _Manager:
 class _Package:
     folder: str
     manifest: dict[str, Any]
+    has_own_scripts: bool = True
 
     @property
     def scripts(self) -> dict[str, str]:
@@ -83,6 +84,12 @@ class _Package:
         names.sort(key=lambda name: (name != "test", "unit" not in name, len(name)))
         return next((name for name in names if any(map(_RUNNER.search, self.steps(name)))), None)
 
+    def by_its_runner(self) -> list["_Package"]:
+        """For a package whose script is a wrapper that we cannot see into, or that has none."""
+        installed = self.manifest.get("devDependencies") or {}
+        runners = [name for name in ("vitest", "jest", "mocha", "ava") if name in installed]
+        return [_Package(self.folder, {"scripts": {"test": name}}, has_own_scripts=False) for name in runners[:1]]
+
 
 def commands(base: CommitFiles, setup: str | None) -> list[Commands]:
     """As the lock file says, and then with the packages of the commit's own day."""
@@ -92,10 +99,10 @@ def commands(base: CommitFiles, setup: str | None) -> list[Commands]:
     find_program("npm", "It installs each checkout's packages. Install Node.js, or give --setup and --cmd.")
     root = _package(base, manifest)
     tested = [root] if root.test_script() else [one for one in _members(base, root) if one.test_script()]
-    enter = f"cd {shlex.quote(root.folder)} && " if root.folder else ""
+    tested = tested or root.by_its_runner()
     ways = []
     for manager in _managers(base, root)[: 1 if setup else None]:
-        install = setup or enter + manager.install
+        install = setup or _enter(root) + manager.install
         cmd, report = _test_command(root, tested, manager)
         reporter = {_REPORTER: reporter_file("report.cjs")} if _REPORTER in cmd else {}
         if cmd:
@@ -162,7 +169,7 @@ def _test_command(
         steps = list(root.steps("test"))
         return (_in_package(root, steps, manager), None) if steps else ("", None)
     parts = []
-    if tested != [root]:  # packages often import each other's builds
+    if tested[0].folder != root.folder:  # packages often import each other's builds
         build = list(root.steps("pretest")) or list(root.steps("build"))
         parts += [_in_package(root, build, manager)] if build else []
     for number, package in enumerate(tested, 1):
@@ -190,7 +197,7 @@ def _reporting(package: _Package, report: str, manager: _Manager, files: list[st
         step = _NOT_FOR_GRADING.sub("", steps[index])
         if runner == "--test":  # Node takes no flags after a file
             tests.append(re.sub(r"--test(?!\S)", f"--test {flags}", step, count=1) + only)
-        elif as_it_stands and step == steps[index]:
+        elif package.has_own_scripts and as_it_stands and step == steps[index]:
             run = f"{manager.program} run {script}" + (" --" if manager.program == "npm" else "")
             return f"({_enter(package)}{env}{run}{only} {flags})"
         else:

@@ -70,4 +70,4 @@ def test_the_bench_switches_it_without_being_told_its_name(claude, tmp_path):
         done = homeostat("bench", "run", "--tasks", tasks, "--only", "prices-in-cents", "--repeats", 1, "--budget", 9)
     assert done.exit_code == 0, done.output
     rows = [json.loads((tasks.parent / f"results/{name}.jsonl").read_text()) for name in ("before", "after")]
-    assert [(row["plugin"], row["score"]) for row in rows] == [(PLUGIN, 0), (PLUGIN, 2)]
+    assert [(row["plugin"], row["score"]) for row in rows] == [(None, 0), (PLUGIN, 2)]

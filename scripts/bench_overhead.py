@@ -7,6 +7,7 @@ and applying the change, the row and the transcript. An agent's own start-up is 
 """
 
 import argparse
+import ctypes
 import json
 import os
 import platform
@@ -16,16 +17,21 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
 from homeostat_bench import load_tasks, plan_runs, run, write_example
 
+SET_CHILD_SUBREAPER = 36
 EDIT = "echo A change. > new.txt"
 
 
 def cpu_seconds() -> float:
-    """Of this process, and of its children that have ended."""
+    """Of this process and of its children that have ended, among them each sandbox's orphaned first process."""
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
     return sum(os.times()[:4])
 
 
@@ -37,7 +43,8 @@ def study(repo: Path, runs: int, *, command: str = EDIT, sandbox: bool = True, j
         file.write_text(json.dumps({"arms": {"arm": {"command": command}}, "coding": [task]}))
         ends = [(time.perf_counter(), cpu_seconds())]
         plan = plan_runs(load_tasks(file, repo=repo), repeats=runs, sandbox=sandbox)
-        end = run(plan, jobs=jobs, on_row=lambda progress: ends.append((time.perf_counter(), cpu_seconds())))
+        cpu_so_far = cpu_seconds if jobs == 1 else float  # another job may be waiting for its own child
+        end = run(plan, jobs=jobs, on_row=lambda progress: ends.append((time.perf_counter(), cpu_so_far())))
         ends.append((time.perf_counter(), cpu_seconds()))
     if end.stopped:
         raise end.stopped
@@ -84,6 +91,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--only", default="call,run,large,jobs")
     options = parser.parse_args()
+    ctypes.CDLL(None).prctl(SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     print(f"{options.runs} runs each; {os.cpu_count()} cores, {platform.system()} {platform.machine()}")
     with tempfile.TemporaryDirectory() as folder:
         os.environ["HOME"] = folder  # so that no agent's own settings or login take part

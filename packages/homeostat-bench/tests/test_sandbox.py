@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from homeostat_bench import BenchError, draft_tasks, report, run
+from homeostat_bench._system.programs import named_in, named_in_settings
 from support.bench import FIX, Scripted, approve, sh, snapshot
 
 PRICES, CART = "prices-in-cents", "reject-empty-cart"
@@ -115,7 +116,11 @@ def test_the_users_credentials_and_sockets_are_not_there(shop, home, monkeypatch
     monkeypatch.setenv("OWN_TOKEN", "NAMED_BY_THE_COMMAND")
     with socket.socket(socket.AF_UNIX) as server:
         server.bind(str(home / "s"))
-        said = answer_of(shop, "grep -rs . ~; env; echo $OWN_TOKEN; find ~ /run /tmp /var -type s -printf SOCK%f")
+        said = answer_of(
+            shop,
+            "grep -rs . ~; cat ~/.netrc; echo $GITHUB_TOKEN; MINE=$OWN_TOKEN env; "
+            "find ~ /run /tmp /var -type s -printf SOCK%f",
+        )
     assert [word in said for word in ("SECRET", "SOCKs", "FOR_THE_MODEL", "NAMED_BY")] == [False, False, True, True]
 
 
@@ -164,7 +169,7 @@ def test_an_installed_copy_of_the_project_is_hidden(shop, home, tmp_path, monkey
     users.mkdir(parents=True)
     shutil.copy(shop.repo / "cart.py", users)
     monkeypatch.setenv("PATH", f"{tmp_path}/env/bin{os.pathsep}{home}/.local/bin", prepend=os.pathsep)
-    said = answer_of(shop, f"cat {tmp_path}/env/lib/*/site-packages/cart.py {users}/car?.py; command -v python")
+    said = answer_of(shop, f"cat {tmp_path}/env/lib/*/site-packages/cart.py {users}/cart.py; command -v python")
     assert ("is empty" in said, f"{tmp_path}/env/bin/python" in said) == (False, True)
 
 
@@ -188,3 +193,35 @@ def test_init_runs_old_commits_in_it(shop, home, tmp_path):
 def test_transcripts_are_for_their_owner_alone(shop):
     run(shop.with_commands(CART, arm=FIX))
     assert {file.stat().st_mode & 0o777 for file in (shop.out / "arm-transcripts").iterdir()} == {0o600}
+
+
+@pytest.mark.parametrize(
+    ("command", "granted"),
+    [
+        ("FILE.sh --fast", True),
+        ("cd x && timeout 9 /usr/bin/python3 -u 'FILE.txt'", True),
+        ("agent --config FILE.txt", True),
+        ('CONFIG="FILE.txt" agent', True),
+        ("cp FILE.txt .", False),
+        ("python3 a.py; cat FILE.txt", False),
+        ("agent < FILE.txt", False),
+    ],
+)
+def test_a_command_has_what_it_runs_and_not_what_it_would_read(shop, home, command, granted):
+    (home / "x.txt").touch()
+    (home / "x.sh").touch(0o755)
+    command = command.replace("FILE", f"{home}/x")
+    assert any(path.stem == "x" for path in named_in(command).paths) == granted
+    assert ("list it under `show`" in "".join(shop.with_commands(CART, arm=command).warnings)) != granted
+
+
+def test_a_file_that_the_agents_settings_deny_is_not_shown_for_being_named(home):
+    for name in ("key", "hook.py", "server.js"):
+        (home / name).touch()
+    settings = {
+        "permissions": {"deny": [f"Read({home}/key)"]},
+        "hooks": {"Stop": [{"hooks": [{"command": "python3 ~/hook.py"}]}]},
+        "mcpServers": {"one": {"command": "node", "args": [f"{home}/server.js"], "env": {"T": "${MY_TOKEN}"}}},
+    }
+    grant = named_in_settings(settings)
+    assert ({path.name for path in grant.paths}, grant.secrets) == ({"hook.py", "server.js"}, ("MY_TOKEN",))

@@ -18,7 +18,7 @@ from homeostat_bench._core.rows import Tokens
 from homeostat_bench._core.workspace import ANY_HOST, AgentHome, Finished, Grant, Workspace
 from homeostat_bench._sandboxes.hosts import host_of, hosts_in_variables
 from homeostat_bench._system.files import digest_of, is_plain_file
-from homeostat_bench._system.programs import find_program, installation_of, named_in, run_for_free, version_of
+from homeostat_bench._system.programs import find_program, installation_of, named_in_settings, run_for_free, version_of
 
 Event = Mapping[str, Any]
 
@@ -69,7 +69,7 @@ class CodexAgent(Agent):
         keys = re.findall(r"""env_key\s*=\s*["']?(\w+)""", "\n".join(self.options.args))
         keys += [str(provider.get("env_key")) for provider in providers]
         keys += [str(name) for provider in providers for name in provider.get("env_http_headers", {}).values()]
-        return named_in(json.dumps(servers)) + Grant(
+        return named_in_settings(servers) + Grant(
             paths=(program, installation_of(program), *helpers, Path.home() / ".agents" / "skills"),
             hosts=(*_HOSTS, *filter(None, map(host_of, addresses)), *hosts_in_variables(self.options.env, _VARIABLES)),
             secrets=(*_VARIABLES, *keys),

@@ -90,6 +90,8 @@ class CommandAgent(Agent):
             ["/bin/sh", "-c", self._command], request.timeout_s, stdin=prompt, env=env, tail_bytes=_LONGEST_ANSWER_BYTES
         )
         cost_usd, tokens = self._usage(workspace.read(usage_file, 100_000))
+        if not workspace.isolated:
+            usage_file.unlink(missing_ok=True)
         self.reports_cost |= cost_usd is not None
         if done.ending == "interrupted":
             raise Stopped("interrupted", "Interrupted.", cost_usd or 0)

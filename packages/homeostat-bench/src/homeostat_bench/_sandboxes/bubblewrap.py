@@ -50,13 +50,15 @@ class _View:
         a whole environment, as a repository's `.venv` is. The repository's own scripts on PATH may hold the fix.
         """
         places, links, home = dict(self.places), dict(self.links), user_home()
-        hidden = [place for place, access in places.items() if access == "hidden"]
+        hidden = {place for place, access in places.items() if access == "hidden"}
         wanted = [(path, named) for path in dict.fromkeys(paths)]
         for path, is_named in wanted:
             real = Path(os.path.realpath(path))
             if not (os.path.isdir(real) or os.path.isfile(real)) or home.is_relative_to(real):  # noqa: PTH112, PTH113
                 continue
-            if any(map(real.is_relative_to, hidden)) and not ((is_named and real.is_dir()) or _is_environment(real)):
+            if hidden.intersection((real, *real.parents)) and not (
+                (is_named and real.is_dir()) or _is_environment(real)
+            ):
                 continue
             links |= _links_on_the_way(path)
             if real not in places:
@@ -75,7 +77,10 @@ class _View:
     def mounts(self, private: PrivateFiles) -> Iterator[str]:
         """Outer places come first, so that the deepest rule decides. One that changes nothing is left out."""
         emptied: set[Path] = set()
-        for place in sorted(self.places, key=lambda place: len(place.parts)):
+        # A study may hide thousands of fixtures, nearly all of them in places that are not shown anyway.
+        shown = tuple(f"{place}/" for place, access in self.places.items() if access != "hidden")
+        places = (place for place, access in self.places.items() if access != "hidden" or str(place).startswith(shown))
+        for place in sorted(places, key=lambda place: len(place.parts)):
             access, around = self.places[place], self.access_to(place)
             if access == (around or "hidden"):
                 continue

@@ -106,7 +106,7 @@ def programs_and_toolchains() -> Iterator[Path]:
 def around_python(environment: Path) -> Iterator[Path]:
     """What a virtual environment needs outside itself: its interpreter, and its editable installs."""
     if os.path.isfile(environment / "pyvenv.cfg"):  # noqa: PTH113 (never raises)
-        yield from (environment / "bin" / "python", installation_of(environment / "bin" / "python"))
+        yield from (environment / "bin" / "python", installation_of(Path(os.path.realpath(environment / "bin/python"))))
         yield from editable_installs(environment)
 
 

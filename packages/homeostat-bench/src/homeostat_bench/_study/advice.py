@@ -7,9 +7,11 @@ from pathlib import Path, PurePosixPath
 
 from homeostat_bench._core.errors import BenchError
 from homeostat_bench._core.task import Task
+from homeostat_bench._sandboxes.machine import programs_and_toolchains
 from homeostat_bench._study.outlook import tasks_with
 from homeostat_bench._study.study import Advice
 from homeostat_bench._system.git import git, names, resolve_commit
+from homeostat_bench._system.programs import named_in, paths_in
 from homeostat_bench._tasks import models
 from homeostat_bench._tasks.file import TaskFile
 from homeostat_bench._tasks.models import CodingTask
@@ -36,7 +38,9 @@ def advice_on(
     if file.primary == "cost_usd" and unpriced:
         yield Advice(f"The primary measure is cost_usd, so {', '.join(unpriced)} must write it to $HOMEOSTAT_USAGE.")
     yield from _scripts_out_of_reach(file)
-    if not sandbox:
+    if sandbox:
+        yield from _files_out_of_sight(file, selected)
+    else:
         yield Advice("With --no-sandbox, agents and tests run as you. They can read the answers and change your files.")
     if drafts := [task.id for task in selected if task.draft]:
         yield Advice(
@@ -113,6 +117,24 @@ def _scripts_out_of_reach(tasks: TaskFile) -> Iterator[Advice]:
                     f"The command of `{spec.name}` runs in the checkout, which has no {word}. Lay the file over "
                     f"it with `files: {{{path.name}: {path}}}`, and call it as ./{path.name}."
                 )
+
+
+def _files_out_of_sight(file: TaskFile, selected: Sequence[models.Task]) -> Iterator[Advice]:
+    coding = [task for task in selected if isinstance(task, CodingTask)]
+    commands = [spec.options.command for spec in file.arms]
+    for task in coding:
+        commands += [task.setup, task.grade.tests.cmd if task.grade.tests else None, *task.grade.checks.values()]
+    named = [(path, command) for command in dict.fromkeys(commands) if command for path in paths_in(command)]
+    shown = (
+        *file.show,
+        *(path for spec in file.arms for path in spec.show),
+        *(programs_and_toolchains() if named else ()),
+    )
+    for path, command in named:
+        if not any(map(path.is_relative_to, (*shown, *named_in(command).paths))):
+            yield Advice(
+                f"A command names {path}, which is not in the sandbox. If it needs that, list it under `show`."
+            )
 
 
 def _newer_instructions(tasks: TaskFile, bases: Sequence[str]) -> list[str]:

@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from homeostat_bench._system.files import make_room
 from homeostat_bench._system.git import git, git_bytes
 from homeostat_bench._system.history import History
+from homeostat_bench._system.janitor import remove
 from homeostat_bench._system.process import scratch_folder
 from homeostat_bench._system.reuse import reused
 from homeostat_bench._system.snapshot import Snapshot, differences, snapshot, status_of
@@ -60,6 +61,8 @@ def checkout(past: History) -> Iterator[Checkout]:
         if spare and not past.submodules and _attributes(spare.blobs) == _attributes(past.blobs):
             made_ns, pristine = spare.made_ns, _restore(spare, past, folder)
         else:
+            if spare:
+                remove(spare.folder)
             _check_out(past, folder)
             made_ns, pristine = time.time_ns(), snapshot(folder)
         index = (folder / ".git" / "index").read_bytes()

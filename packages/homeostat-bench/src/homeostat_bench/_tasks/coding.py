@@ -208,7 +208,7 @@ class ChangeTask(FileTask):
 
             def run(rule: Rule) -> tuple[bool | None, str]:
                 tester, changed = prepared()
-                done = tester.check(changed, rule.check.value if rule.check else "")
+                done = tester.check(changed, rule.check.value if rule.check else "", users_own=False)
                 if done.code in CANNOT_RUN and not changed.failed_setup:
                     raise BenchError(
                         f"The check of the rule {rule.id} cannot run. Have `setup` install it.\n{_end_of(done)}"

@@ -140,8 +140,8 @@ class Tester:
         with self.changed(patch) as changed:
             return self.test(replace(changed, workspace=changed.workspace.with_env(env or {})))
 
-    def check(self, changed: Changed, command: str) -> TestRun:
-        done = changed.failed_setup or _shell(command, changed.workspace, self.network, self.tests.timeout)
+    def check(self, changed: Changed, command: str, *, users_own: bool = True) -> TestRun:
+        done = changed.failed_setup or _shell(command, changed.workspace, self.network, self.tests.timeout, users_own)
         return replace(done, passed=done.code == 0)
 
     def test(self, changed: Changed) -> TestRun:
@@ -234,8 +234,11 @@ def _readable(output: str, workspace: Workspace) -> str:
     return _COLOURS.sub("", output.replace("\0", ""))
 
 
-def _shell(command: str, workspace: Workspace, network: Sequence[str], timeout_s: float) -> TestRun:
-    workspace = workspace.granted(for_repository_code(command, network))
+def _shell(
+    command: str, workspace: Workspace, network: Sequence[str], timeout_s: float, users_own: bool = True
+) -> TestRun:
+    """A command that is not the user's own, such as a rule's, gets no file or key by naming it."""
+    workspace = workspace.granted(for_repository_code(command if users_own else "", network))
     done = workspace.exec(["/bin/sh", "-c", f"exec 2>&1\n{command}"], timeout_s, tail_bytes=_KEPT_OUTPUT_BYTES)
     output = _readable(done.stdout + done.stderr, workspace)
     if done.code and workspace.refused_hosts:

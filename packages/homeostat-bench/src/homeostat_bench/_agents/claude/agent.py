@@ -1,8 +1,11 @@
 """Claude Code as an arm's agent: which plugins it has, and what tells one set-up of it from another."""
 
-import json
+import os
+import shlex
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from homeostat_bench._agents.claude.cli import ClaudeCode, mcp_prefix
 from homeostat_bench._agents.claude.plugin import (
@@ -13,15 +16,15 @@ from homeostat_bench._agents.claude.plugin import (
     require_login,
     tool_rules,
 )
-from homeostat_bench._agents.claude.settings import HOME, USER_FILES
+from homeostat_bench._agents.claude.settings import HOME, USER_FILES, read_object
 from homeostat_bench._core.agent import AgentOptions
 from homeostat_bench._core.call import Reply, ToolCall
 from homeostat_bench._core.workspace import Grant, Workspace
 from homeostat_bench._system.files import digest_of
-from homeostat_bench._system.programs import named_in
+from homeostat_bench._system.programs import installation_of, named_in, named_in_settings, paths_in
 
 # The files in which a plugin names programs outside its own folder.
-_PLUGIN_COMMANDS = (".mcp.json", "hooks/hooks.json", ".claude-plugin/plugin.json", "bin/*")
+_PLUGIN_COMMANDS = (".mcp.json", "hooks/hooks.json", ".claude-plugin/plugin.json")
 
 
 class ClaudeAgent(ClaudeCode):
@@ -51,7 +54,7 @@ class ClaudeAgent(ClaudeCode):
         if options.plugin:
             self.plugin, self.plugin_on = choose_plugin(rows, options.plugin, cwd, enabled=False), True
         self._on = [self.plugin] if self.plugin else []
-        folders = [Path(path) for row in rows for key in ("readFromFolder", "installPath") if (path := row.get(key))]
+        folders = _folders_of(rows)
         markets = [above for one in folders for above in one.parents[:3] if (above / ".claude-plugin").is_dir()]
         if options.plugin_dir:
             self._on.append(plugin_in(options.plugin_dir))
@@ -61,11 +64,10 @@ class ClaudeAgent(ClaudeCode):
         named = [plugin_in(one).name if isinstance(one, Path) else one for one in options.plugins_off]
         installed = [row["id"] for row in rows if row["id"].partition("@")[0] in named]
         self.plugins_off = [Plugin(name) for name in dict.fromkeys([*installed, *named]) if "@" in name]
-        commands = [json.dumps(options.settings), *options.args]
-        for file in (file for folder in folders for pattern in _PLUGIN_COMMANDS for file in folder.glob(pattern)):
-            with suppress(OSError), file.open(errors="replace") as text:
-                commands.append(text.read(100_000))
-        return super().locate(cwd) + Grant(paths=(*folders, *markets)) + named_in(" ".join(commands))
+        ids = {plugin.id for plugin in self._on}
+        loaded = [*_folders_of(row for row in rows if row.get("enabled") or row["id"] in ids), *self._folders.values()]
+        own = named_in(shlex.join(options.args)) + named_in_settings(dict(options.settings))
+        return sum(map(_needs_of, loaded), super().locate(cwd) + own + Grant(paths=(*folders, *markets)))
 
     def prepare(self, workspace: Workspace) -> Reply:
         require_login(workspace)
@@ -100,3 +102,17 @@ class ClaudeAgent(ClaudeCode):
             ):
                 return True
         return False
+
+
+def _folders_of(rows: Iterable[dict[str, Any]]) -> list[Path]:
+    return [Path(path) for row in rows for key in ("readFromFolder", "installPath") if (path := row.get(key))]
+
+
+def _needs_of(plugin: Path) -> Grant:
+    """The programs outside its folder that its hooks, its servers and its own launchers run."""
+    programs: list[Path] = []
+    for launcher in plugin.glob("bin/*"):
+        with suppress(OSError), launcher.open(errors="replace") as text:
+            programs += [path for path in paths_in(text.read(20_000)) if os.access(path, os.X_OK)]
+    declared = named_in_settings([read_object(plugin / name) for name in _PLUGIN_COMMANDS])
+    return declared + Grant(paths=(*programs, *map(installation_of, programs)))

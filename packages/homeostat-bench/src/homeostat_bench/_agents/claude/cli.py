@@ -18,7 +18,7 @@ from homeostat_bench._agents.claude.plugin import (
     server_statuses,
     tool_rules,
 )
-from homeostat_bench._agents.claude.settings import HOME, grant_for, user_settings, variables_in
+from homeostat_bench._agents.claude.settings import HOME, LOGIN_SETTINGS, grant_for, user_settings, variables_in
 from homeostat_bench._agents.claude.stream import Init, Stream, Totals
 from homeostat_bench._core.agent import Agent
 from homeostat_bench._core.call import Reply, Request, Stopped
@@ -29,8 +29,6 @@ from homeostat_bench._sandboxes.none import HostWorkspace
 
 # An allow-list, because the user's own permission rules could let Bash or EnterWorktree write.
 READ_TOOLS = "Read,Grep,Glob,Skill,ToolSearch"
-# User settings that say how to log in. The judge reads no settings file, so it is handed these and `env`.
-_LOGIN_SETTINGS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "modelOverrides")
 # The variable outranks the setting, and the user's settings can set the variable.
 _NO_MEMORY = {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1"}
 _LEAST_USD = 1e-6
@@ -173,7 +171,7 @@ class ClaudeCode(Agent):
     def _settings(self, request: Request, workspace: Workspace) -> dict[str, Any]:
         user = user_settings(self.env)
         if request.access == "none":
-            settings = {key: user[key] for key in _LOGIN_SETTINGS if key in user}
+            settings = {key: user[key] for key in LOGIN_SETTINGS if key in user}
         else:
             settings = dict(self.settings)
         # The user's settings outrank the environment, so a proxy among them would lead past the sandbox's own.

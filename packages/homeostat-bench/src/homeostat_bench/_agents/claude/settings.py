@@ -10,7 +10,7 @@ from typing import Any
 from homeostat_bench._agents.claude.plugin import find_claude
 from homeostat_bench._core.workspace import AgentHome, Grant
 from homeostat_bench._sandboxes.hosts import hosts_in_variables
-from homeostat_bench._system.programs import installation_of, named_in
+from homeostat_bench._system.programs import installation_of, named_in, named_in_settings
 
 USER_FILES = ("CLAUDE.md", "rules", "skills", "agents", "commands", "output-styles")
 HOME = AgentHome(
@@ -22,6 +22,8 @@ HOME = AgentHome(
     login=".credentials.json",
     login_variable="CLAUDE_SECURESTORAGE_CONFIG_DIR",
 )
+# User settings that say how to log in. The judge reads no settings file, so it is handed these and `env`.
+LOGIN_SETTINGS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "modelOverrides")
 _VARIABLES = ("ANTHROPIC_*", "CLAUDE_*")
 
 
@@ -46,9 +48,10 @@ def grant_for(env: Mapping[str, str]) -> Grant:
     """The program, its settings with the scripts that they name, and the way to its model."""
     settings, program = user_settings(env), find_claude()
     own = {**env, **variables_in(settings)}
-    commands = json.dumps([settings, read_object(HOME.state_file()).get("mcpServers")])
+    helpers = "\n".join(str(settings.get(key, "")) for key in LOGIN_SETTINGS)
     return (
-        named_in(commands)
+        named_in(helpers)
+        + named_in_settings([settings.get("hooks"), read_object(HOME.state_file()).get("mcpServers")])
         + _cloud({**os.environ, **own})
         + Grant(
             paths=(program, installation_of(program)),

@@ -148,7 +148,7 @@ deps =
     -r{toxinidir}/ci.txt
     freezegun>=1 # why
 setenv = TZ=UTC
-commands = coverage run -m pytest --doctest-modules {posargs:shop}
+commands = coverage run -m pytest -v --cov shop --cov-branch --doctest-modules {posargs:shop}
 """
 NOX = "def tests(session):\n    session.install('-e', '.', 'trio')\n    session.run('pytest', '-m', 'not slow', *more)"
 
@@ -162,7 +162,7 @@ NOX = "def tests(session):\n    session.install('-e', '.', 'trio')\n    session.
             ".venv/bin/python -m pytest",
         ),
         ({"requirements/dev.txt": "x", "src/a.py": ""}, "-r requirements/dev.txt", "PYTHONPATH=src .venv/bin/python"),
-        ({"tox.ini": TOX}, ".venv -r ci.txt 'freezegun>=1' pytest", "--doctest-modules shop"),
+        ({"tox.ini": TOX}, ".venv -r ci.txt 'freezegun>=1' pytest", ".junit.xml --doctest-modules shop"),
         ({"noxfile.py": NOX}, ".venv trio pytest", "-m 'not slow'"),
         ({"pyproject.toml": "[project]\n[dependency-groups]\ntest = []", "uv.lock": ""}, "uv sync", "pytest"),
         ({"pyproject.toml": "[tool.poetry]\npackage-mode = false", "poetry.lock": ""}, "poetry install", "pytest"),

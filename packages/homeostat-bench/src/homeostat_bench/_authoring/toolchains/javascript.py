@@ -38,7 +38,7 @@ _FLAGS = {
 }
 _RUNNER = re.compile(r"(?:^|[\s/])_?(vitest|jest|mocha|ava|tape?|--test|(?<=scripts )test)(?:\.[cm]?js)?(?!\S)")
 _NOT_FOR_GRADING = re.compile(
-    r" (?:--watch\S*|--ui|(?:--(?:test-)?reporters?\S*?|-R)[= ]\S+|\|.*)|(?<=vitest) (?:watch|dev)\b"
+    r" (?:--watch\S*|(?:--(?:test-)?reporters?\S*?|-R)[= ]\S+|\|.*)|(?<=vitest) (?:watch|dev)\b"
 )
 _LINTS = re.compile(r"lint|\b(xo|standard|prettier|biome|tsd|flow|knip|format|audit|attw)\b|--noEmit|type-?check")
 _CALLS_SCRIPTS = re.compile(r"(?:npm|pnpm|yarn|node)(?: -\S+)*(?: run(?:-script)?)?(?: -\S+)* ([\w:.-]+)(?: --)?(.*)")
@@ -157,19 +157,22 @@ def _managers(base: CommitFiles, root: _Package) -> list[_Manager]:
     return [*managers, _Manager("npm, with no lock file and the packages of the commit's day", "npm", dated)]
 
 
-def _narrowed(root: _Package, tested: list[_Package], manager: _Manager, files: Sequence[str], _: Sequence[str]) -> str:
-    return _test_command(root, tested, manager, files)[0]
+def _narrowed(
+    root: _Package, tested: list[_Package], manager: _Manager, files: Sequence[str], names: Sequence[str]
+) -> str:
+    """Names come from a whole run, which has built the packages already."""
+    return _test_command(root, tested, manager, files, built=bool(names))[0]
 
 
 def _test_command(
-    root: _Package, tested: list[_Package], manager: _Manager, files: Sequence[str] = ()
+    root: _Package, tested: list[_Package], manager: _Manager, files: Sequence[str] = (), *, built: bool = False
 ) -> tuple[str, str | None]:
     """The command and its reports. For a runner that we do not know there are none, and the exit code decides."""
     if not tested:
         steps = list(root.steps("test"))
         return (_in_package(root, steps, manager), None) if steps else ("", None)
     parts = []
-    if tested[0].folder != root.folder:  # packages often import each other's builds
+    if tested[0].folder != root.folder and not built:  # packages often import each other's builds
         build = list(root.steps("pretest")) or list(root.steps("build"))
         parts += [_in_package(root, build, manager)] if build else []
     for number, package in enumerate(tested, 1):

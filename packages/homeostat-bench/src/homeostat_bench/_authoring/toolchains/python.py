@@ -32,7 +32,8 @@ _PYTEST_SETTINGS = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml"
 _PLUGINS = {r"--cov\b": "pytest-cov", r"\s-n\s*(auto|\d)": "pytest-xdist", "DJANGO_SETTINGS_MODULE": "pytest-django"}
 _UNITTEST = re.compile(r"(?:\S*/)?(?:manage\.py test|run_?tests\.py).*|-m (?:django test|unittest)\b.*")
 _NOT_FOR_GRADING = re.compile(
-    r"(?<!\S)(--(junit-?xml|testrunner|cov-report|basetemp)[= ]\S+|--failfast|(-[qv]+|--verbose)(?!\S)|\S*[{}$]\S*)"
+    r"(?<!\S)(--(junit-?xml|testrunner|basetemp)[= ]\S+|--cov(-report|-config|-fail-under)? [^-\s]\S*|--cov\S*"
+    r"|--failfast|-[qv]+|--verbose|\S*[{}$]\S*)(?!\S)"
 )
 _MOST_NAMES = 100
 
@@ -99,6 +100,8 @@ def _runners(base: CommitFiles, session: _Session) -> list[_Runner]:
     if base.topmost("tests.py") and "python_files" not in settings:
         flags += ["-o", "python_files=test*.py *_test.py"]
     plugins = [plugin for sign, plugin in _PLUGINS.items() if re.search(sign, settings)]
+    if "pytest-cov" in plugins:  # measuring is slow
+        flags.append("--no-cov")
     arguments = f"{_PYTEST} {shlex.join(flags)}".rstrip()
     pytest = _Runner("pytest", arguments, ("pytest", *plugins), shlex.join(folders))
     scripts = [found[0] for one in own if (found := _UNITTEST.search(one))]

@@ -51,7 +51,7 @@ def solved_by(shop, **commands):
 def test_only_the_real_fix_is_solved(listed):
     assert solved_by(listed, real=FIX, **LAZY) == {"real"}
     assert [listed.rows(arm)[0]["testsPassed"] for arm in ("real", "breaks-others", "deselect")] == [1, 1, 0]
-    assert f"{NEW} did not run." in listed.transcript(CART, "deselect")
+    assert f"{NEW} did not run." in listed.transcript(CART, "skip")
     assert f"{OLD} failed." in listed.transcript(CART, "breaks-others-and-their-tests")
 
 

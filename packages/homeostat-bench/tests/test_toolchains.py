@@ -204,3 +204,14 @@ def test_a_runners_own_output_is_a_report(tmp_path, name, text, group):
     report = read_report(tmp_path, name)
     assert report.outcomes == {f"{group}::A": "passed", f"{group}::B": "skipped", f"{group}::C": "failed"}
     assert ("of C" in report.failures, "of A" in report.failures) == (True, False)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("cargo"), reason="cargo is not installed")
+def test_rust_tests_behind_a_feature_are_reached(tmp_path):
+    manifest = "[package]\nname = 'm'\nversion = '0.1.0'\n[features]\nmore = []\n"
+    project = Project(tmp_path, {"Cargo.toml": manifest, "src/lib.rs": "pub const N: u8 = 1;\n"})
+    test = 'extern crate m;\n#[test]\nfn old() {}\n#[cfg(feature = "more")]\n#[test]\nfn two() { assert_eq!(m::N, 2); }'
+    project.commit({"src/lib.rs": "pub const N: u8 = 2;\n", "tests/n.rs": test})
+    project.draft(cmd=None)
+    assert project.tasks[0].grade.tests.must_pass == ("tests/n.rs::two",)

@@ -28,6 +28,7 @@ from homeostat_bench._tasks.values import Invalid, as_host, as_seconds, require_
 
 DEFAULT_MODEL = "claude-sonnet-5-5"
 _MOST_FAILURES = 5
+_WORTH_ANOTHER_WAY = ("setup", "no-report", "no-tests", "fails-on-fix", "editable-install", "passes-on-base")
 
 
 @dataclass
@@ -172,6 +173,8 @@ def _draft(ground: Ground, commit: Commit, name: str, ways: _Ways, say: Callable
     """With the first commands under which the tests can run at all, or else the first of all."""
     tried: list[Draft] = []
     for way in ways.of(commit):
+        if tried and tried[-1].finding.code == "passes-on-base" and not way.runs_more_tests:
+            break
         tried.append(draft := try_commit(ground, commit, name, way))
         if draft.finding.code in ("tests", "passes-on-base") and way.name and way.name not in ways.worked:
             ways.worked.append(way.name)
@@ -179,6 +182,6 @@ def _draft(ground: Ground, commit: Commit, name: str, ways: _Ways, say: Callable
                 f" It did not work with {tried[0].way.name}: {cause_of(tried[0].finding)}" if len(tried) > 1 else ""
             )
             say(f"Testing with {way.name}.{instead}")
-        if draft.finding.code not in ("setup", "no-report", "no-tests", "fails-on-fix", "editable-install"):
+        if draft.finding.code not in _WORTH_ANOTHER_WAY:
             return draft
-    return tried[0]
+    return tried[-1] if tried[-1].finding.code == "passes-on-base" else tried[0]

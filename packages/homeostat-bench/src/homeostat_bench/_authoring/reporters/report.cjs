@@ -4,7 +4,7 @@ const path = require("path");
 
 const top = process.cwd();
 const report = path.resolve(process.env.TEST_REPORT);
-const ours = /^--(reporters?=|ci$|bail=0$|no-bail$|coverage=false$)/;
+const ours = /^--(reporters?=|ci$|bail=0$|coverage=false$)/;
 const quoted = (text) => `"${String(text).replace(/[&<>"]/g, (sign) => `&#${sign.charCodeAt(0)};`)}"`;
 
 module.exports = class Reporter {
@@ -31,7 +31,11 @@ module.exports = class Reporter {
       this.add(test.file, test.fullTitle(), "<failure/>");
       console.log(`FAILED ${test.fullTitle()}\n${error.stack || error}\n`);
     });
-    runner.on("end", () => this.write());
+    runner.on("end", () => {
+      this.write();
+      // A test that fails may leave a server open, and Mocha would wait for it for ever.
+      setTimeout(() => process.exit(runner.failures ? 1 : 0), 2000).unref();
+    });
   }
 
   // Jest calls these.

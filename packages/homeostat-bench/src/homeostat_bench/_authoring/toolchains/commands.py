@@ -27,6 +27,8 @@ class Commands:
 
     With no names, it runs all the tests of those files.
     """
+    runs_more_tests: bool = False
+    """Than the other ways do, so that it is worth trying where those see no test start to pass."""
 
 
 def reporter_file(name: str) -> bytes:

@@ -27,7 +27,7 @@ _REPORTER = "node_modules/.homeostat/report.cjs"
 _FLAGS = {
     "vitest": "--run --reporter=default --reporter=junit --outputFile={report}.xml",
     "jest": "--ci --bail=0 --coverage=false --reporters=default --reporters={reporter}",
-    "mocha": "--no-bail --reporter={reporter}",
+    "mocha": "--reporter={reporter}",
     "ava": "--tap > {report}.tap",
     "tap": "--reporter=tap > {report}.tap",
     "tape": "> {report}.tap",
@@ -38,7 +38,7 @@ _FLAGS = {
 }
 _RUNNER = re.compile(r"(?:^|[\s/])_?(vitest|jest|mocha|ava|tape?|--test|(?<=scripts )test)(?:\.[cm]?js)?(?!\S)")
 _NOT_FOR_GRADING = re.compile(
-    r" (?:--watch\S*|(?:--(?:test-)?reporters?\S*?|-R)[= ]\S+|\|.*)|(?<=vitest) (?:watch|dev)\b"
+    r" (?:--watch\S*|--bail(?:[= ]\d+)?|(?:--(?:test-)?reporters?\S*?|-R)[= ]\S+|\|.*)|(?<=vitest) (?:watch|dev)\b"
 )
 _LINTS = re.compile(r"lint|\b(xo|standard|prettier|biome|tsd|flow|knip|format|audit|attw)\b|--noEmit|type-?check")
 _CALLS_SCRIPTS = re.compile(r"(?:npm|pnpm|yarn|node)(?: -\S+)*(?: run(?:-script)?)?(?: -\S+)* ([\w:.-]+)(?: --)?(.*)")

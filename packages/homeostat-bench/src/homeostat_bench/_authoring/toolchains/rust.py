@@ -25,6 +25,7 @@ def commands(base: CommitFiles, setup: str | None) -> list[Commands]:
             setup or f"{enter}cargo fetch",
             f"{test}{flag} > {_REPORT} 2>&1",
             posixpath.join(folder, _REPORT),
+            runs_more_tests=bool(flag),
         )
         for flag in (("", " --all-features") if "features" in base.toml(manifest) else ("",))
     ]

@@ -42,6 +42,9 @@ F = "def f(x):\n    return x\n"
             "import freezegun",
             ["the dependency `freezegun` in requirements.txt"],
         ),
+        ("m.py", F, F.replace("(x)", "(x, y)"), "f(1, 2)", ["`def f(x, y)` in m.py"]),
+        ("m.py", F, F.replace("(x)", "(x: int)"), "f(1)", []),
+        ("m.go", "func F(a int) {\n}", "func F(a string) {\n}", 'F("")', ["`func F(a string)` in m.go"]),
         ("m.py", F, f"{F}def _helper(): pass\n", "f(1)", []),
         (
             "m.go",

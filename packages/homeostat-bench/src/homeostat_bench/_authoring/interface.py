@@ -153,12 +153,16 @@ def _new_names(
     path: str, before: _Tokens, after: _Tokens, used: dict[str, bool], base: CommitFiles, fix: CommitFiles
 ) -> Iterator[Need]:
     added, known = after.added_to(before).code, set(_NAME.findall(before.code))
-    old_headers = _headers(before.code)
-    headers = {header: name for header, name in _headers(after.code).items() if header not in old_headers}
+    old_headers, all_headers = _headers(before.code), _headers(after.code)
+    headers = {header: name for header, name in all_headers.items() if header not in old_headers}
     for name in (name for name in dict.fromkeys(_NAME.findall(added)) if name in used):
         word = re.escape(name)
         declaring = [header for header, own in headers.items() if own == name]
-        if declaring and sum(own == name for own in old_headers.values()) < len(declaring):
+        replaced = [header for header, own in old_headers.items() if own == name and header not in all_headers]
+        # A call cannot be right without the new signature, where types are checked or the arguments are more.
+        is_typed = path.endswith((".go", ".rs"))
+        is_reshaped = is_typed or [one.count(",") for one in declaring] != [one.count(",") for one in replaced]
+        if declaring and (len(declaring) > len(replaced) or (is_reshaped and not _only_adds_options(declaring[0]))):
             yield Need(name, f"`{_as_written(declaring[0], fix.text(path)) or name}` in {path}")
             continue
         # A parameter counts where its function is old, or is itself needed.
@@ -176,6 +180,11 @@ def _new_names(
             continue
         if re.search(defines, added) or (is_field and not _has(base, name, "-w")):
             yield Need(name, f"`{name}` in {path}")
+
+
+def _only_adds_options(header: str) -> bool:
+    """Old calls still work if the last parameter has a default. Tests that use it give its name."""
+    return bool(re.search(r"=[^,]*,? ?\)$", header)) and header.startswith("def ")
 
 
 def _headers(code: str) -> dict[str, str]:

@@ -96,7 +96,7 @@ def draft_tasks(
     fixes = [task.fix for task in tasks if isinstance(task, CodingTask)]
     all_hosts, all_shown = (*(earlier.network if earlier else ()), *hosts), (*(earlier.show if earlier else ()), *shown)
     walls = sandbox_for(confinement_of(top, [file], all_shown) if sandbox else None)
-    ground, ways = Ground(top, walls, all_hosts, seconds, on_progress), _Ways(top, cmd, setup, junit)
+    ground, ways = Ground(top, walls, all_hosts, seconds, on_progress, jobs), _Ways(top, cmd, setup, junit)
     kept, failures = len(fixes), list[Finding]()
     if kept >= count:
         on_status(f"{file} has {kept} coding tasks already. A higher --count adds more.")

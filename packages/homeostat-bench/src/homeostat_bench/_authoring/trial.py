@@ -21,6 +21,7 @@ from homeostat_bench._authoring.lists import TestLists, passing
 from homeostat_bench._authoring.toolchains.commands import Commands
 from homeostat_bench._core.arm import Fixture
 from homeostat_bench._core.errors import BenchError, TaskFileError
+from homeostat_bench._core.stop import in_parallel
 from homeostat_bench._core.workspace import Sandbox
 from homeostat_bench._system.checkout import checkout
 from homeostat_bench._system.files import lay_over
@@ -53,6 +54,12 @@ class Ground:
     network: tuple[str, ...]
     timeout_s: float | None
     on_progress: Callable[[str], None]
+    jobs: int
+
+    @property
+    def can_run_both_sides_at_once(self) -> bool:
+        """Outside a sandbox they would share ports, and with `network` perhaps a database."""
+        return self.jobs == 1 and self.sandbox.isolation != "none" and not self.network
 
 
 @dataclass
@@ -153,18 +160,25 @@ def _prove(ground: Ground, task: CodingTask, file: TaskFile, commit: Commit, dra
             return partial(_run, tester, changed, log.env if log else {}, partial(say, f"testing {where}"))
 
         base = prepared("the base", b"")
-        if draft.way.narrowed and commit.tests and not commit.support:
+        first: TestRun | None = None
+        on_base: TestRun | None
+        if draft.way.narrowed and commit.tests:
             first = base(cmd=draft.way.narrowed(commit.tests, ()), timeout=min(tests.timeout, _FIRST_LOOK_S))
             require_own_code(log, None, past)
-            if first.code == 0 and first.count and not (first.report and first.report.has_failures):
+            all_pass = first.code == 0 and first.count and not (first.report and first.report.has_failures)
+            if all_pass and not commit.support:  # which other tests may read
                 return [Finding("failed", "passes-on-base", "Its tests pass without the fix.")]
         fix = prepared("the fix", patch_to(past, commit.hash))
-        on_fix = fix()
+        # A base that may hang has to wait, since the fix shows how long is too long.
+        if first and first.code is not None and ground.can_run_both_sides_at_once:
+            on_fix, on_base = in_parallel(lambda side: side(), (fix, base), 2)
+        else:
+            on_fix, on_base = fix(), None
         require_own_code(log, on_fix, past)
         if hopeless := _why_the_fix_fails(on_fix, tests):
             return [hopeless]
         base = partial(base, timeout=min(tests.timeout, 3 * on_fix.seconds + _PATIENCE_S))
-        on_base = base()
+        on_base = on_base or base()
         _set_the_timeout(draft, tests, on_base, on_fix)
         if tests.junit:
             return _prove_by_test(draft, tests, commit, ground.repo, (base, on_base), (fix, on_fix))

@@ -204,7 +204,7 @@ def test_a_setup_that_the_change_broke_is_a_failure_to_correct(shop):
 def test_a_setup_that_fails_by_itself_stops_the_run_without_a_row(shop, tmp_path, setup, calls):
     shop.cart["setup"] = setup.replace("FLAG", str(tmp_path / "flag"))
     agent = shell_agent(f"touch {tmp_path}/flag; {FIX}")
-    end = shop.run(shop.plan(CART), agent)
+    end = shop.run(shop.plan(CART, sandbox=False), agent)
     assert (end.stopped.cause, len(agent.requests), shop.rows()) == ("setup", calls, [])
 
 

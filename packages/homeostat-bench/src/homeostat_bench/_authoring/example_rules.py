@@ -71,7 +71,7 @@ _LESSON = {
 _MODEL = f"""\
 # A stand-in for a model, with a set answer for each comment of the example.
 case $(cat) in
-*"Team: Raise ValueError"*) cat <<'END'
+*"1: Raise ValueError"*) cat <<'END'
 {json.dumps(_LESSON)}
 END
 ;;

@@ -33,7 +33,8 @@ _FOR_TASKS = """\
 If there is a lesson, also draft a test of whether an assistant knows it. Neither the question nor the request \
 may give the lesson away."""
 
-_LONGEST_PART = 6_000
+_LONGEST_PART = 10_000
+_MOST_LINES_OF_DIFF = 50
 
 
 class Lesson(BaseModel):
@@ -47,7 +48,7 @@ class Lesson(BaseModel):
     why: str = Field("", description="With `new`, a sentence or two on why and how, from the thread alone.")
     paths: list[str] = Field([], description="With `new`, globs of the files to which it applies, such as src/**/*.py.")
     forbid: str = Field("", description="A Python regular expression for an added line that breaks the rule, or empty.")
-    corrected_code: str = Field("", description="With `forbid`, the commented lines as they should have been.")
+    corrected_code: str = Field("", description="With `forbid`, the lines that it catches, as they should be.")
     question: str = Field("", description="What a newcomer might ask, to which the lesson is the answer.")
     answer: str = Field("", description="The reviewer's answer to that.")
     request: str = Field("", description="A request for a change like the one under review, that stands on its own.")
@@ -69,22 +70,35 @@ def schema(*, rules: bool, tasks: bool) -> dict[str, Any]:
 
 
 def prompt(thread: Thread, known: Sequence[Rule], *, rules: bool, tasks: bool) -> str:
-    said = [f"{'Team' if one.is_by_the_team else 'Contributor'}: {one.body}" for one in (thread.first, *thread.replies)]
+    comments = (thread.first, *thread.replies)
+    logins = [one.user.login if one.user else "" for one in comments]
+    numbers = {login: number for number, login in enumerate(dict.fromkeys(logins), 1)}
+    said = [
+        f"{'Team member' if one.is_by_the_team else 'Contributor'} {numbers[login]}: {one.body}"
+        for one, login in zip(comments, logins, strict=True)
+    ]
     parts = {
         "file": thread.first.path,
-        "diff-up-to-the-commented-line": thread.first.diff_hunk[-_LONGEST_PART // 2 :],
-        "thread": "\n\n".join(said)[:_LONGEST_PART],
-        **(
-            {"known-rules": "\n".join(f"{rule.id}: {rule.summary[:400]}" for rule in known) or "(none)"}
-            if rules
-            else {}
-        ),
+        "diff-up-to-the-commented-line": "\n".join(thread.first.diff_hunk.splitlines()[-_MOST_LINES_OF_DIFF:]),
+        "thread": "\n\n".join(said),
     }
+    parts = {name: _shortened(text, _LONGEST_PART) for name, text in parts.items()}
+    if rules:
+        listed = (
+            f"{rule.id} (for {', '.join(rule.paths) or 'any file'}): {_shortened(' '.join(rule.text.split()), 600)}"
+            for rule in known
+        )
+        parts["known-rules"] = "\n".join(listed) or "(none)"
     code = secrets.token_hex(8)  # drawn after the comments were written, so none can hold its own closing tag
     tagged = [f"<{name}-{code}>\n{text}\n</{name}-{code}>" for name, text in parts.items()]
     asked = [_TASK, *([_FOR_RULES] if rules else []), *([_FOR_TASKS] if tasks else [])]
     form = json.dumps(schema(rules=rules, tasks=tasks))
     return "\n\n".join([*asked, *tagged, f"Answer with one JSON object of this schema, and do nothing else:\n{form}"])
+
+
+def _shortened(text: str, limit: int) -> str:
+    """A thread's conclusion is at its end, so it is the middle that goes."""
+    return text if len(text) <= limit else f"{text[: limit // 2]} [...] {text[-limit // 2 :]}"
 
 
 def lesson_in(reply: Reply) -> Lesson | None:

@@ -45,6 +45,16 @@ def test_a_check_must_pass_on_the_fix(shop):
     assert "`never` fails on the fix" in str(run(shop.with_commands(CART, arm=FIX)).stopped)
 
 
+def test_checks_alone_must_tell_the_fix_from_the_base(shop):
+    shop.cart["grade"] = {"checks": {"lint": LINT}}
+    assert "any change solves the task" in str(run(shop.with_commands(CART, arm="touch x")).stopped)
+    shop.cart["grade"]["checks"]["raises"] = "grep -q ValueError cart.py"
+    assert {name: row.solved for name, row in rows_of(shop, arm="touch x", good=FIX).items()} == {
+        "arm": False,
+        "good": True,
+    }
+
+
 def test_the_judge_sees_only_what_the_tests_have_passed_and_can_still_fail_it(shop):
     shop.cart["grade"]["judge"] = {"mistake": "Prints.", "fix": "Does not."}
     shop.cart["max_feedback"] = 0

@@ -21,7 +21,7 @@ from homeostat_bench._tasks.finding import Finding, some
 from homeostat_bench._tasks.installed import require_no_installed_copy
 from homeostat_bench._tasks.leaks import leaks
 from homeostat_bench._tasks.models import CodingTask, HiddenTests, task_hash
-from homeostat_bench._tasks.tests import Tester, TestRun
+from homeostat_bench._tasks.tests import Changed, Tester, TestRun
 
 _ENVIRONMENT = ("PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "NODE_PATH", "JAVA_HOME")
 _GRADER = "2"
@@ -82,16 +82,25 @@ def first_round(
         with tester.changed(patch) as changed:
             if tests is runs[0]:
                 require_no_installed_copy(changed.workspace)
-            for name, command in grading.checks.items() if tests is runs[1] or fix is None else ():
-                done = tester.check(changed, command)
-                if done.code in CANNOT_RUN or (fix is not None and not done.passed):
-                    trouble = "cannot run" if done.code in CANNOT_RUN else "fails on the fix"
-                    findings.append(
-                        _failed("check", f"The check `{name}` {trouble}, so no change may pass it.", [done])
-                    )
+            findings += _about_the_checks(tester, changed, on_fix=tests is runs[1], has_fix=fix is not None)
             if grading.tests:
                 tests.append(tester.test(replace(changed, workspace=changed.workspace.with_env(env or {}))))
     return *runs, findings
+
+
+def _about_the_checks(tester: Tester, changed: Changed, *, on_fix: bool, has_fix: bool) -> Iterator[Finding]:
+    grading = tester.task.grade
+    alone = not (grading.tests or grading.judge)
+    if has_fix and not on_fix and not alone:
+        return
+    runs = {name: tester.check(changed, command) for name, command in grading.checks.items()}
+    for name, run in runs.items():
+        if run.code in CANNOT_RUN or (on_fix and not run.passed):
+            trouble = "cannot run" if run.code in CANNOT_RUN else "fails on the fix"
+            yield _failed("check", f"The check `{name}` {trouble}, so no change may pass it.", [run])
+    if alone and not on_fix and all(run.passed for run in runs.values()):
+        message = "Every check passes on the base, so any change solves the task. Add `tests` or a `judge`."
+        yield Finding("failed", "check", message)
 
 
 class Proofs:

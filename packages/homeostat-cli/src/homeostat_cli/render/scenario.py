@@ -123,7 +123,9 @@ def diagnose(source: Source, confine: bool = False, options: Options | None = No
 
 
 def invalid(source: Source, error: ScenarioError) -> Result:
-    counts = [counted(len(error.errors), "error"), *[counted(len(error.warnings), "warning")] * bool(error.warnings)]
+    counts = [counted(len(error.errors), "error")]
+    if error.warnings:
+        counts.append(counted(len(error.warnings), "warning"))
     lines = problem_lines(label(source), error.errors, error.warnings)
     lines.append(f"{label(source)}: invalid, with {' and '.join(counts)}")
     return Result("\n".join(lines), problem_data(_file(source), error.errors, error.warnings) | {"summary": None})

@@ -71,6 +71,12 @@ def test_an_instruction_file_becomes_rules_that_can_be_read_alone(project):
     assert imported(project, "AGENTS.md", CLAUDE_MD.replace("\n", "\r\n")) == ()
 
 
+def test_a_rule_that_was_given_paths_is_not_imported_again(project):
+    (rule,) = imported(project, "CLAUDE.md", "Never print.")
+    Path(rule.file).write_text("---\npaths: src/**\n---\nNever print.\n")
+    assert imported(project, "CLAUDE.md", "Never print.") == ()
+
+
 def test_an_import_overwrites_nothing_and_writes_nothing_on_an_error(project):
     mine = write_rule(project.folder, Rule("shop", "Mine."))
     assert [rule.id for rule in imported(project, "a.md", "# Shop\nTheirs.")] == ["shop-2"]

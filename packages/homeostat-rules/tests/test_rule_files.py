@@ -94,6 +94,8 @@ def test_a_bad_rule_is_reported_with_its_line(tmp_path, front, line, words):
     [
         ("---\npaths: a\nText.", "no end"),
         ("---\npaths: a\n---\n", "no text"),
+        ("paths: a\ncheck:\n  forbid: x\n---\nText.", "no start"),
+        ("---\ncheck: {forbid: '/var/g'}\n---\nText.", "write 'var'"),
         ("# Title\n---\ndraft: true\n---\nText.", "must come first"),
         ("Text.".encode("utf-16"), "UTF-8"),
         ("Text.".encode("utf-16-le"), "UTF-8"),

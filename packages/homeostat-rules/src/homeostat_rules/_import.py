@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -40,12 +41,17 @@ def import_rules(files: Iterable[str | os.PathLike[str]], project: Project) -> I
     if problems:
         raise RulesError(*problems)
     existing = load_rules(project.folder)
+    # A rule's paths are often narrowed after its import, so each rule there stands for one with the same text.
     have = {_identity(rule) for rule in (*existing.rules, *existing.drafts)}
+    edited = Counter(text for text, *_ in have - set(map(_identity, found)))
     taken = {rule.id.lower() for rule in (*existing.rules, *existing.drafts)}
     written = []
     for rule in found:
-        if _identity(rule) not in have:
-            have.add(_identity(rule))
+        is_new = _identity(rule) not in have
+        have.add(_identity(rule))
+        if is_new and edited[rule.text.strip()]:
+            edited[rule.text.strip()] -= 1
+        elif is_new:
             id, number = rule.id, 1
             while id in taken:  # also in a folder further down
                 id = f"{rule.id}-{(number := number + 1)}"
@@ -54,7 +60,7 @@ def import_rules(files: Iterable[str | os.PathLike[str]], project: Project) -> I
     return Imported(tuple(written), len(found) - len(written))
 
 
-def _identity(rule: Rule) -> object:
+def _identity(rule: Rule) -> tuple[object, ...]:
     return rule.text.strip(), rule.paths, rule.description
 
 

@@ -92,6 +92,8 @@ def parse_rule(id: str, source: str) -> Rule:
     elif late := re.search(rf"^\s?---\s*\n({'|'.join(_KEYS)}):", source.partition("```")[0][:2000], re.M):
         line = source.count("\n", 0, late.start(1))
         raise Invalid("front matter must come first in the file", "Move what is above it to below it.", line)
+    elif re.match(rf"\s*({'|'.join(_KEYS)}):.*\n([\w-]+:.*\n|[ \t-].*\n)*?---\s*\n", source[:2000]):
+        raise Invalid("the front matter has no start", "Open it with a line of `---`.", 1)
     for key, node in keys.items():
         _refuse_near_miss(key, node)
     if not text.strip():
@@ -145,6 +147,9 @@ def _check(node: Node) -> Check:
             raise Invalid(f"`{key}` is empty", "Put its text in single quotes: a bare # starts a comment.", value.line)
         if key in ("forbid", "require", "when"):
             _try(compile_pattern, values[key], value.line)
+            if slashed := re.fullmatch(r"/(.+)/[gimsu]*", values[key]):
+                fix = f"For a pattern, write '{slashed[1]}'. For text with slashes, begin with '\\/'."
+                raise Invalid("this pattern stands between slashes, as in JavaScript", fix, value.line)
     return Check(kinds[0], values[kinds[0]], values.get("when"))
 
 

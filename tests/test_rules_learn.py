@@ -123,6 +123,10 @@ def test_answers_of_no_use_are_asked_for_again_and_three_stop_it():
     assert len(learn(comments, [say(f"Here:\n```json\n{json.dumps(NONE)}\n```")] * 4)[1]) == 4
 
 
+def test_an_answer_of_no_use_is_shown_and_the_command_fails():
+    assert "of no use: Hm." in learn([comment(1)], [say("Hm.")], code=4)[0].stdout
+
+
 def test_rules_come_from_earlier_threads_and_tasks_from_later_ones():
     flags = ("--tasks", "../drafted.yaml", "--until", "2026-02-01")
     _, asked = learn([comment(1), comment(2)], [NEW | TASKS, NEW | TASKS | {"title": "Another"}], *flags)

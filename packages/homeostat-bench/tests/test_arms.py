@@ -203,3 +203,9 @@ def test_an_arm_must_say_which_instructions_claude_code_is_to_read(shop, there, 
     for task in (CART, "how-to-log"):
         with pytest.raises(BenchError, match=refusal) if refusal else nullcontext():
             assert plan_runs(load_tasks(shop.save()), only=[task]).remaining
+
+
+def test_a_commands_first_run_goes_alone_and_knows_the_budget(shop):
+    spends_all = f"""{FIX}; echo "{{\\"costUsd\\": $HOMEOSTAT_MAX_USD}}" > $HOMEOSTAT_USAGE"""
+    end = run(shop.with_commands(CART, repeats=3, mine=spends_all), budget_usd=1, jobs=3)
+    assert ([row.cost_usd for row in end.rows], end.stopped.cause) == ([1], "budget")

@@ -137,6 +137,7 @@ def test_the_allowed_hosts_are_part_of_an_arms_identity(shop):
     [
         ("https://docs.example.com/page", "Write `docs.example.com`"),
         ("localhost", "localhost:11434"),
+        ("18761", "localhost:11434"),
         ("localhost:80", "localhost:11434"),
         ("a b", "docs.example.com"),
         ("*", "network: open"),

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from homeostat_bench import BenchError, draft_tasks, report, run
+from homeostat_bench._core.workspace import Grant
+from homeostat_bench._sandboxes.machine import passed_on
 from homeostat_bench._system.programs import named_in, named_in_settings
 from support.bench import FIX, Scripted, approve, sh, snapshot
 
@@ -225,3 +227,36 @@ def test_a_file_that_the_agents_settings_deny_is_not_shown_for_being_named(home)
     }
     grant = named_in_settings(settings)
     assert ({path.name for path in grant.paths}, grant.secrets) == ({"hook.py", "server.js"}, ("MY_TOKEN",))
+
+
+@pytest.mark.parametrize("clone", ["", "--bare", "--depth 1"])
+def test_a_clone_in_a_folder_that_is_shown_is_hidden_and_another_repository_is_not(shop, home, clone):
+    sh(home, f"mkdir -p code/a; git clone -q {clone} file://{shop.repo} code/a/copy; git init -q code/other")
+    (home / "code/other/file").write_text("OTHER")
+    shop.data["show"] = "~/code"
+    assert answer_of(shop, "echo $(ls ~/code/a/copy | wc -l)$(cat ~/code/other/file)").count("0OTHER") == 1
+
+
+def test_a_copy_among_node_modules_on_path_is_hidden(shop, tmp_path, monkeypatch):
+    sh(shop.repo, f"git checkout -q {shop.cart['base']}")
+    shop.cart["base"] = shop.commit("""echo '{"name": "shop"}' > package.json""")
+    sh(tmp_path, "mkdir -p t/node_modules; cd t/node_modules; mkdir .bin shop other; touch shop/x other/x")
+    monkeypatch.setenv("PATH", f"{tmp_path}/t/node_modules/.bin", prepend=os.pathsep)
+    said = answer_of(shop, f"cd {tmp_path}/t/node_modules; ls */x")
+    assert ("shop/x" in said, "other/x" in said) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "passed"),
+    [
+        ("DB_PASS", "hunter", False),
+        ("SLACK_WEBHOOK_URL", "https://hooks.example.com/a", False),
+        ("PAYMENTS", "live_51HxT3kQp9ZrV8mN2bW7cY4d", False),
+        ("ALERTS", "https://example.com/T0/51HxT3kQp9ZrV8mN2bW7cY4d", False),
+        ("PATH", "/bin:/nix/store/9zq1r7m3kx5b8c2d4f6g0h1j3k5l7m9n-git/bin", True),
+        ("CFLAGS", "-I/nix/store/9zq1r7m3kx5b8c2d4f6g0h1j3k5l7m9n-zlib -O2", True),
+        ("LANG", "en_GB.UTF-8", True),
+    ],
+)
+def test_a_credential_is_known_by_its_name_or_its_value(name, value, passed):
+    assert bool(passed_on({name: value}, Grant())) == passed

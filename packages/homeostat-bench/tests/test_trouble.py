@@ -127,3 +127,9 @@ def test_a_patch_carries_any_change_and_a_reused_checkout_keeps_none_of_it(shop,
                     assert contents(other.folder) == contents(one.folder)
     assert len(set(inodes)) <= 2
     assert not os.path.exists(past.store)  # noqa: PTH110
+
+
+def test_failures_in_a_row_are_counted_across_invocations(shop):
+    run(shop.with_commands(CART, repeats=2, down="exit 1"))
+    end = run(shop.with_commands(CART, repeats=4, down="exit 1"))
+    assert (end.stopped.cause, end.rows) == ("server", ())

@@ -22,7 +22,7 @@ ADVICE: Mapping[Finding, str] = {
     "not needed": "Delete it, and save its tokens",
     "ignored": "Reword or enforce it",
     "not served": "Give it paths",
-    "too few runs": "Add a task that tempts it",
+    "too few runs": "Add repeats, or a task that tempts it",
 }
 USUALLY = 0.8
 """A rule counts as kept by an agent that keeps it at least this often."""

@@ -63,6 +63,15 @@ class Budget:
     def spent_usd(self) -> float:
         return total_usd((self.other_usd, self._charged_usd))
 
+    @property
+    def is_limited(self) -> bool:
+        return math.isfinite(self.limit_usd)
+
+    def most_for(self, kind: CallKind) -> float | None:
+        """The cap for a call that runs alone, without a reservation."""
+        most = min(max(self._left(), 0.0), self._cap(kind))
+        return most if math.isfinite(most) else None
+
     def estimate(self, *kinds: CallKind) -> float:
         """What these calls may cost together."""
         usual = ((kind, MARGIN * self._dearest.get(kind, 0) or self._first_guess_usd[kind]) for kind in kinds)
@@ -104,7 +113,7 @@ class Budget:
             cap, estimate = min(share, own_cap), self.estimate(kind)
             for_later = max(0.0, reservation.held_usd - estimate)
             reservation.calling = True
-            if math.isfinite(self.limit_usd):
+            if self.is_limited:
                 reservation.held_usd = max(cap, reservation.held_usd)
         try:
             reply = ask(replace(request, max_usd=cap if math.isfinite(cap) else None))

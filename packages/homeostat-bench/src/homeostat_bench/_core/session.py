@@ -58,7 +58,7 @@ class Session:
         agent = self.arm.agent
         if agent.reports_cost:
             return self.budget.call(self.reservation, partial(agent.ask, workspace=workspace), request, kind)
-        reply = agent.ask(request, workspace)
+        reply = agent.ask(replace(request, max_usd=request.max_usd or self.budget.most_for(kind)), workspace)
         if agent.reports_cost and reply.cost_known:  # a command shows only by its first call that it does
             self.budget.charge(self.reservation, kind, reply.cost_usd)
         return reply

@@ -84,9 +84,8 @@ class Learning:
                         "server", f"{unusable} answers in a row were of no use. The last one was:\n{said[-500:]}"
                     )
                 if lesson is None:
-                    yield Finding(
-                        "failed", "unusable", "The answer was of no use. A rerun asks again.", task=thread.name
-                    )
+                    message = f"A rerun asks again. The answer was of no use: {' '.join(said.split())[-300:]}"
+                    yield Finding("failed", "unusable", message, task=thread.name)
                 else:
                     yield self._keep(thread, lesson, known, for_rules, for_tasks)
 
@@ -157,7 +156,9 @@ class Learning:
                     self.tasks, repo, DEFAULT_MODEL, task, section=section, header=_TASKS_HEADER, rules=self.folder
                 )
                 said.append(f"Drafted the task {task['id']}.")
-        return said or ["It gave no task."]
+        return said or [
+            "It gave no task, which needs a question with its answer, or a request and a commit that is here."
+        ]
 
     @property
     def _tasks_key(self) -> str:

@@ -79,7 +79,7 @@ def report_on(folders: Sequence[Path], margin: float | None, tags: Collection[st
         cautions=tuple(cautions),
         failures=tuple(_failures(results.rows)),
         rules=rule_results(results),
-        rule_notes=[SAME_CHECKS],
+        rule_notes=[SAME_CHECKS] if any(row.rules_given == "plugin" for row in results.rows) else [],
     )
 
 

@@ -1,6 +1,7 @@
 """Tells an outage from an agent's own failure, where the agent is a command that says no more than that it failed."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from homeostat_bench._core.call import CRASHED, Stopped
@@ -27,6 +28,14 @@ class OutageWatch:
 
     _held: defaultdict[str, list[Made]] = field(default_factory=lambda: defaultdict(list))
     _failures: Counter[str] = field(default_factory=Counter)
+
+    @classmethod
+    def after(cls, rows: Iterable[Row]) -> "OutageWatch":
+        """Counts on from the failures with which each arm's rows end."""
+        watch = cls()
+        for row in rows:
+            watch._failures[row.condition] = watch._failures[row.condition] + 1 if row.error == CRASHED else 0
+        return watch
 
     def admit(self, made: Made) -> list[Made]:
         """The runs that may now be saved. In an outage it raises `Stopped`, and those that were held are dropped."""

@@ -35,15 +35,17 @@ def run_trials(
     timeout_s: float = 1800.0,
     on_row: Callable[[Trial, Row], None] = lambda trial, row: None,
     warnings: Sequence[str] = (),
+    earlier: Iterable[Row] = (),
 ) -> Stopped | None:
     """Make the trials, and return what ended the work early, if anything did. Ctrl-C is one such thing.
 
     A trial is taken from `trials` only when a job is free and `on_row` has seen every row so far. In its place
     the iterator may give None, to wait for a trial that is under way. `on_row` is called in this thread.
-    Every row keeps the `warnings`.
+    Every row keeps the `warnings`. `earlier` are the rows that the store has, with which an outage may have begun.
     """
     require_jobs(jobs)
-    return _Runner(store, budget, jobs, sandbox, judge, timeout_s, warnings).run(trials, on_row)
+    outages = OutageWatch.after(earlier)
+    return _Runner(store, budget, jobs, sandbox, judge, timeout_s, warnings, outages).run(trials, on_row)
 
 
 def require_jobs(jobs: int) -> None:
@@ -64,12 +66,14 @@ class _Runner:
     judge: Arm | None
     timeout_s: float
     warnings: Sequence[str]
+    outages: OutageWatch
     stopped: Stopped | None = None
     stop: threading.Event = field(default_factory=threading.Event)
     saving: threading.Lock = field(default_factory=threading.Lock)
-    outages: OutageWatch = field(default_factory=OutageWatch)
     unreported: list[Made] = field(default_factory=list)
     identities: dict[str, Mapping[str, str]] = field(default_factory=dict)
+    testing_for_a_cost: bool = False
+    """Whether the trial under way is a command's first, which shows whether it tells its cost."""
 
     def run(self, trials: Iterable[Trial | None], on_row: Callable[[Trial, Row], None]) -> Stopped | None:
         upcoming, waiting = iter(trials), None
@@ -101,7 +105,12 @@ class _Runner:
                 self.stop.set()  # after a fault of our own, no job goes on spending
 
     def _admit(self, trial: Trial, others_running: bool) -> Reservation | None:
-        """None while a running trial holds the money that this one needs."""
+        """None while a running trial holds the money that this one needs, or may turn out to."""
+        agent = trial.arm.agent
+        is_new = self.budget.is_limited and not agent.reports_cost and trial.arm.name not in self.identities
+        if others_running and (is_new or self.testing_for_a_cost):
+            return None
+        self.testing_for_a_cost = is_new
         try:
             return self.budget.reserve(paid_calls(trial.arm, trial.task.certain_calls), self.jobs)
         except Stopped:

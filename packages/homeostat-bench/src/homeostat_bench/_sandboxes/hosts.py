@@ -30,7 +30,7 @@ class Host:
         if "://" in entry and (named := host_of(entry)):
             raise ValueError(f"`{entry[:80]}` is an address, and not a host.", f"Write `{named}`.")
         found = _ENTRY.fullmatch(entry.strip().lower())
-        if not found or not 0 < int(found["port"] or 1) < 2**16:
+        if not found or found["name"].isdigit() or not 0 < int(found["port"] or 1) < 2**16:
             examples = '`docs.example.com`, `"*.example.com"` or `localhost:11434`'
             raise ValueError(f"`{entry[:80]}` is not a host.", f"Write one such as {examples}, or `network: open`.")
         host = cls(found["name"].strip("[]"), int(found["port"]) if found["port"] else None)

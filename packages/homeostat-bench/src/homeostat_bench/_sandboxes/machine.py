@@ -42,8 +42,13 @@ _INDEX_VARIABLES = (
     *("CARGO_REGISTRIES_*", "GOPROXY"),
 )
 
-_SECRET_NAME = re.compile(r"SECRET|PASSW|CREDENTIAL|ASKPASS|(TOKEN|KEY|AUTH|_PAT|_DSN|_PWD)(_|$)|^AWS_(?!CA_)", re.I)
-_ADDRESS_WITH_A_PASSWORD = re.compile(r"://[^/\s]+:[^/\s]+@")
+_SECRET_NAME = re.compile(
+    r"SECRET|PASSW|PASSPHRASE|CREDENTIAL|WEBHOOK|COOKIE|^AWS_(?!CA_)|(TOKEN|KEY|AUTH|PASS|_(PAT|DSN|PWD?|SK|SALT))(_|$)",
+    re.I,
+)
+# An address with a password, or a long run of letters and digits, as keys have whatever they are called.
+_SECRET_VALUE = re.compile(r"://[^/\s]+:[^/\s]+@|(?<![^\W_])(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{20,}", re.I)
+_FILE_PATH = re.compile(r"(^|[\s:=]|-[IL])/(?!/)[^\s:]*")  # Nix and Bazel put hashes in them
 # These would send a program to a socket that is not there, past the proxy, or to a cache that it cannot write.
 _MISLEADING = (
     *(
@@ -61,7 +66,7 @@ _MISLEADING = (
 )
 _PACKAGE_FOLDERS = (
     *("lib*/python*/*-packages", "local/lib*/python*/*-packages", "versions/*/lib/python*/site-packages"),
-    *("lib/node_modules", "local/lib/node_modules", "*/lib/python*/site-packages"),
+    *("node_modules", "lib/node_modules", "local/lib/node_modules", "*/lib/python*/site-packages"),
 )
 _SOURCE_FOLDERS = (".", "src", "lib", "python", "packages/*", "packages/*/src")
 
@@ -76,7 +81,7 @@ def passed_on(env: Mapping[str, str], grant: Grant) -> dict[str, str]:
     """The user's environment, without the credentials that are not granted."""
 
     def is_secret(name: str, value: str) -> bool:
-        return bool(_SECRET_NAME.search(name) or _ADDRESS_WITH_A_PASSWORD.search(value))
+        return bool(_SECRET_NAME.search(name) or _SECRET_VALUE.search(_FILE_PATH.sub(" ", value)))
 
     return {
         name: value
@@ -120,6 +125,7 @@ def package_folders(shown: Iterable[Path]) -> set[Path]:
     """Where, among the places that are shown, Python and Node find installed packages."""
     places = [place for place in shown if os.path.isdir(place) and place.parts[1] != "sys"]  # noqa: PTH112
     found = [folder for place in places for pattern in _PACKAGE_FOLDERS for folder in place.glob(pattern)]
+    found += [place for place in places if place.name == "node_modules"]
     found += [folder for place in places for folder in editable_installs(place)]
     found += [Path(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry.startswith("/")]
     return {Path(os.path.realpath(folder)) for folder in found}

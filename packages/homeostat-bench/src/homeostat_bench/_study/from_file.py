@@ -1,7 +1,6 @@
 """Turns a task file into a study."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
@@ -20,7 +19,7 @@ from homeostat_bench._sandboxes.confinement import Confinement
 from homeostat_bench._study.advice import advice_on, require_clear_instructions
 from homeostat_bench._study.plan import Plan, plan
 from homeostat_bench._study.study import Selection, Study, empty_workspace
-from homeostat_bench._system.git import git, top_folder
+from homeostat_bench._system.clones import copies_of
 from homeostat_bench._tasks.arms import ArmSpec
 from homeostat_bench._tasks.coding import ChangeTask
 from homeostat_bench._tasks.file import OUR_PLUGIN, TaskFile, select
@@ -68,6 +67,7 @@ def study_of(file: TaskFile, out: str | os.PathLike[str] | None, only: Sequence[
         for entry in file.tasks
     ]
     codes = any(isinstance(entry, CodingTask) for entry in entries)
+    shown_to_arms = [path for spec in file.arms for path in spec.show]
 
     @contextmanager
     def place_to_try(walls: Sandbox, arm: Arm) -> Iterator[Workspace]:
@@ -80,7 +80,7 @@ def study_of(file: TaskFile, out: str | os.PathLike[str] | None, only: Sequence[
         tasks=tasks,
         arms=[_arm(spec, file, codes) for spec in file.arms],
         store=ResultsFolder(folder, names if file.named_arms else None),
-        confinement=confinement_of(file.repo, private, file.show) if sandbox else None,
+        confinement=confinement_of(file.repo, private, file.show, shown_to_arms) if sandbox else None,
         judge=Arm("judge", ClaudeCode(), model=file.judge_model, network=file.network),
         primary=file.primary,
         margin=file.margin,
@@ -105,15 +105,11 @@ def _arm(spec: ArmSpec, file: TaskFile, codes: bool) -> Arm:
     return spec.arm(AGENTS[spec.agent](options), file.network, rules=rules, **traits)
 
 
-def confinement_of(repo: Path, private: Iterable[Path], shown: Iterable[Path] = ()) -> Confinement:
-    """Hides the answers, the results and every copy of the repository that git knows of."""
-    copies = [repo]
-    if top_folder(repo):
-        worktrees = re.findall(r"(?:^|\0)worktree ([^\0]+)", git(repo, "worktree", "list", "--porcelain", "-z"))
-        remotes = git(repo, "config", "--get-regexp", r"^remote\..*\.url$", check=False)
-        local = re.findall(r"^\S+ (?:file://)?([./].*)$", remotes, re.MULTILINE)
-        copies += [repo / path for path in (*worktrees, *local, git(repo, "rev-parse", "--git-common-dir"))]
-    return Confinement(hidden=(*private, *copies), shown=tuple(shown))
+def confinement_of(
+    repo: Path, private: Iterable[Path], shown: Sequence[Path] = (), shown_to_arms: Iterable[Path] = ()
+) -> Confinement:
+    """Hides the answers, the results and every copy of the repository."""
+    return Confinement(hidden=(*private, repo, *copies_of(repo, (*shown, *shown_to_arms))), shown=tuple(shown))
 
 
 def _select_arms(tasks: TaskFile, arms: Sequence[str] | None, conditions: Sequence[Condition]) -> list[str]:

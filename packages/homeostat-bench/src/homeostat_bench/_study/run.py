@@ -100,6 +100,7 @@ def run(
             timeout_s=timeout_s,
             on_row=record,
             warnings=tally.published,
+            earlier=plan.rows,
         )
         return tally.progress(stopped)
 

@@ -77,7 +77,7 @@ def first_round(
     """The tests once on the base and once on the fix, and what is wrong with the checks."""
     grading = tester.task.grade
     runs: tuple[list[TestRun], list[TestRun]] = [], []
-    findings = []
+    findings: list[Finding] = []
     for patch, tests in zip([b""] if fix is None or not grading.runs_commands else [b"", fix], runs, strict=False):
         with tester.changed(patch) as changed:
             if tests is runs[0]:

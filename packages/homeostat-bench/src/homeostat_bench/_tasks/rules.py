@@ -97,6 +97,8 @@ def as_rules(value: object, info: ValidationInfo) -> TeamRules:
     if folder is None or not os.path.isdir(folder):  # noqa: PTH112 (never raises)
         raise Invalid("missing-rules", f"{str(folder or value)[:200]} is not a folder.", fix)
     folder = folder.resolve()
+    if (folder / ".git").exists() and (folder / USUAL_FOLDER).is_dir():
+        raise Invalid("missing-rules", f"{folder} is a whole repository.", f"Name its {USUAL_FOLDER}.")
     found = load_rules(folder)
     if found.problems:
         listed = "".join(f"\n    {problem}" for problem in found.problems)

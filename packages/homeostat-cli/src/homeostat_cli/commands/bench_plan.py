@@ -71,4 +71,4 @@ def _left(plan: "Plan", noun: str) -> str:
 
 def _unpriced(plan: "Plan") -> str:
     arms = ", ".join(f"`{arm}`" for arm in plan.unpriced_arms)
-    return f" The cost of {arms} is unknown, and no budget limits it." if arms else ""
+    return f" The cost of {arms} is unknown. A budget limits only the costs that are reported." if arms else ""

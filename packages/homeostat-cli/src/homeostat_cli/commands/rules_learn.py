@@ -90,3 +90,5 @@ def learn(
             print(f"Read {counted(codes.total(), 'thread')}, of which {lessons} held a lesson.{spent}")
     if codes["new"]:
         print(f"The drafts are in {shown(rules)}. Read each, and remove `draft: true` from those that you accept.")
+    if codes["unusable"]:
+        fail(f"{counted(codes['unusable'], 'thread')} got no answer of use. Run the command again.", Exit.STOPPED_EARLY)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import linalg, optimize
+from scipy import linalg, optimize, stats
 
 from homeostat_sim import RunError, ScenarioError, estimate, fit, load, simulate
 
@@ -152,3 +152,40 @@ def test_a_fit_by_the_filter_finds_an_events_size_and_time_and_the_noise():
     assert abs(found.values["leak.at"] - 260) < 3 * found.standard_errors["leak.at"] < 20
     assert abs(found.values["leak.value"] - 0.5) < 3 * found.standard_errors["leak.value"] < 1
     assert found.noise["U.b"] == pytest.approx(NOISE, 0.1)
+
+
+def test_the_noise_on_a_signal_that_a_wander_reaches_at_once_is_fitted():
+    source = {"kind": "ou", "std": 1, "tau": 10}
+    scenario = {"duration": 200, "exogenous": [{"target": "w", "source": source}]}
+    seconds = np.arange(200.0)
+    readings = simulate(scenario)["w"] + np.random.default_rng(1).normal(0, 0.5, 200)
+
+    def unlikelihood(logs):
+        std, tau, noise = np.exp(logs)
+        covariance = linalg.toeplitz(std**2 * np.exp(-seconds / tau)) + noise**2 * np.eye(200)
+        return -stats.multivariate_normal.logpdf(
+            readings, cov=stats.Covariance.from_cholesky(np.linalg.cholesky(covariance))
+        )
+
+    best = np.exp(optimize.minimize(unlikelihood, np.log([1, 10, 0.5])).x)
+    record, ranges = pd.DataFrame({"Time (s)": seconds, "w": readings}), {"w.std": (0.1, 10), "w.tau": (1, 100)}
+    found = fit(scenario, record, match={"w": "w"}, parameters=ranges, method="filter")
+    assert [*found.values.values(), found.noise["w"]] == pytest.approx(best, rel=0.01)
+
+
+def test_a_doubt_about_nothing_is_reported_under_its_own_argument():
+    with pytest.raises(ScenarioError, match="initial: there is no"):
+        estimate(lags(), pd.DataFrame({"Time (s)": [0, 1], "Y": [0, 0]}), match={"Y": "Y"}, initial={"U.z": 1})
+
+
+@pytest.mark.parametrize(("first", "doubt"), [(70, {}), (40, {"U.T": 30})])
+def test_errors_stay_honest_from_a_rough_guess_at_a_rate_constant(first, doubt):
+    model = {"time": "min", "parameters": {"k": 0.1, "air": 15}, "states": {"T": 70}, "rates": {"T": "k * (air - T)"}}
+    scenario = lags(1800) | {"dt": 30, "models": {"m": model}, "exogenous": [], "instruments": [], "interventions": []}
+    seconds, misses = 30.0 * np.arange(60), []
+    for seed in range(8):
+        readings = 20 + (first - 20) * np.exp(-0.2 * seconds / 60) + np.random.default_rng(seed).normal(0, NOISE, 60)
+        record, initial = pd.DataFrame({"Time (s)": seconds, "T": readings}), {"U.k": 0.1, "U.air": 10} | doubt
+        found = estimate(scenario, record, match={"U.T": "T"}, initial=initial, noise={"U.T": NOISE})
+        misses.append((found.values["U.k"][-1] - 0.2) / found.standard_errors["U.k"][-1])
+    assert 0.4 < np.sqrt(np.mean(np.square(misses))) < 2

@@ -39,7 +39,7 @@ def test_a_batch_that_ends_before_time_zero_is_warned_of():
 
 
 def test_an_unstable_steady_state_that_is_left_is_warned_of():
-    run = simulate(case("unstable-steady-state-left", init="steady"))
+    run = simulate(case("unstable-steady-state-left"))
     assert run["U.T"][0] == pytest.approx(324.4754)
     assert "`init: nearest`" in warning(run, "start_moved")
     assert simulate(case("unstable-steady-state-left", init="nearest"))["U.T"][:60] == pytest.approx(350, abs=0.01)
@@ -51,7 +51,7 @@ def test_the_evaporator_settles_and_keeps_its_level():
 
 
 def test_a_time_constant_of_116_days():
-    assert simulate(case("slow-state-settles-for-ever", init="steady"))["U.x"] == pytest.approx(2, rel=1e-9)
+    assert simulate(case("slow-state-settles-for-ever"))["U.x"] == pytest.approx(2, rel=1e-9)
 
 
 def test_the_iae_recipe_on_a_plant_that_does_not_rest_at_zero():

@@ -181,3 +181,31 @@ def test_a_brief_condition_fires_within_a_long_step(when, times):
 def test_a_condition_that_could_never_be_seen_to_hold_is_refused():
     (problem,) = errors(single(states={"x": 0}, rates={"x": 0.7}, jumps={"reset": {"when": "x == 1", "set": {"x": 0}}}))
     assert (problem.location, problem.fix) == ("models.m.jumps.reset.when", "Compare it with `>=` or `<=`.")
+
+
+def counted(when):
+    model = {"states": {"t": 0, "n": 0, "x[1..2]": 0}, "rates": {"t": 1, "x[1]": 1, "x[2]": 0}}
+    model["signals"] = {"later": "2 * scaled", "scaled": "0.8 * t", "hour": "floor(t)"}
+    model["solves"] = {"z": {"zero": "z - scaled", "between": [-1, 99]}}
+    return single(20, 20, **model, jumps={"count": {"when": when, "set": {"n": "n + 1"}}}) | {"duration": 40}
+
+
+@pytest.mark.parametrize("when", ["t % 8 == 0", "n < 1 and later == 2", "5 == 2 * t", "x[1] - 1 == 0", "z == 2"])
+def test_equality_with_anything_that_moves_smoothly_is_refused(when):
+    (problem,) = errors(counted(when))
+    assert "moves smoothly" in problem.reason
+
+
+@pytest.mark.parametrize(
+    ("when", "times"), [("hour % 8 == 0", 3), ("t % 8 < 1", 3), ("min(t, 3) == 3", 1), ("x[2] == 0 < t", 1)]
+)
+def test_equality_with_a_value_that_rests_fires(when, times):
+    assert simulate(counted(when))["M.n"][1] == times
+
+
+def test_a_state_that_chatters_on_a_floor_gets_advice_that_works():
+    with pytest.raises(RunError, match="steps back and forth without end") as caught:
+        simulate(single(states={"x": 0}, rates={"x": "2.5 - floor(x)"}))
+    steps = "(x >= 1) + (x >= 2) + (x >= 3)"
+    assert steps in caught.value.problem.fix
+    assert simulate(single(states={"x": 0}, rates={"x": f"2.5 - ({steps})"}))["M.x"][-1] == pytest.approx(3)

@@ -132,3 +132,20 @@ def test_a_common_factor_of_a_transfer_function_cancels(num, den):
     assert simulate({"duration": 100, "custom": custom})["y"] == pytest.approx(2)
     cold = simulate({"duration": 100, "custom": custom, "init": "none"})
     assert cold["y"] == pytest.approx(2 - 2 * np.exp(-cold.seconds / 5))
+
+
+@pytest.mark.parametrize(
+    ("c", "T", "nearest"), [(0.5, 340, 350.0055), (0.5, 345, 350.0055), (0.8, 330, 324.4754), (0.25, 360, 369.7049)]
+)
+def test_the_nearest_of_three_steady_states_is_found_from_a_rough_guess(c, T, nearest):
+    rates = {"c": "1 - c - r", "T": "350 - T + 209.205 * r + 2.09205 * (300 - T)"}
+    model = {"time": "min", "signals": {"r": "7.2e10 * exp(-8750 / T) * c"}}
+    assert simulate(plant(rates, {"c": c, "T": T}, model=model, init="nearest"))["M.T"][0] == pytest.approx(nearest)
+
+
+@pytest.mark.parametrize(("rate", "first"), [("(2 - x) / 100", 1), ("-x / 1e7", 1), ("1 - x", 0), ("x - x * x", 1e-3)])
+def test_without_init_a_state_that_would_move_in_the_run_or_is_used_up_is_refused(rate, first):
+    scenario = plant({"x": rate}, {"x": first})
+    del scenario["init"]
+    with pytest.raises(RunError, match="nothing would ever move it"):
+        simulate(scenario)

@@ -4,14 +4,15 @@ None of them prints, or raises on bad input. With `confine`, a scenario reads no
 """
 
 import os
-from dataclasses import asdict, dataclass
+import time
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import homeostat_eval
 from homeostat_cli.render.problems import headline, outline, problem_data, problem_lines
 from homeostat_cli.text import counted
-from homeostat_sim import Options, Plant, Problem, ScenarioError, load
+from homeostat_sim import Options, Plant, Problem, RunError, ScenarioError, load
 from homeostat_sim.reading import Document, Invalid
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 Source: TypeAlias = "str | os.PathLike[str] | Document"
 
 _MOST_SENTENCES = 60
+_SECONDS_TO_START = 10.0  # of CPU time
 _CONFINED = Options(max_steps=50_000_000, max_memory=1_000_000_000)
 
 
@@ -55,16 +57,38 @@ def describe(name: str | None = None) -> Result:
 
 
 def validate(source: Source, confine: bool = False) -> Result:
-    """Every problem at once, without running anything."""
+    """Every problem at once. The plant is brought to its start, but not run."""
     found = homeostat_eval.validate(source, confine=confine)
     if found.errors or found.plant is None:
         return invalid(source, ScenarioError(found.errors, found.warnings))
-    warnings = (*found.warnings, *_too_long(found.plant))
+    try:
+        warnings = (*found.warnings, *(_too_long(found.plant) or _start_warnings(found.plant, confine)))
+    except RunError as error:
+        return invalid(source, ScenarioError([error.problem], found.warnings))
     verdict = f"valid, with {counted(len(warnings), 'warning')}" if warnings else "valid"
     size = headline(found.plant) + f", {counted(len(found.checks), 'check')}" * bool(found.checks)
     lines = [*problem_lines(label(source), (), warnings), f"{label(source)}: {verdict}; {size}"]
     summary = outline(found.plant) | {"checks": len(found.checks)}
     return Result("\n".join(lines), problem_data(_file(source), (), warnings) | {"summary": summary})
+
+
+def _start_warnings(plant: Plant, confine: bool) -> list[Problem]:
+    """Raises RunError if it cannot start. A limit is only a warning, since a run may be given a higher one."""
+    from homeostat_sim.authoring import check_start
+
+    deadline = time.process_time() + _SECONDS_TO_START
+
+    def watch(done: int, total: int) -> None:
+        if time.process_time() > deadline:
+            reason = f"the plant takes over {_SECONDS_TO_START:g} s to settle, so its start was not checked"
+            raise RunError(Problem("limit", "init", plant.document.line("init"), reason, "Run it to find out."))
+
+    try:
+        return check_start(plant, replace(_CONFINED if confine else Options(), progress=watch))
+    except RunError as error:
+        if error.problem.code != "limit":
+            raise
+        return [error.problem]
 
 
 def _too_long(plant: Plant) -> list[Problem]:

@@ -31,6 +31,7 @@ class Block(Entry):
     ports: ClassVar[Mapping[str, Port]] = {}
     # True for blocks that only pass values on, so that a missing reading may go through them.
     is_test_signal: ClassVar[bool] = False  # its random numbers are an input by design, so a fit keeps them
+    wanders: ClassVar[bool] = False  # its random draws add up over time
     may_be_missing: ClassVar[bool] = False
     # True for blocks that follow their inputs at once, and remember only what to give when those say nothing.
     memory_is_fallback: ClassVar[bool] = False

@@ -126,7 +126,7 @@ class Scope:
         quiet = self.context.trace.quiet
         if quiet and not self.block.is_test_signal and (quiet, kind) != ("gaussian", "normal"):
             return lift(0 if kind == "normal" else 0.5)
-        return Value("feed", (), Feed(self.name + name, kind))
+        return Value("feed", (), Feed(self.name + name, kind, wanders=self.block.wanders))
 
     def affected(self, site: str, value: Real) -> Value:
         """`value` after the faults and ageing that act at this site."""

@@ -44,6 +44,8 @@ class OrnsteinUhlenbeck(Block):
     With tau under half of dt, it gives its mean over each step.
     """
 
+    wanders = True
+
     mean: Number = key(0.0, "The long-run mean.")
     std: Number = key(..., "The standard deviation.", ge=0)
     tau: Duration = key(..., "The correlation time.", gt=0)
@@ -65,6 +67,8 @@ class OrnsteinUhlenbeck(Block):
 @register("ar", OPERATORS, SOURCES)
 class Autoregression(Block):
     """x[n] = coef[0]·x[n−1] + coef[1]·x[n−2] + ... + noise, around a mean. Stationary from t = 0."""
+
+    wanders = True
 
     coef: Annotated[list[Number], BeforeValidator(listed)] = key(
         ..., "The coefficient per step, or a list of them.", min_length=1, max_length=20

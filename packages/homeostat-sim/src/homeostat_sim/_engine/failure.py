@@ -11,7 +11,7 @@ from homeostat_sim._problems import Invalid, RunError
 from homeostat_sim._program.routine import Call
 from homeostat_sim._scenario.scalars import format_duration
 from homeostat_sim._solver.roots import SEVERAL
-from homeostat_sim._solver.system import ENDLESS_JUMP, NOT_FINITE, TOO_FAST
+from homeostat_sim._solver.system import CHATTER, ENDLESS_JUMP, NOT_FINITE, TOO_FAST
 
 _CAUSES = "Look for a division by zero, a root or log of a negative value, or a loop that runs away."
 _PRACTICALLY_INFINITE = 1e250
@@ -43,6 +43,11 @@ def raise_if_failed(machine: Machine, memory: Floats, when: str) -> None:
             bad = _not_finite(machine, values, state.signal, math.inf, when)
         elif failure == NOT_FINITE:
             bad = _not_finite(machine, values, state.signal, math.nan, when)
+        elif failure == CHATTER:
+            reason = f"a `floor` or `%` in {state.unit} or a unit wired to it steps back and forth without end, {when}"
+            fix = "Write its steps as comparisons, on which a state can rest: for floor(x) between 0 and 3, "
+            fix += "(x >= 1) + (x >= 2) + (x >= 3). Or keep the level in a state, which jumps move with a deadband."
+            bad = Invalid("endless_jump", reason, fix)
         elif failure == TOO_FAST:
             reason = f"{state.signal} changes so fast that {_limits.SUB_STEPS:,} sub-steps did not cross a step, {when}"
             crossed = max(float(workspace[fields["done"]]), 1e-300)

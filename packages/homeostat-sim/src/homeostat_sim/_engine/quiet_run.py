@@ -20,7 +20,7 @@ from homeostat_sim._engine.state_vector import NO_ROWS, StateVector
 from homeostat_sim._kernel.kernel import Floats, Kernel, Memory, Recorder
 from homeostat_sim._problems import RunError
 from homeostat_sim._program.program import INTERRUPT_SLOT, SETTLING_SLOT, STOPPED_SLOT
-from homeostat_sim._solver.steady import heading_for, nearest_to
+from homeostat_sim._solver.steady import heading_for, nearest_of_several, nearest_to
 
 # Movement within a window, as a share of a value's largest size.
 _STILL, _NEARLY_STILL, _ROUNDING = 1e-9, 1e-6, 1e-13
@@ -213,7 +213,8 @@ class QuietRun:
             return False
         vector, x, size = self.vector()
         with np.errstate(all="ignore"):
-            steady = nearest_to(vector.motion, x, size) if len(x) else x
+            search = nearest_of_several if self.machine.init == "nearest" else nearest_to
+            steady = search(vector.motion, x, size) if len(x) else x
         if steady is None:
             return False
         # Transit times catch up while the models stand still. Nothing may drift away meanwhile, so it is set again.

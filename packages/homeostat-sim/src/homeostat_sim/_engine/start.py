@@ -44,7 +44,7 @@ def starting_point(machine: Machine, kernel: Kernel, width: int, tick: Callable[
                 raise
             quiet = from_cold()  # a burn-in finds its own way
         if machine.init_is_default:
-            refuse_if_over(machine, quiet.memory)
+            refuse_if_over(machine, quiet.memory, from_cold)
     memory = quiet.memory if settled else quiet.memory.copy()
     if not settled:
         quiet.step, quiet.memory.slots[STOPPED_SLOT] = 0, 1
@@ -92,20 +92,43 @@ def _settled(quiet: QuietRun, from_cold: Callable[[], QuietRun]) -> QuietRun:
     return quiet
 
 
-def refuse_if_over(machine: Machine, start: Memory) -> None:
+def refuse_if_over(machine: Machine, start: Memory, from_cold: Callable[[], QuietRun]) -> None:
     """Raises RunError if settling moved states that the user gave, and the run would then be a flat line.
 
     That is a batch which is over before time zero, or else a guess at a steady state. The file does not say which.
+    It is no batch if the given states would hardly move either, and then the steady state stands.
     """
     given = [state for state in machine.trace.continuous if not state.is_guess]
     moved = {state: far for state in given if (far := _distance(machine, state, start)) > _MOVED}
     if not moved or _can_move(machine, moved):
+        return
+    if not any(_is_used_up(machine, state, start) for state in moved) and (
+        _is_steady_as_given(given, from_cold()) or _is_too_slow_to_move(list(moved), start, from_cold())
+    ):
         return
     state = max(moved, key=moved.__getitem__)
     reason = f"{_where_it_starts(machine, state, start)}, and nothing would ever move it"
     fix = "Write `init: none` to begin at the given values, as a batch does, or `init: steady` to begin settled. "
     fix += "For an unstable steady state next to them, write `init: nearest`."
     raise machine.error(Invalid("ambiguous", reason, fix), machine.places[state.signal])
+
+
+def _is_steady_as_given(states: list[Continuous], cold: QuietRun) -> bool:
+    """As at an unstable operating point, which `start_warnings` then names."""
+    return cold.jump_to_nearest() and all(_distance(cold.machine, state, cold.memory) <= _MOVED for state in states)
+
+
+def _is_too_slow_to_move(states: list[Continuous], start: Memory, cold: QuietRun) -> bool:
+    """Whether in the whole run each would change by next to nothing, both of itself and of its way to `start`."""
+    machine = cold.machine
+    slots = [machine.layout.states[state.name] for state in states]
+    given = cold.memory.slots[slots, 0]
+    allowed = _MOVED * np.minimum(np.abs(given), np.abs(start.slots[slots, 0] - given))
+    while cold.step < machine.clock.steps:
+        cold.advance(min(cold.step + 1, machine.clock.steps - cold.step))  # doubling, so that a batch shows early
+        if (np.abs(cold.memory.slots[slots, 0] - given) > allowed).any():
+            return False
+    return True
 
 
 def may_be_over(machine: Machine, given: Floats, settled: Floats) -> NDArray[np.bool_]:
@@ -139,6 +162,8 @@ def start_warnings(machine: Machine, kernel: Kernel, start: Memory) -> list[Prob
     elif distant := [state for state in moved if moved[state] >= _FAR or _is_far_in_celsius(machine, state, start)]:
         state = max(distant, key=lambda each: (_given(machine, each) != 0, moved[each]))
         fix = "To begin at the given value, add `start: given` to the state or write `init: none`."
+    elif machine.init_is_default and not _can_move(machine, moved):
+        state, fix = max(moved, key=moved.__getitem__), "To begin at the given value, write `init: none`."
     else:
         return []
     fix += " If the given value is only a guess, add `start: steady` to the state."

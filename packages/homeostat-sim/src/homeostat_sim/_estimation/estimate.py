@@ -15,7 +15,7 @@ from homeostat_sim._estimation.structure import find_structure, has_noise_of_its
 from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._plant.load import Scenario, reload
 from homeostat_sim._plant.plant import Plant, machine_of
-from homeostat_sim._problems import Invalid, Problem, RunError, quote, suggest, wrong_argument
+from homeostat_sim._problems import Invalid, Problem, RunError, ScenarioError, quote, suggest, wrong_argument
 from homeostat_sim._scenario.document import Document, Findings
 from homeostat_sim._scenario.scalars import format_duration, parse_number, parse_signed_duration
 from homeostat_sim._studies.record import Target, check_arguments, read_targets
@@ -193,7 +193,13 @@ def load_for_filter(
     """With the doubts by their knobs' own addresses. Raises ScenarioError."""
     first, wander = read_deviations("initial", initial, findings), read_deviations("drift", drift, findings)
     findings.raise_errors()
-    plant = reload(scenario, inputs=list(dict.fromkeys([*inputs, *first, *wander])), quiet="gaussian")
+    try:
+        plant = reload(scenario, inputs=list(dict.fromkeys([*inputs, *first, *wander])), quiet="gaussian")
+    except ScenarioError as error:
+        # The doubts are loaded as inputs, which is not what the caller knows them as.
+        keys = [key for key, names in (("inputs", inputs), ("initial", first), ("drift", wander)) if names]
+        errors = [replace(p, location=" or ".join(keys)) if p.location == "inputs" else p for p in error.errors]
+        raise ScenarioError(errors, error.warnings) from None
     machine = machine_of(plant)
     for name, address in machine.inputs.items():
         if address not in machine.layout.knobs:

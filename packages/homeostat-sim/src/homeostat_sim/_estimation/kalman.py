@@ -5,6 +5,10 @@ differences. One copy of the plant starts at the mean, one more is moved along e
 root, and one more gets each random draw. How the copies differ after some steps gives the joint covariance of the
 readings and the next states, so lags, dead times, sampling and feedback of noise need no code here. One Cholesky
 factorisation of it is both the update and the next square root. On a linear plant this is the Kalman filter itself.
+
+A parameter in doubt usually multiplies a state, and slopes alone miss the product of their two errors. After a rough
+first guess the filter would grow sure of a wrong value. So further copies measure that product, and its variance is
+added as noise, as in a second-order filter (Jazwinski 1970, chapter 9).
 """
 
 from collections.abc import Mapping, Sequence
@@ -24,6 +28,8 @@ from homeostat_sim._problems import Problem, RunError
 _REACH = 0.25  # standard deviations by which a copy is moved; far enough to drown the solver's own error
 _EXACT_STEPS = 8  # between readings, up to which each step's draws get copies of their own
 _REDUNDANT = 1e-5  # of a reading's largest deviation, below which it follows from what is known already
+_PAIRS = 8  # of directions, along which products of errors are measured with three copies each
+_LASTING = 2.0  # such a product counts for more than white noise would, since it keeps its sign for some rows
 _HOUR = 3600.0
 Saved = tuple[int, Floats, Floats, Floats, list[Progress], dict[int, Problem]]
 
@@ -72,7 +78,11 @@ class Filter:
     ) -> None:
         self.machines, self.structure, self.variances = machines, structure, variances
         machine, size = machines[0], len(structure.slots) + len(structure.cells)
-        most = 1 + size + len(structure.passing) + len(structure.lasting) * len(_blocks(LONGEST_RUN, True))
+        parameters = [a for a in doubts.initial if a not in {state.signal for state in machine.trace.continuous}]
+        self._pairs = _PAIRS if parameters else 0
+        self._signs = np.random.default_rng(0).choice([-1.0, 1.0], (2, size, self._pairs))
+        self._moved = size + 3 * self._pairs  # copies
+        most = 1 + self._moved + len(structure.passing) + len(structure.lasting) * len(_blocks(LONGEST_RUN, True))
         self.copies = copies = Copies(machine, starts[0], most, structure.noise)
         self.means = np.array([copies.flat(start) for start in starts])
         self.places = np.concatenate([structure.slots, copies.first_cell + structure.cells])
@@ -90,6 +100,7 @@ class Filter:
         self._patterns: dict[tuple[int, bool], Floats] = {}
         self._is_limited = bool(np.isfinite([structure.low, structure.high]).any())
         self._row_of = {a: self.places.tolist().index(layout.knobs[a].first) for a in (*doubts.initial, *doubts.drift)}
+        self._parameters = [self._row_of[address] for address in parameters]
         self._drift = np.zeros(size)
         for address, deviation in doubts.drift.items():
             self._drift[self._row_of[address]] = deviation**2 * machine.clock.dt / _HOUR
@@ -173,6 +184,8 @@ class Filter:
         groups, feeds = len(pattern), copies.feeds(start, stop)[: len(pattern)]
         moved = np.zeros((len(self.means), size, groups * WIDTH))
         np.multiply(self.roots, _REACH, out=moved[:, :, 1 : 1 + size])
+        if self._pairs:
+            moved[:, :, 1 + size : 1 + self._moved] = self._paired_moves()
         moved += self.means[:, self.places, None]
         if self._is_limited:
             np.clip(moved, structure.low[:, None], structure.high[:, None], out=moved)
@@ -190,9 +203,24 @@ class Filter:
                 else:
                     found[plant], self.means[plant] = copies.read(self._wanted, groups), memory[0, :, 0]
         spread = (found[:, :, 1:] - found[:, :, :1]) * (1 / _REACH)
+        if self._pairs:
+            one, other, both = np.split(spread[:, :, size : self._moved], 3, axis=2)
+            both[...] = (both - one - other) * (_LASTING / (_REACH * self._pairs**0.5))
+            one[...] = other[...] = 0
         if not np.isfinite(spread.sum()):  # a copy that has left the model's domain says nothing
             spread[~np.isfinite(spread)] = 0
         return found[:, :, 0], spread
+
+    def _paired_moves(self) -> Floats:
+        """[plant, place, copy]: moves of the parameters alone, then of everything, and then the sums of the two."""
+        rows = self._parameters
+        one, other = np.zeros((*self.roots.shape[:2], self._pairs)), _REACH * self.roots @ self._signs[1]
+        one[:, rows] = _REACH * self.roots[:, rows] @ self._signs[0]
+        # A move that is cut short at a parameter's limit would pass for a product.
+        means = self.means[:, self.places[rows], None]
+        room = np.minimum(means - self.structure.low[rows, None], self.structure.high[rows, None] - means)
+        one[:, rows] *= np.abs(one[:, rows]) + np.abs(other[:, rows]) <= room
+        return np.concatenate([one, other, one + other], axis=2)
 
     def _pattern(self, steps: int, is_first: bool) -> Floats:
         """The draws [group, noise, lane, step] that the copies get."""
@@ -200,7 +228,7 @@ class Filter:
             structure = self.structure
             draws = [(feed, block) for feed in structure.lasting for block in _blocks(steps, is_first)]
             draws += [(feed, range(steps - 1, steps)) for feed in structure.passing]
-            first = 1 + len(self.places)
+            first = 1 + self._moved
             pattern = np.zeros((groups_for(first + len(draws)), len(structure.noise), WIDTH, steps))
             for copy, (feed, block) in enumerate(draws, first):
                 place = copy // WIDTH, structure.noise.index(feed), copy % WIDTH, slice(block.start, block.stop)

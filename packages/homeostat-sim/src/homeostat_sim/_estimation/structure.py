@@ -84,9 +84,9 @@ def find_structure(machine: Machine, signals: Sequence[str], doubted: Collection
 
 
 def has_noise_of_its_own(machine: Machine, signal: str) -> bool:
-    """Whether a random draw reaches it without passing through a state, as in a noisy instrument's reading."""
+    """Whether white noise reaches it without passing through a state, as in a noisy instrument's reading."""
     direct = _reached([wire(signal)], lambda node: () if isinstance(node, State) else _causes(machine.trace, node))
-    return any(isinstance(node, Feed) and node.kind == "normal" for node in direct)
+    return any(isinstance(node, Feed) and node.kind == "normal" and not node.wanders for node in direct)
 
 
 def _causes(trace: Trace, node: Node) -> Iterable[Node]:

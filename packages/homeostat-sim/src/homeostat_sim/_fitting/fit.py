@@ -112,7 +112,10 @@ def fit(
     Raises ScenarioError, or RunError if no values can be simulated.
     """
     began, options, findings = time.monotonic(), options or Options(), Findings(Document.read({}))
-    listed: list[Any] = list(record) if isinstance(record, list | tuple) and record else [record]
+    listed: list[Any] = list(record) if isinstance(record, list | tuple) else [record]
+    if not listed:
+        findings.error(("record",), "missing_key", "the list of records is empty", "Give at least one.")
+        findings.raise_errors()
     experiments = [each if isinstance(each, Experiment) else Experiment(each) for each in listed]
     experiments = [replace(each, offset=offset) if each.offset is None else each for each in experiments]
     for each in experiments:

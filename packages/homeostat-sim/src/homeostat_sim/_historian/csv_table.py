@@ -44,13 +44,17 @@ class CsvTable(Table):
         for _ in range(after_line):
             start = text.find(b"\n", start) + 1 or len(text)
         is_ended = text.endswith(b"\n") or start == len(text)
-        self._text = text = _without_padding(text[start:] if is_ended else text[start:] + b"\n", separator)
-        lines = after_line + 1 + np.arange(count := text.count(b"\n"))
+        # A view, since a copy would cost as much memory as the file.
+        body = memoryview(text if is_ended else text + b"\n")[start:]
+        if separator == " " or (text.find(b'"', start) >= 0 and text.find(b' "', start) >= 0):  # the first is faster
+            body = memoryview(_without_padding(body, separator))
+        self._text = body
+        lines = after_line + 1 + np.arange(count := text.count(b"\n", start) + (not is_ended))
         check_size(count, len(names))
-        self._columns, counts = _split(text, separator, len(names), count)
+        self._columns, counts = _split(body, separator, len(names), count)
         if len(counts) < len(lines):
             # Arrow lets a stray quotation mark swallow rows, where the `csv` module names its line.
-            lines = np.array([line for line, _ in csv_rows(text, separator, after_line, strict=True)])
+            lines = np.array([line for line, _ in csv_rows(bytes(body), separator, after_line, strict=True)])
         super().__init__(names, header_line, lines, separator)
         self._after_line = after_line
         if not is_ended and len(self) > 1 and counts[-1] < min(self._named, counts[:-1].max()):
@@ -74,7 +78,7 @@ class CsvTable(Table):
 
     def blank_lines(self) -> Mask:
         newlines = np.flatnonzero(np.frombuffer(self._text, np.uint8) == ord("\n"))
-        lines = Cells.from_bytes(self._text.replace(self.separator.encode(), b","), np.r_[0, newlines + 1])
+        lines = Cells.from_bytes(bytes(self._text).replace(self.separator.encode(), b","), np.r_[0, newlines + 1])
         return lines.blank()[self.lines - self._after_line - 1]
 
     def check_width(self, rows: Ints | slice) -> None:
@@ -95,16 +99,14 @@ class CsvTable(Table):
         return max(index for index, name in enumerate(self.names) if name) + 1
 
 
-def _without_padding(text: bytes, separator: str) -> bytes:
+def _without_padding(text: memoryview, separator: str) -> bytes:
     """Arrow takes each space between columns for a separator, and a quotation mark after a space for text."""
     if separator == " ":
         return re.sub(rb"(?m)^ +| +$| +(?= )", b"", text)
-    if b'"' in text and b' "' in text:  # the first search is many times as fast
-        return re.sub(rb'(?m)(^|%s) +"' % re.escape(separator.encode()), rb'\1"', text)
-    return text
+    return re.sub(rb'(?m)(^|%s) +"' % re.escape(separator.encode()), rb'\1"', text)
 
 
-def _split(text: bytes, separator: str, width: int, lines: int) -> tuple[list[Cells], Ints]:
+def _split(text: memoryview, separator: str, width: int, lines: int) -> tuple[list[Cells], Ints]:
     """At least `width` columns, and how many cells each row has. Arrow reads rows of one width at a time."""
     first, others = _rows_of_width(text, separator, width)
     counts = np.full(len(first[0]) + sum(map(len, others.values())), width)
@@ -121,7 +123,9 @@ def _split(text: bytes, separator: str, width: int, lines: int) -> tuple[list[Ce
     return [Cells.joined(pieces)[order] for pieces in zip(*parts, strict=True)], counts
 
 
-def _rows_of_width(text: bytes, separator: str, width: int) -> tuple[list[Cells], dict[int, dict[int, str]]]:
+def _rows_of_width(
+    text: bytes | memoryview, separator: str, width: int
+) -> tuple[list[Cells], dict[int, dict[int, str]]]:
     """The columns of the rows with this many cells, and the other rows' texts by their width and their position."""
     others: dict[int, dict[int, str]] = defaultdict(dict)
     if not text:
@@ -144,4 +148,9 @@ def _rows_of_width(text: bytes, separator: str, width: int) -> tuple[list[Cells]
     except pa.ArrowInvalid:
         fix = "close any quotation mark that is left open, or export the file again"
         raise HistoryError(f"a row is over {_BLOCK_BYTES >> 20} MB long", fix) from None
-    return [Cells(column.combine_chunks()) if len(column) else Cells.of([]) for column in table.columns], others
+    pieces, columns = table.columns[::-1], []
+    del table  # so that each column's pieces are freed as soon as they are joined
+    while pieces:
+        column = pieces.pop()
+        columns.append(Cells(column.combine_chunks()) if len(column) else Cells.of([]))
+    return columns, others

@@ -142,6 +142,8 @@ class Series:
             line = table.line(rows[gaps.argmax()])
             if gaps.all():
                 fix = "set `column` to a tag with numbers, or write states as 0 and 1"
+                if not any(labels) and not bad.any():
+                    fix = "export it again; if a workbook has formulas here, save it in a spreadsheet program first"
                 raise HistoryError(f"{quote(query.column)} holds no numbers ({found})", fix, line)
             notes.append(
                 f"rows without a number are left out: {gaps.sum():,} of {len(rows):,} ({found}), from line {line}"

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from homeostat_sim._library.faults import FaultKind, own_fault
+from homeostat_sim._library.smoothness import refuse_equality, smooth_names
 from homeostat_sim._library.template import Template
 from homeostat_sim._problems import Invalid, Place, quote, suggest
 from homeostat_sim._program.expressions import (
@@ -242,6 +243,11 @@ class _Reader:
         for place, name in {names[name]: name for name in reversed(model.states) if name not in rated}.items():
             self.findings.error(place, "missing_key", f"{quote(name)} has no rate", "Add it to `rates`.")
         self.order_signals()
+        if model.jumps:
+            smooth = smooth_names(model.rates, model.signals, model.solves)
+            for jump, (when, _) in model.jumps.items():
+                with at((*self.place, "jumps", jump, "when")):
+                    refuse_equality(when, smooth)
 
     def for_states(self, elements: list[tuple[str, Mapping[str, int]]], text: str) -> dict[str, Expression]:
         for name, _ in elements:
@@ -262,18 +268,7 @@ class _Reader:
         when = self.parse("0", self.names, {})
         with self.findings.at((*place, "when")):
             when = self.parse(jump.when, self.names, {})
-            self.refuse_equality(when)
         self.model.jumps[name] = when, sets
-
-    def refuse_equality(self, when: Expression) -> None:
-        """A state that moves smoothly passes a value without ever being seen to equal it."""
-        for node in ast.walk(when.tree):
-            if isinstance(node, ast.Compare) and any(isinstance(op, ast.Eq) for op in node.ops):
-                sides = (ast.unparse(side) for side in (node.left, *node.comparators))
-                for state in (side for side in sides if side in self.model.rates):
-                    if ast.unparse(self.model.rates[state].tree) not in {"0", "0.0"}:
-                        reason = f"`{state}` moves smoothly, so it is never exactly equal to a value"
-                        raise Invalid("bad_expression", reason, "Compare it with `>=` or `<=`.")
 
     def define_state(self, name: str, indices: Mapping[str, int]) -> None:
         model, state = self.model, self.model.states[name]

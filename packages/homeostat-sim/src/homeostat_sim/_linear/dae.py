@@ -61,11 +61,14 @@ def to_casadi(scenario: "Scenario | Plant", inputs: Sequence[str] = (), paramete
     machine = machine_of(plant).with_fields(init_is_default=False)  # the inputs will move it
     trace, given = machine.trace, [*inputs, *parameters]
     for i, name in enumerate(given):
-        if name in given[:i] or name in {state.signal for state in trace.continuous}:
-            findings.error(("inputs",), "duplicate_key", f"{name} is a state, or is named twice", "Leave it out.")
+        place = ("inputs" if i < len(inputs) else "parameters",)
+        if name in given[:i]:
+            findings.error(place, "duplicate_key", f"{name} is named twice", "Keep one.")
+        elif name in {state.signal for state in trace.continuous}:
+            findings.error(place, "duplicate_key", f"{name} is a state", "Leave it out, and give its value in `x0`.")
         elif name not in plant.signals and name not in trace.knobs:
             fix = suggest(name, [*plant.signals, *plant.initial])
-            findings.error(("inputs",), "unknown_target", f"there is no signal or parameter {quote(name)}", fix)
+            findings.error(place, "unknown_target", f"there is no signal or parameter {quote(name)}", fix)
     if not trace.continuous:
         findings.error(("models",), "missing_key", "the plant has no model with states", "Write one under `models`.")
     for jump in (jump for system in trace.systems for jump in system.jumps):

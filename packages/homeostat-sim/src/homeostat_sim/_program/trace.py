@@ -133,6 +133,7 @@ class Feed:
     name: str
     kind: Literal["normal", "uniform", "series"]
     series: Callable[[NDArray[np.float64]], NDArray[np.float64]] | None = None
+    wanders: bool = False  # its block remembers each draw, so it is a disturbance and not the noise on a reading
 
 
 @dataclass

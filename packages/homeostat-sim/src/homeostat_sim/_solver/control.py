@@ -13,17 +13,19 @@ from homeostat_sim._solver.rest import come_to_rest
 from homeostat_sim._solver.stride import RESTED, begin_stride, follow_stride, plan_stride
 from homeostat_sim._solver.substep import SHORT, sub_step
 from homeostat_sim._solver.switching import restart
-from homeostat_sim._solver.system import ENDLESS_JUMP, NOT_FINITE, SINGULAR, TOO_FAST, System, copy
+from homeostat_sim._solver.system import CHATTER, ENDLESS_JUMP, NOT_FINITE, SINGULAR, TOO_FAST, System, copy
 
 _STALLED = 5000  # short sub-steps in a row
 _RESTLESS, _UNWATCHED = 4.0, 16.0  # steps with a change in a row, and those for which the inputs are then left alone
-_MANY_FIRINGS = 1000  # of jumps in a step that could not be crossed, for them to be the cause
+_MANY_FIRINGS = (
+    1000  # of jumps, or reversals of a `floor`, in a step that could not be crossed, for them to be the cause
+)
 _WORK_BETWEEN_INTERRUPTS = 3e8  # instructions, or about a tenth of a second
 
 
 def advance(s: System) -> None:
     """Move `x` on by `span` seconds. If that cannot be done, `failure` says why, and `done` how far it got."""
-    s.done, s.failure, s.interrupt, s.firings = 0.0, 0.0, 0.0, 0.0
+    s.done, s.failure, s.interrupt, s.firings, s.reversals = 0.0, 0.0, 0.0, 0.0, 0.0
     s.relative, s.horizon = s.tolerance, s.span
     if s.rates_only:
         restart(s)
@@ -89,4 +91,4 @@ def cross_step(s: System) -> None:
 
 
 def give_up(s: System, failure: float) -> None:
-    s.failure = ENDLESS_JUMP if s.firings > _MANY_FIRINGS else failure
+    s.failure = ENDLESS_JUMP if s.firings > _MANY_FIRINGS else CHATTER if s.reversals > _MANY_FIRINGS else failure

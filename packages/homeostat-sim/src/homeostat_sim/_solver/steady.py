@@ -14,6 +14,9 @@ _JUMP = 100  # a slope that only a jump can give, in a value that is updated onc
 _AT_REST, _NEARLY_AT_REST = 1e-14, 1e-10  # a movement, as a share of the terms that cancel in it
 _LONGEST = 1e13  # in steps
 _ITERATIONS, _RETRIES = 150, 25
+_OTHER_STARTS = (0.5, 0.25, -0.25, -0.5)  # as shares of the way to the first steady state found
+_CLOSE, _CLEARLY_NEARER = 0.01, 0.8
+_MOST_FOR_SEVERAL = 100  # values, since each further search costs as much as the first
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,25 @@ def heading_for(motion: Motion, x: Floats, size: Floats, waited: float) -> Float
             return None
         x, moves, span = trial, after, span * (10 if surprise < 0.005 else 2)
     return None
+
+
+def nearest_of_several(motion: Motion, x: Floats, size: Floats) -> Floats | None:
+    """Newton's first step may leap over a steady state, or away from it. So one that is found far off is compared
+    with those that are reached from other points on the line to it, at both sides of `x`."""
+
+    def distance(point: Floats) -> float:
+        return float(np.linalg.norm(((point - x) / size)[motion.continuous]))
+
+    best = nearest_to(motion, x, size)
+    if best is None or len(x) > _MOST_FOR_SEVERAL or distance(best) < _CLOSE:
+        return best
+    for start in x + np.outer(_OTHER_STARTS, best - x):
+        # Clipping a start would change a total that the plant conserves.
+        if ((motion.low <= start) & (start <= motion.high)).all():
+            other = nearest_to(motion, start, size)
+            if other is not None and distance(other) < _CLEARLY_NEARER * distance(best):
+                best = other
+    return best
 
 
 def nearest_to(motion: Motion, x: Floats, size: Floats) -> Floats | None:

@@ -134,7 +134,9 @@ def update_levels(s: System) -> bool:
     """Returns whether any `floor` has a new value."""
     changed = False
     for k in range(s.floors):
-        changed = changed or (s.level[k] != s.true_level[k] and s.true_level[k] == s.true_level[k])
+        if s.level[k] != s.true_level[k] and s.true_level[k] == s.true_level[k]:
+            s.reversals += 1.0 if s.true_level[k] == s.former_level[k] else 0.0
+            s.former_level[k], changed = s.level[k], True
         s.level[k] = s.true_level[k]
     return changed
 

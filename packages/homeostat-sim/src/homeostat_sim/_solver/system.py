@@ -6,7 +6,7 @@ from homeostat_sim._program.routine import Array, Count, Scalar, Table, Vector, 
 
 OF_PEAK = 1e-3  # the usual size of a state that is near zero, as a share of its largest size so far
 TINY = 1e-30
-NOT_FINITE, SINGULAR, TOO_FAST, ENDLESS_JUMP = 1.0, 2.0, 3.0, 4.0  # the values of `failure`
+NOT_FINITE, SINGULAR, TOO_FAST, ENDLESS_JUMP, CHATTER = 1.0, 2.0, 3.0, 4.0, 5.0  # the values of `failure`
 STAGES = 7
 OFF, ON, SLIDING = 0.0, 1.0, 2.0  # the modes of a switch
 _PROBE = 1e-7
@@ -53,6 +53,8 @@ class System(Workspace):
     gap = Array("switches")
     level = Array("floors")  # each `floor` keeps its value through a sub-step, as a switch keeps its mode
     true_level = Array("floors")
+    former_level = Array("floors")
+    reversals = Scalar()  # times in this step that a `floor` went back to its former level
     holds = Array("jumps")  # the condition of each
     jump_to = Array("targets")
 

@@ -114,7 +114,7 @@ def test_dates_are_placed_by_the_scenarios_start_and_without_parameters_it_compa
         ({"parameters": {"y.K": 2}}, ScenarioError, "not a range"),
         ({"priors": {"y.K": (2, 0)}}, ScenarioError, r"priors\[y.K\]: .* has no width"),
         ({"loss": "huber"}, ScenarioError, "Use squares or soft_l1"),
-        ({"record": []}, TypeError, "a path or a DataFrame"),
+        ({"record": []}, ScenarioError, "list of records is empty"),
         ({"options": Options(max_steps=5)}, RunError, "past the limit"),
     ],
 )

@@ -10,7 +10,7 @@ TOP_LEVEL_KEYS = frozenset(
     {
         *("note", "seed", "duration", "dt", "lanes", "noise_keys", "init", "library", "units", "exogenous"),
         *("interventions", "regimes", "plan", "degradation", "models", "custom", "instruments", "alarms", "faults"),
-        *("family", "output", "expect"),
+        *("family", "output", "expect", "tolerance"),
     }
 )
 # A section, and keys of its entries. Either half alone is common in other formats.

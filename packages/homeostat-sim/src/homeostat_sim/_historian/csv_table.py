@@ -47,7 +47,7 @@ class CsvTable(Table):
         # A view, since a copy would cost as much memory as the file.
         body = memoryview(text if is_ended else text + b"\n")[start:]
         if separator == " " or (text.find(b'"', start) >= 0 and text.find(b' "', start) >= 0):  # the first is faster
-            body = memoryview(_without_padding(body, separator))
+            body = memoryview(_without_padding(bytes(body), separator))
         self._text = body
         lines = after_line + 1 + np.arange(count := text.count(b"\n", start) + (not is_ended))
         check_size(count, len(names))
@@ -99,7 +99,7 @@ class CsvTable(Table):
         return max(index for index, name in enumerate(self.names) if name) + 1
 
 
-def _without_padding(text: memoryview, separator: str) -> bytes:
+def _without_padding(text: bytes, separator: str) -> bytes:
     """Arrow takes each space between columns for a separator, and a quotation mark after a space for text."""
     if separator == " ":
         return re.sub(rb"(?m)^ +| +$| +(?= )", b"", text)

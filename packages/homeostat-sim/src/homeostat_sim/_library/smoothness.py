@@ -27,7 +27,7 @@ def smooth_names(
 def refuse_equality(when: Expression, smooth: set[str]) -> None:
     """Raises Invalid for a jump's condition that would be missed, or seen only if a step ended on it."""
     # Within a sum, a side has an index that means nothing on its own.
-    for node in _nodes(when.tree, skip=(ast.GeneratorExp, ast.Subscript, ast.IfExp)):
+    for node in _nodes(when.tree, skip=(ast.GeneratorExp, ast.Subscript)):
         if not isinstance(node, ast.Compare):
             continue
         sides = [node.left, *node.comparators]

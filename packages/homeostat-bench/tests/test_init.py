@@ -104,6 +104,13 @@ def test_it_carries_a_file_on_and_keeps_what_was_edited(project):
     assert len({task.fix for task in project.tasks}) == 2
 
 
+def test_a_bad_commit_is_no_error_in_a_file_that_has_tasks(project):
+    change(project, 2)
+    project.draft()
+    project.commit({"shop/a.py": "broken(", "tests/test_f.py": TEST_F.replace("2", "3")})
+    assert [one.code for one in project.draft()] == ["fails-on-fix"]
+
+
 def test_it_stops_when_commits_fail_for_one_reason(project):
     for number in range(2, 9):
         change(project, number)

@@ -143,6 +143,8 @@ def draft_tasks(
             # Each further commit would take as long.
             if not can_work and (len(failures) == _MOST_FAILURES or draft.finding.code == "timeout"):
                 break
+        else:
+            can_work |= kept > 0  # the last few commits of a file that is carried on say little
     if failures and not can_work:
         worst = failures[-1:] if failures[-1].code == "timeout" else failures
         raise BenchError(f"The tests could not be run on any commit that was tried: {cause_and_advice(worst)}")

@@ -3,6 +3,7 @@
 import pytest
 
 from homeostat_stats import Failure, Measure, Report, compare
+from homeostat_stats._tasks import grouped
 from support.browser import evaluate
 
 HOSTILE = '</pre></details><img src=x><script>document.title="run"</script> [c](d)'
@@ -107,3 +108,8 @@ def test_a_large_study_gives_a_page_of_bounded_size(tmp_path):
     assert len(page) < 7_000_000
     assert page.count('href="run.md"') == 300
     assert "The transcript cannot be read" in page
+
+
+def test_tests_that_fail_together_take_one_line():
+    failures = [Failure("test", name, "a", "before") for name in "xyz"] + [Failure("test", "w", "b", "before")]
+    assert [group.name for group in grouped(failures)] == ["w", "x and 2 more"]

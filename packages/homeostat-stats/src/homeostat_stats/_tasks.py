@@ -79,14 +79,25 @@ def task_rows(comparisons: Sequence[Comparison]) -> list[TaskRow]:
 
 
 def grouped(failures: Iterable[Failure]) -> list[FailureGroup]:
-    """Those that set the arms apart most come first, and then the most frequent."""
+    """Those that set the arms apart most come first, and then the most frequent.
+
+    Tests that failed in the same tasks and arms are one group, since a broken import fails a whole file of them.
+    """
     by_name: dict[tuple[str, str], list[Failure]] = defaultdict(list)
     for failure in failures:
         by_name[failure.kind, failure.name].append(failure)
     arms = {failure.arm for own in by_name.values() for failure in own}
+    alike: dict[tuple[str, str, tuple[tuple[str, str], ...]], list[str]] = defaultdict(list)
+    for (kind, name), own in sorted(by_name.items()):
+        alike[kind, "" if kind == "test" else name, tuple(sorted((one.task, one.arm) for one in own))].append(name)
     groups = [
-        FailureGroup(*key, Counter(one.arm for one in own), sorted({one.task for one in own}, key=words.natural_order))
-        for key, own in sorted(by_name.items())
+        FailureGroup(
+            kind,
+            words.some(names, 1),
+            Counter(arm for _, arm in runs),
+            sorted({task for task, _ in runs}, key=words.natural_order),
+        )
+        for (kind, _, runs), names in alike.items()
     ]
 
     def interest(group: FailureGroup) -> tuple[int, int]:

@@ -26,6 +26,10 @@ class T(TestCase):
     def test_seats(self):
         with self.subTest(): self.assertEqual(Plan.objects.create().seats, 1)
 """
+WITH_A_PROGRAM = """build-system = {requires = ["flit_core"], build-backend = "flit_core.buildapi"}
+project = {name = "shop", version = "1", description = "", scripts = {shop-count = "shop:main"}}
+"""
+PROGRAM_TEST = "import subprocess\ndef test_two(): assert int(subprocess.check_output('shop-count')) == 2\n"
 GO_TEST = 'package m\nimport "testing"\nfunc TestN(t *testing.T) { if N() != 2 { t.Fatal("not two") } }\n'
 
 
@@ -54,6 +58,13 @@ def case(name, program, base, fix, must_pass):
             },
             {"app/models.py": MODEL.format(1), "app/tests.py": MODEL_TEST},
             "app.tests.T::test_seats",
+        ),
+        case(
+            "tests-that-call-the-projects-program",
+            "uv",
+            {"pyproject.toml": WITH_A_PROGRAM, "shop.py": "def main(): print(1)\n"},
+            {"shop.py": "def main(): print(2)\n", "tests/test_cli.py": PROGRAM_TEST},
+            "tests.test_cli::test_two",
         ),
         case(
             "uv-application",
@@ -167,6 +178,7 @@ NOX = "def tests(session):\n    session.install('-e', '.', 'trio')\n    session.
         ({"pyproject.toml": "[project]\n[dependency-groups]\ntest = []", "uv.lock": ""}, "uv sync", "pytest"),
         ({"pyproject.toml": "[tool.poetry]\npackage-mode = false", "poetry.lock": ""}, "poetry install", "pytest"),
         ({"package.json": package("jest"), "yarn.lock": "#"}, "yarn@1 install", "yarn@1 run test --ci"),
+        ({"package.json": package("jest"), "pnpm-lock.yaml": "#"}, '--store-dir "$HOME/', "run test --ci"),
         ({"package.json": package("xo && c8 ava && tsd")}, "npm install", " && c8 ava --tap > ./.report-1.tap)"),
         ({"package.json": package("node --test test/")}, "npm install", ".report-1.xml test/"),
         ({"package.json": package("kit test", devDependencies={"vitest": "3"})}, "npm install", "&& vitest --run"),

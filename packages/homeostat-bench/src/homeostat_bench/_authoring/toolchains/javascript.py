@@ -21,6 +21,8 @@ from homeostat_bench._authoring.toolchains.commands import Commands, CommitFiles
 from homeostat_bench._system.programs import find_program
 
 _NPM_INSTALL = "npm install --no-audit --no-fund --prefer-offline --loglevel=error"
+# In the sandbox the home is another mount, so pnpm would fill a new store inside each checkout.
+_PNPM_INSTALL = 'install --no-frozen-lockfile --prefer-offline --store-dir "$HOME/.local/share/pnpm/store"'
 _NPX = "npx --yes --prefer-offline"
 _REPORTER = "node_modules/.homeostat/report.cjs"
 # What each runner needs in order to write a report, and to go on after a failure.
@@ -144,7 +146,7 @@ def _managers(base: CommitFiles, root: _Package) -> list[_Manager]:
         versions = _PNPM_FOR_LOCK.get(lock[1] if lock else "", ["10", "9"])
         for version in dict.fromkeys([str(max(7, int(declared[1]))), versions[0]] if declared else versions):
             pnpm = f"{_NPX} pnpm@{version} --config.manage-package-manager-versions=false"
-            managers.append(_Manager(f"pnpm {version}", pnpm, f"{pnpm} install --no-frozen-lockfile --prefer-offline"))
+            managers.append(_Manager(f"pnpm {version}", pnpm, f"{pnpm} {_PNPM_INSTALL}"))
     elif "__metadata:" in yarn_lock:
         yarn = f"env YARN_NODE_LINKER=node-modules {_NPX} corepack yarn"
         managers.append(_Manager("Yarn", yarn, f"{yarn} install --no-immutable"))

@@ -65,12 +65,17 @@ def commands(base: CommitFiles, setup: str | None) -> list[Commands]:
     env = dict(session.env)
     if any(path.startswith("src/") for path in base.paths) and not _is_package(base):
         env.setdefault("PYTHONPATH", "src")
-    start = "".join(f"{name}={shlex.quote(value)} " for name, value in env.items())
     return [
-        _commands(f"{runner.name}{how}", install, start + python, runner)
+        _commands(f"{runner.name}{how}", install, _start(python, env), runner)
         for runner in _runners(base, session)
         for how, install, python in _environments(base, session, runner, setup)
     ]
+
+
+def _start(python: str, env: dict[str, str]) -> str:
+    """As in an activated environment, since tests may call `python` or the project's own programs by name."""
+    path = ['PATH="$PWD/.venv/bin:$PATH"'] if python.startswith(".venv/") else []
+    return " ".join([*path, *(f"{name}={shlex.quote(value)}" for name, value in env.items()), python])
 
 
 def _commands(name: str, setup: str | None, python: str, runner: _Runner) -> Commands:

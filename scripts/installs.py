@@ -35,7 +35,7 @@ for module in pkgutil.walk_packages(package.__path__, "homeostat_{0}."):
         importlib.import_module(module.name)
     except ModuleNotFoundError as error:
         extras = dict(
-            sim=("pandas", "pyarrow", "matplotlib", "distributed", "gymnasium"),
+            sim=("pandas", "pyarrow", "matplotlib", "distributed", "gymnasium", "casadi"),
             eval=("homeostat_bench", "homeostat_stats", "inspect_ai", "matplotlib"),
         )
         if error.name not in extras.get("{0}", ()):

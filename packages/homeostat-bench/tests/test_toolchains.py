@@ -177,6 +177,11 @@ NOX = "def tests(session):\n    session.install('-e', '.', 'trio')\n    session.
         ({"noxfile.py": NOX}, ".venv trio pytest", "-m 'not slow'"),
         ({"pyproject.toml": "[project]\n[dependency-groups]\ntest = []", "uv.lock": ""}, "uv sync", "pytest"),
         ({"pyproject.toml": "[tool.poetry]\npackage-mode = false", "poetry.lock": ""}, "poetry install", "pytest"),
+        (
+            {"pyproject.toml": "[tool.poetry.group.test]\n[tool.poetry.group.docs]", "poetry.lock": ""},
+            "--no-interaction --with test --without docs",
+            "pytest",
+        ),
         ({"package.json": package("jest"), "yarn.lock": "#"}, "yarn@1 install", "yarn@1 run test --ci"),
         ({"package.json": package("jest"), "pnpm-lock.yaml": "#"}, '--store-dir "$HOME/', "run test --ci"),
         ({"package.json": package("xo && c8 ava && tsd")}, "npm install", " && c8 ava --tap > ./.report-1.tap)"),

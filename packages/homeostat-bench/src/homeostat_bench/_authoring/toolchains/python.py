@@ -164,8 +164,10 @@ def _locked(project: dict[str, Any], extras: list[str], groups: list[str]) -> It
     if value_at(project, "tool", "uv", "workspace"):
         flags.append("--all-packages")
     yield "uv.lock", "uv sync", shlex.join(["uv", "sync", "-q", *flags])
-    known = {*(value_at(project, "tool", "poetry", "group") or ()), *groups}
-    only = [f"--only=main,{name}" for name in (*_FOR_TESTS, *_FOR_DEVELOPERS) if name in known][:1]
+    known = {*(value_at(project, "tool", "poetry", "group") or ()), *project.get("dependency-groups", ())}
+    # Not `--only=main,test`, which Poetry refuses where a project has no dependencies and so no main group.
+    wanted = [name for name in (*_FOR_TESTS, *_FOR_DEVELOPERS) if name in known][:1]
+    only = [*_each("--with", wanted), *_each("--without", sorted(known - {*wanted, "main"}))] if wanted else []
     poetry = shlex.join(
         ["uv", "tool", "run", "poetry", "install", "--no-interaction", *only, *_each("--extras", extras)]
     )

@@ -2,11 +2,14 @@
 
 import json
 import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from homeostat_bench._authoring.toolchains import commands_for
 from homeostat_bench._authoring.toolchains.commands import CommitFiles
+from homeostat_bench._authoring.trial import Ground
 from homeostat_bench._tasks.junit import read_report
 from support.project import ONE, TEST_F, TWO, Project
 
@@ -232,3 +235,16 @@ def test_rust_tests_behind_a_feature_are_reached(tmp_path):
     project.commit({"src/lib.rs": "pub const N: u8 = 2;\n", "tests/n.rs": test})
     project.draft(cmd=None)
     assert project.tasks[0].grade.tests.must_pass == ("tests/n.rs::two",)
+
+
+def test_progress_is_told_one_step_at_a_time(tmp_path):
+    heard = []
+
+    def listen(step):
+        heard.append(step)
+        time.sleep(0.02)
+        heard.append(step)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(Ground(tmp_path, None, (), None, listen, 1).say, "ab"))
+    assert "".join(heard) in ("aabb", "bbaa")

@@ -6,6 +6,7 @@ not flaky. Before all that, the commit's own test files run on the base, since m
 
 import math
 import shutil
+import threading
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -55,6 +56,12 @@ class Ground:
     timeout_s: float | None
     on_progress: Callable[[str], None]
     jobs: int
+    _speaking: threading.Lock = field(default_factory=threading.Lock)
+
+    def say(self, step: str) -> None:
+        """One thread at a time, or the lines of two sides run into each other."""
+        with self._speaking:
+            self.on_progress(step)
 
     @property
     def can_run_both_sides_at_once(self) -> bool:
@@ -149,7 +156,7 @@ def _prove(ground: Ground, task: CodingTask, file: TaskFile, commit: Commit, dra
         tester = _with_tests(tester, must_pass=("?",) if tests.junit else ())
 
         def say(doing: str, command: str) -> None:
-            ground.on_progress(f"{commit.hash[:7]}: {doing}: {' '.join(command.split())}")
+            ground.say(f"{commit.hash[:7]}: {doing}: {' '.join(command.split())}")
 
         def prepared(where: str, patch: bytes) -> _Side:
             if task.setup:

@@ -1,4 +1,4 @@
-"""Writes docs/library.md from the simulator's definitions."""
+"""Writes docs/reference/library.md from the simulator's definitions."""
 
 from pathlib import Path
 
@@ -32,4 +32,4 @@ def page() -> str:
 
 
 if __name__ == "__main__":
-    (Path(__file__).parent.parent / "docs" / "library.md").write_text(page(), encoding="utf-8")
+    (Path(__file__).parent.parent / "docs/reference/library.md").write_text(page(), encoding="utf-8")

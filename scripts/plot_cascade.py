@@ -1,4 +1,4 @@
-"""Draw docs/images/cascade.png from the first scenario in docs/control.md."""
+"""Draw docs/images/cascade.png from the first scenario in docs/sim/control.md."""
 
 import re
 from pathlib import Path
@@ -9,7 +9,7 @@ from homeostat_sim import simulate
 from homeostat_sim.reading import Document
 
 docs = Path(__file__).resolve().parents[1] / "docs"
-run = simulate(Document.parse(re.findall(r"```yaml\n(.*?)```", (docs / "control.md").read_text(), re.S)[0]))
+run = simulate(Document.parse(re.findall(r"```yaml\n(.*?)```", (docs / "sim/control.md").read_text(), re.S)[0]))
 hours = run.seconds / 3600
 
 figure = Figure(figsize=(8, 4.2), layout="constrained")

@@ -30,7 +30,7 @@ EDITED = max(SOURCES, key=lambda path: len(SOURCES[path]))
 
 def make_rules(folder: Path, count: int) -> None:
     rng, paths = random.Random(0), [path for path, text in SOURCES.items() if len(text) > 2_000]
-    words = re.findall(r"[A-Za-z]{3,}", "".join(page.read_text() for page in sorted(ROOT.glob("docs/*.md"))))
+    words = re.findall(r"[A-Za-z]{3,}", "".join(page.read_text() for page in sorted(ROOT.glob("docs/**/*.md"))))
 
     def prose(length: int) -> str:
         start = rng.randrange(len(words) - length)

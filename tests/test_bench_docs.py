@@ -29,9 +29,9 @@ def follow(tmp_path):
 
 
 def test_the_walk_through_ends_in_a_report(follow):
-    first, *rest = blocks("docs/bench.md", "sh")
+    first, *rest = blocks("docs/bench/walkthrough.md", "sh")
     assert "50% in `busy` against 0% in `idle`" in follow("sh", "-ec", first)
-    (tasks,) = blocks("docs/bench.md", "yaml")
+    (tasks,) = blocks("docs/bench/walkthrough.md", "yaml")
     # The scripted model never fixes anything, so corrections would only take time.
     (follow.home / "demo/tasks.yaml").write_text(tasks.replace("    grade:", "    max_feedback: 0\n    grade:"))
     # `init` is given its command, since working one out would install packages.
@@ -42,7 +42,7 @@ def test_the_walk_through_ends_in_a_report(follow):
 
 
 def test_the_python_examples_run(follow):
-    examples = [*blocks("packages/homeostat-bench/README.md", "python"), *blocks("docs/bench-reference.md", "python")]
+    examples = [*blocks("packages/homeostat-bench/README.md", "python"), *blocks("docs/bench/reference.md", "python")]
     output = follow(sys.executable, "-c", "".join(examples))
     assert "\n47.6\n0.018 0 None\n" in output
     assert output.endswith("They are cents. 0.003\n")

@@ -13,7 +13,7 @@ from homeostat_sim import feasibility, simulate
 from homeostat_sim.reading import Document
 from support.pages import ROOT, blocks
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *sorted(ROOT.glob("packages/*/README.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")), *sorted(ROOT.glob("packages/*/README.md"))]
 
 
 def shell(script, folder):
@@ -40,8 +40,8 @@ def test_links_and_scripts_exist(page):
 
 
 def test_the_readme_links_every_page():
-    assert set(re.findall(r"\(docs/([\w-]+\.md)", prose(PAGES[0]))) == {
-        page.name for page in (ROOT / "docs").glob("*.md")
+    assert set(re.findall(r"\(docs/([\w/-]+\.md)", prose(PAGES[0]))) == {
+        str(page.relative_to(ROOT / "docs")) for page in (ROOT / "docs").rglob("*.md")
     }
 
 
@@ -56,7 +56,7 @@ def test_the_readme_commands(tmp_path):
 
 
 def test_the_readme_shows_real_output(tmp_path):
-    (trial, *_) = blocks("docs/bench.md", "sh")
+    (trial, *_) = blocks("docs/bench/walkthrough.md", "sh")
     shell(trial, tmp_path)
     for block in blocks("README.md", "console"):
         lines = block.splitlines()
@@ -65,7 +65,7 @@ def test_the_readme_shows_real_output(tmp_path):
 
 
 def test_the_walk_through_of_rules(tmp_path):
-    page = "docs/rules.md"
+    page = "docs/rules/rules.md"
     shell("git init -q && mkdir -p .homeostat/rules", tmp_path)
     (tmp_path / ".homeostat/rules/log-events.md").write_text(blocks(page, "markdown")[0])
     lines = "".join(blocks(page, "console")).splitlines()
@@ -76,17 +76,17 @@ def test_the_walk_through_of_rules(tmp_path):
 
 
 def test_the_walk_through_of_the_simulator(tmp_path):
-    (scenario,) = blocks("docs/simulate.md", "yaml")
+    (scenario,) = blocks("docs/sim/walkthrough.md", "yaml")
     (tmp_path / "plant.yaml").write_text(scenario)
-    (tmp_path / "use.py").write_text(blocks("docs/simulate.md", "python")[0])
-    printed = shell("".join(blocks("docs/simulate.md", "sh")) + "python use.py", tmp_path)
+    (tmp_path / "use.py").write_text(blocks("docs/sim/walkthrough.md", "python")[0])
+    printed = shell("".join(blocks("docs/sim/walkthrough.md", "sh")) + "python use.py", tmp_path)
     assert "at TIC-1.pid.Kc=8\n" in printed
     assert "\n62\n" in printed
     assert "[saturated]" not in printed
     assert "[saturated]" in shell("sed 's/value: 65/value: 85/' plant.yaml | homeostat diagnose -", tmp_path)
 
 
-@pytest.mark.parametrize("page", ["docs/scenarios.md", "docs/control.md", "docs/equations.md"])
+@pytest.mark.parametrize("page", ["docs/sim/scenarios.md", "docs/sim/control.md", "docs/sim/equations.md"])
 def test_scenarios_run_without_a_warning(page):
     runs = [simulate(Document.parse(text)) for text in blocks(page, "yaml")]
     assert runs
@@ -97,12 +97,12 @@ def test_scenarios_run_without_a_warning(page):
 @pytest.mark.parametrize(
     "page",
     [
-        "docs/python.md",
-        "docs/studies.md",
-        "docs/estimation.md",
-        "docs/generated-tasks.md",
+        "docs/sim/python.md",
+        "docs/sim/studies.md",
+        "docs/sim/estimation.md",
+        "docs/eval/generated-tasks.md",
         "docs/architecture.md",
-        "docs/statistics.md",
+        "docs/bench/statistics.md",
         *(f"packages/homeostat-{name}/README.md" for name in ("sim", "stats", "rules")),
     ],
 )
@@ -114,6 +114,6 @@ def test_python_examples_run(page, tmp_path):
 
 
 def test_the_historian_example(tmp_path):
-    (tmp_path / "export.csv").write_text(blocks("docs/historian.md", "csv")[0])
-    (scenario,) = blocks("docs/historian.md", "text")
+    (tmp_path / "export.csv").write_text(blocks("docs/sim/historian.md", "csv")[0])
+    (scenario,) = blocks("docs/sim/historian.md", "text")
     assert simulate(Document.parse(scenario, tmp_path))["TIC-1.flow"] == pytest.approx([51.2, 51.6, 52])

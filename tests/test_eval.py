@@ -63,7 +63,7 @@ def drafts(tmp_path):
 
 
 def test_run_tells_first_drafts_from_finals(drafts):
-    assert homeostat("eval", "run", drafts, "--only", THREE).stdout in blocks("docs/eval.md", "text")
+    assert homeostat("eval", "run", drafts, "--only", THREE).stdout in blocks("docs/eval/fixed-tasks.md", "text")
     summary = as_json("eval", "run", drafts, "--only", THREE)["summary"]
     counts = {"tasks": 2, "success": 1, "valid": 1, "as_written": 0, "passed": 7, "total": 15, "repaired": 1}
     assert summary["first"] == counts | {"score": 0.5, "unscored": 0}
@@ -110,7 +110,7 @@ def test_nothing_is_revealed_during_an_attempt(monkeypatch, arguments):
 @pytest.fixture
 def documented_task(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for text in blocks("docs/eval.md", "yaml"):
+    for text in blocks("docs/eval/fixed-tasks.md", "yaml"):
         path = Path(text.splitlines()[0].removeprefix("# "))
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
@@ -118,8 +118,8 @@ def documented_task(tmp_path, monkeypatch):
 
 
 def test_the_manuals_own_task_runs_as_shown(documented_task):
-    check, run = (shlex.split(line)[1:] for line in blocks("docs/eval.md", "sh")[-1].splitlines())
-    assert homeostat(*check).stdout in blocks("docs/eval.md", "text")
+    check, run = (shlex.split(line)[1:] for line in blocks("docs/eval/fixed-tasks.md", "sh")[-1].splitlines())
+    assert homeostat(*check).stdout in blocks("docs/eval/fixed-tasks.md", "text")
     assert "1 of 1 tasks succeed" in homeostat(*run).stdout
 
 
@@ -131,18 +131,18 @@ def test_check_names_the_near_miss_that_slips_through(documented_task):
 
 
 def test_the_manual_lists_every_task():
-    page = (ROOT / "docs" / "eval.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/eval/fixed-tasks.md").read_text(encoding="utf-8")
     assert [task.id for task in load_tasks("all") if f"| `{task.id}` | {task.level} | {task.title} |" not in page] == []
 
 
 def test_the_examples_of_checks_hold():
-    for text in blocks("docs/checks.md", "yaml"):
+    for text in blocks("docs/eval/checks.md", "yaml"):
         homeostat("diagnose", "-", stdin=text)
 
 
 def test_the_python_examples_run(monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
-    for page in ("docs/eval.md", "packages/homeostat-eval/README.md"):
+    for page in ("docs/eval/fixed-tasks.md", "packages/homeostat-eval/README.md"):
         (code,) = blocks(page, "python")
         exec(code, {})
         assert "True" in capsys.readouterr().out

@@ -221,7 +221,7 @@ def test_it_overwrites_nobody_s_solution_and_shares_no_folder():
 
 
 def test_the_manual_s_commands_are_accepted():
-    page = (Path(__file__).parents[1] / "docs/attempt.md").read_text().replace("\\\n", "")
+    page = (Path(__file__).parents[1] / "docs/eval/attempt.md").read_text().replace("\\\n", "")
     *attempts, comparison = sorted(re.findall(r"^homeostat (eval .*)", page, re.M))
     assert [homeostat(*shlex.split(line), "--dry-run").exit_code for line in attempts] == [0] * 4
     for name in ("before", "after"):

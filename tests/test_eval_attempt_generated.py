@@ -71,7 +71,7 @@ def test_claude_code_has_the_tools_and_cannot_read_the_truth(made, machine, tmp_
 
 def test_the_walk_through(machine):
     machine.api.load(lambda body: {"text": "I give up."})
-    script = "".join(blocks("docs/measure.md", "sh")).replace("--count 6", "--count 1")
+    script = "".join(blocks("docs/eval/measure.md", "sh")).replace("--count 6", "--count 1")
     environment = machine.env | {"PATH": f"{machine.env['PATH']}:{Path(sys.executable).parent}"}
     done = subprocess.run(["sh", "-ec", script], cwd=machine.home, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

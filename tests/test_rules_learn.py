@@ -182,7 +182,7 @@ def test_claude_code_reads_what_gh_fetched_with_no_tools(tmp_path):
 
 @pytest.mark.slow
 def test_the_manuals_free_loop(tmp_path):
-    (script,) = (block for block in blocks("docs/rules.md", "sh") if "--example" in block)
+    (script,) = (block for block in blocks("docs/rules/rules.md", "sh") if "--example" in block)
     (tmp_path / "new").mkdir()
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run(["sh", "-ec", script], cwd=tmp_path / "new", env=env, capture_output=True, text=True)

@@ -8,7 +8,7 @@ import pytest
 
 from support.pages import blocks
 
-PAGE = "docs/worked-studies.md"
+PAGE = "docs/sim/worked-studies.md"
 
 
 @pytest.fixture

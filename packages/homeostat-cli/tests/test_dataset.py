@@ -15,7 +15,7 @@ from homeostat_sim._dataset import cluster, store
 from support.pages import ROOT
 from support.plants import example
 
-PAGE = ROOT / "docs" / "datasets.md"
+PAGE = ROOT / "docs/sim/datasets.md"
 SCENARIO = """\
 duration: 10s
 family: {plants: 3, histories: 2}

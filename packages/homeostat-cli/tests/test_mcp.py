@@ -33,7 +33,7 @@ def call(tool, **arguments):
 
 
 def test_the_command_serves_its_tools_on_standard_streams(tmp_path):
-    page = (ROOT / "docs/plugin.md").read_text()
+    page = (ROOT / "docs/sim/plugin.md").read_text()
     entry = json.loads(page.split("```json")[1].split("```")[0])["mcpServers"]["homeostat"]
 
     async def ask():

@@ -123,12 +123,12 @@ def test_the_schema_rejects_mistakes(meant, typed):
 
 def test_the_library_page_is_current():
     page = runpy.run_path(str(ROOT / "scripts" / "library_docs.py"))["page"]()
-    assert (ROOT / "docs" / "library.md").read_text(encoding="utf-8") == page, "run scripts/library_docs.py"
+    assert (ROOT / "docs/reference/library.md").read_text(encoding="utf-8") == page, "run scripts/library_docs.py"
 
 
 def test_the_commands_page_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (script,) = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "commands.md").read_text(encoding="utf-8"), re.DOTALL)
+    (script,) = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/sim/commands.md").read_text(encoding="utf-8"), re.DOTALL)
     for line in script.splitlines():
         command, _, file = line.partition(" > ")
         printed = homeostat(*command.split()[1:]).stdout

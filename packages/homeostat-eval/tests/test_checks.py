@@ -290,7 +290,7 @@ def test_any_entry_gives_a_verdict_or_a_located_error(kind, data):
 
 @pytest.mark.parametrize("kind", CHECKS)
 def test_the_manual_has_every_kind_and_key(kind):
-    page = (Path(__file__).parents[3] / "docs" / "checks.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/eval/checks.md").read_text(encoding="utf-8")
     section = page.split(f"### `{kind}`\n")[1].split("\n#")[0]
     for name, info in CHECKS[kind].model_fields.items():
         assert info.description

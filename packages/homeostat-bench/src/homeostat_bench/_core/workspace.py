@@ -81,6 +81,18 @@ class Grant:
         return Grant(*(tuple(dict.fromkeys(getattr(self, name) + getattr(other, name))) for name in names))
 
 
+@dataclass(frozen=True)
+class Image:
+    """A container image: one that the engine has by this name, or one to build."""
+
+    name: str | None = None
+    dockerfile: Path | None = None
+    """Its folder is the context of the build."""
+
+    def __str__(self) -> str:
+        return self.name or f"of {self.dockerfile}"
+
+
 class Workspace(Protocol):
     """A folder, and the way to run commands in it. Its commands share one home and one temporary folder."""
 

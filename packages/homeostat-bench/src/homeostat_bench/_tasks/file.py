@@ -15,6 +15,7 @@ from homeostat_bench._core.measures import CHECK_PREFIX, measure_named
 from homeostat_bench._core.rows import MeasureName
 from homeostat_bench._system.git import top_folder
 from homeostat_bench._tasks.arms import ArmEntry, ArmSpec, arm_problems, arm_specs, before_and_after
+from homeostat_bench._tasks.environment import ImageKey, Memory, Service, Services
 from homeostat_bench._tasks.models import CodingTask, Grading, HiddenTests, Question, Rubric, Task
 from homeostat_bench._tasks.rules import TeamRules, as_rules
 from homeostat_bench._tasks.values import (
@@ -49,6 +50,16 @@ class _Contents(Section):
     network: Hosts = ()
     show: Shown = ()
     setup: Command | None = None
+    image: ImageKey = Field(
+        None, description="`NAME` or `{dockerfile: PATH}`. Agents, `setup`, services and tests then run in containers."
+    )
+    services: Services = Field(
+        default_factory=dict, description="Servers, by name, that run beside the agent and the tests of coding tasks."
+    )
+    memory: Memory = Field(
+        None,
+        description="The most that one command may use in a sandbox, such as `8 GB`. Without it, half the machine's.",
+    )
     checks: dict[Id, Command] = Field(default_factory=dict)
     rules: Annotated[Any, BeforeValidator(as_rules)] = None
     arms: dict[Id, Annotated[ArmEntry, BeforeValidator(lambda value: value or {})]] = Field(default_factory=dict)
@@ -94,6 +105,8 @@ class TaskFile:
     rules: TeamRules | None
     lists: tuple[Path, ...]
     """The files that lists of tests were read from."""
+    memory: int | None = None
+    """In bytes."""
 
     def switching(self, plugin: str | None) -> "TaskFile":
         """With another plugin to switch between `before` and `after`."""
@@ -132,7 +145,10 @@ def load_tasks(
         contents = _Contents.model_validate(data, context=places)
     except ValidationError as error:
         raise TaskFileError(file, [*problems, *(explain(document, one) for one in error.errors())]) from None
-    coding = [task.with_shared(contents.setup, contents.checks) for task in contents.coding]
+    coding = [
+        task.with_shared(contents.setup, contents.checks, contents.services, contents.image) for task in contents.coding
+    ]
+    questions = [task.model_copy(update={"image": task.image or contents.image}) for task in contents.questions]
     if problems or folder is None:
         raise TaskFileError(file, problems)
     return TaskFile(
@@ -142,7 +158,7 @@ def load_tasks(
         judge_model=contents.judge_model,
         permission_mode=contents.permission_mode,
         primary=contents.primary and contents.primary.lower(),
-        tasks=(*contents.questions, *coding),
+        tasks=(*questions, *coding),
         warnings=tuple(warning.describe(file) for warning in document.warnings),
         arms=arm_specs(contents.arms, contents.model)
         or before_and_after(contents.model or "", OUR_PLUGIN, has_rules=bool(contents.rules)),
@@ -152,6 +168,7 @@ def load_tasks(
         show=contents.show,
         rules=contents.rules,
         lists=tuple(places.lists),
+        memory=contents.memory,
     )
 
 
@@ -178,7 +195,9 @@ def read_margin(file: Path, primary: str | None) -> float | None:
 
 def has_own_keys(where: Where) -> bool:
     """Whether the user names the keys of this mapping."""
-    return where == ("arms",) or (where[-1:] in (("files",), ("env",), ("checks",)) and where[:-1] != ("arms",))
+    return where == ("arms",) or (
+        where[-1:] in (("files",), ("env",), ("checks",), ("services",)) and where[:-1] != ("arms",)
+    )
 
 
 def _margin(document: Document, primary: str) -> float | None:
@@ -268,7 +287,8 @@ def explain(document: Document, error: ErrorDetails) -> Problem:
     if error["type"] == "extra_forbidden":
         key = str(where[-1])[:80]
         section = next((part for part in reversed(where[:-1]) if isinstance(part, str)), None)
-        fix = did_you_mean(key, list((ArmEntry if where[0] == "arms" and section else _SECTIONS[section]).model_fields))
+        named = ArmEntry if where[0] == "arms" and section else Service if where[-3:-2] == ("services",) else None
+        fix = did_you_mean(key, list((named or _SECTIONS[section]).model_fields))
         if error["input"] == "" and not fix.startswith("Did"):
             fix = "Inside `{ }` a comma ends the value. Put text that holds one in quotes."
         return document.problem("unknown-key", where, f"`{key}` is not a key here.", fix)

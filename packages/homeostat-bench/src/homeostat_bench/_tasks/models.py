@@ -9,6 +9,8 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
 from homeostat_bench._core.arm import Fixture, digest
+from homeostat_bench._core.workspace import Image
+from homeostat_bench._tasks.environment import ImageKey, Services
 from homeostat_bench._tasks.values import (
     ONE_OR_SEVERAL,
     Command,
@@ -65,6 +67,7 @@ class _Task(Section):
     source: Any = None
     draft: bool = False
     tags: Annotated[tuple[Id, ...], ONE_OR_SEVERAL] = ()
+    image: ImageKey = Field(None, description="The container image for this task, in place of the file's.")
 
 
 class Question(_Task):
@@ -114,15 +117,19 @@ class CodingTask(_Task):
     base: Annotated[Commit, AfterValidator(as_base)]
     fix: Commit | None = None
     setup: Command | None = None
+    services: Services = Field(default_factory=dict, description="Services besides the file's, or in their place.")
     grade: Grading
     max_feedback: Annotated[int, BeforeValidator(as_count)] = 3
 
-    def with_shared(self, setup: str | None, checks: Mapping[str, str]) -> "CodingTask":
-        """With what the top of the file gives every task. That set-up runs first, and the task's own checks win."""
+    def with_shared(
+        self, setup: str | None, checks: Mapping[str, str], services: Services, image: Image | None
+    ) -> "CodingTask":
+        """With what the top of the file gives every task. That set-up runs first; otherwise the task's own win."""
         steps = [step for step in dict.fromkeys((setup, self.setup)) if step]
         both = " && ".join(f"(\n{step}\n)" for step in steps) if len(steps) > 1 else next(iter(steps), None)
         grade = self.grade.model_copy(update={"checks": {**checks, **self.grade.checks}})
-        return self.model_copy(update={"setup": both, "grade": grade})
+        shared = {"services": {**services, **self.services}, "image": self.image or image}
+        return self.model_copy(update={"setup": both, "grade": grade, **shared})
 
 
 Task = Question | CodingTask

@@ -5,7 +5,7 @@ import os
 import platform
 import re
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -46,10 +46,10 @@ class Proof:
         return not run.passed and (fewer or run.code in CANNOT_RUN)
 
 
-def prove(task: CodingTask, file: TaskFile, sandbox: Sandbox) -> Proof:
+def prove(task: CodingTask, file: TaskFile, sandbox: Sandbox, tester_for: Callable[..., Tester] | None = None) -> Proof:
     """Raises `BenchError` for a task that could not tell a right change from a wrong one."""
     with history(file.repo, task.base) as past:
-        tester = proving_tester(past, task, file, sandbox)
+        tester = (tester_for or proving_tester)(past, task, file, sandbox)
         on_base, on_fix, findings = first_round(tester, patch_to(past, task.fix) if task.fix else None)
     warning = None
     if task.draft:  # nobody has read its prompt yet
@@ -106,8 +106,9 @@ def _about_the_checks(tester: Tester, changed: Changed, *, on_fix: bool, has_fix
 class Proofs:
     """The proofs that a results folder remembers. Each holds for one version of a task in one environment."""
 
-    def __init__(self, store: Path, file: TaskFile) -> None:
-        self._store, self._file = store, file
+    def __init__(self, store: Path, file: TaskFile, tester_for: Callable[..., Tester] | None = None) -> None:
+        """`tester_for` stands in for `proving_tester`."""
+        self._store, self._file, self._tester_for = store, file, tester_for
         self._saving = threading.Lock()
         self._known: dict[str, Proof] = {}
         with suppress(OSError, ValueError, TypeError, AttributeError):  # they are then simply made again
@@ -122,7 +123,7 @@ class Proofs:
     def renew(self, task: CodingTask, sandbox: Sandbox) -> Proof:
         key, proof = self._key(task, sandbox), None
         try:
-            proof = prove(task, self._file, sandbox)
+            proof = prove(task, self._file, sandbox, self._tester_for)
             return proof
         finally:
             with self._saving:

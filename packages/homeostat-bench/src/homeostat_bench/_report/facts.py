@@ -69,6 +69,7 @@ def facts_of(metadata: Mapping[str, Any], runs: Runs, *, named: bool) -> dict[st
         "Dates": " to ".join(dict.fromkeys(filter(None, metadata["dates"].values()))),
         "Questions": str(tasks["questions"] or ""),
         "Coding tasks": coding if tasks["coding"] else "",
+        "Harbor tasks": str(len({row.id for own in runs.values() for row in own if row.kind == "harbor"}) or ""),
         "Runs": f"{(', ' if named else ' and ').join(counts)}, up to {most} of each task",
         "Skill or plugin used": "; ".join(f"{arm}: in {n['used']} of {n['runs']} runs" for arm, n in used.items()),
         "Unfinished": "; ".join(
@@ -100,7 +101,7 @@ def set_up_in_words(rows: Sequence[Row]) -> str:
         *(f"the plugin {plugin.removesuffix('@inline')}" for plugin in distinct(rows, "plugin")),
         "files of its own" if identity.get("files") else "",
         {"file": "the rules in a file", "plugin": "the rules from the plugin", None: ""}[rows[-1].rules_given],
-        "in a sandbox" if was_confined(rows[-1]) else "",
+        "through Harbor" if rows[-1].isolation == "harbor" else "in a sandbox" if was_confined(rows[-1]) else "",
     ]
     return ", ".join(filter(None, parts))
 

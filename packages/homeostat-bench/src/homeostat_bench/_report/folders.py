@@ -1,8 +1,8 @@
 """Reads one results folder, or joins several that hold parts of one study."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from homeostat_bench._core.arm import identity_changes
@@ -18,6 +18,10 @@ class Results:
     """By arm, the baseline first."""
     transcripts: Mapping[tuple[str, str, int], Path]
     """The files that exist, by arm, task and repeat."""
+    warnings: Sequence[str] = ()
+    facts: Mapping[str, str] = field(default_factory=dict)
+    more_runs: str = ""
+    """These three are what a folder that another program wrote adds to the report."""
 
     @property
     def rows(self) -> list[Row]:
@@ -41,10 +45,10 @@ class Results:
         )
 
 
-def read_results(folders: Sequence[Path]) -> Results:
+def read_results(folders: Sequence[Path], read: Callable[[Path], Results] | None = None) -> Results:
     """Raises `BenchError`, with the reason, for folders that are not of one study."""
     by_path = {folder.resolve(): folder for folder in folders}
-    parts = {folder: _read(folder) for _, folder in sorted(by_path.items())}
+    parts = {folder: (read or read_folder)(folder) for _, folder in sorted(by_path.items())}
     (_, joined), *others = parts.items()
     for index, (folder, part) in enumerate(others, 1):
         for earlier in list(parts)[:index]:
@@ -55,7 +59,7 @@ def read_results(folders: Sequence[Path]) -> Results:
     return joined
 
 
-def _read(out: Path) -> Results:
+def read_folder(out: Path) -> Results:
     design = read_design(out)
     runs = {arm: read_rows(out, arm) for arm in design.arm_names}
     if not any(runs.values()):
@@ -120,7 +124,8 @@ def _joined(one: Results, other: Results) -> Results:
         if file := other.transcripts.get((row.condition, row.id, row.repeat)):
             transcripts[row.condition, row.id, repeat] = file
     arms = tuple(runs) if one.design.arms else None
-    return Results(one.design.model_copy(update={"arms": arms}), runs, transcripts)
+    design, warnings = one.design.model_copy(update={"arms": arms}), (*one.warnings, *other.warnings)
+    return replace(one, design=design, runs=runs, transcripts=transcripts, warnings=warnings)
 
 
 def _fingerprint(row: Row) -> str:

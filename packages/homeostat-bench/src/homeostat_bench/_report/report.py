@@ -36,11 +36,16 @@ class OwnMeasures:
     """That measure in words."""
 
 
-def report_on(folders: Sequence[Path], margin: float | None, tags: Collection[str] = ()) -> "Report":
-    """`margin` stands in for the one that the folders have recorded."""
+def report_on(
+    folders: Sequence[Path],
+    margin: float | None,
+    tags: Collection[str] = (),
+    read: Callable[[Path], Results] | None = None,
+) -> "Report":
+    """`margin` stands in for the one that the folders have recorded. `read` is for folders of another kind."""
     from homeostat_stats import Report
 
-    results = read_results(folders)
+    results = read_results(folders, read)
     if tags:
         results = results.tagged(tags)
     flattering = {row.id for row in results.rows if TAUGHT_A_RULE in row.tags}
@@ -54,7 +59,8 @@ def report_on(folders: Sequence[Path], margin: float | None, tags: Collection[st
     except ValueError as error:
         raise BenchError(f"{', '.join(map(str, folders))}: {error}") from None
     metadata = metadata_of(runs, named=named)
-    facts, warnings = facts_of(metadata, runs, named=named), list(warnings_about(runs, named=named))
+    facts = {**facts_of(metadata, runs, named=named), **results.facts}
+    warnings = [*results.warnings, *warnings_about(runs, named=named)]
     if margin not in (None, design.margin):
         warnings.append(LATE_MARGIN)
     if tags:
@@ -74,7 +80,7 @@ def report_on(folders: Sequence[Path], margin: float | None, tags: Collection[st
         warnings=tuple(warnings),
         metadata=metadata,
         others=rest,
-        more_runs=_more_runs(results, whole_folder=len(folders) == 1 and not tags),
+        more_runs=results.more_runs or _more_runs(results, whole_folder=len(folders) == 1 and not tags),
         transcripts=_transcripts(results),
         cautions=tuple(cautions),
         failures=tuple(_failures(results.rows)),

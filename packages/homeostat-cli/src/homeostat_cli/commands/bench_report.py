@@ -59,7 +59,8 @@ def report(
         Path | None, typer.Option(metavar="FILE", help="The task file; its results are in results/ beside it.")
     ] = None,
     out: Annotated[
-        list[Path] | None, typer.Option(metavar="DIR", help="The results folder. Repeat it to join parts of a study.")
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="The results folder, or a Harbor job's. Repeat it to join parts of a study."),
     ] = None,
     tag: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only the tasks with any of these tags.")] = None,
     json_file: JsonOption = None,

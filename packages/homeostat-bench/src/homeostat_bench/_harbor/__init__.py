@@ -1,0 +1,1 @@
+"""Studies on many machines, through Harbor, which is called as a separate program."""

@@ -46,9 +46,13 @@ class _Record(BaseModel):
 
 class Tokens(_Record):
     input: Count = 0
+    """Tokens in."""
     output: Count = 0
+    """Tokens out."""
     cache_read: Count = 0
+    """Tokens read from the provider's cache."""
     cache_creation: Count = 0
+    """Tokens written to it."""
 
     def __add__(self, other: "Tokens") -> "Tokens":
         return Tokens(**{name: count + getattr(other, name) for name, count in self})
@@ -58,72 +62,111 @@ class Call(_Record):
     """What one call was charged."""
 
     kind: CallKind
+    """`question`, `coding`, `correction` or `judge`."""
     cost_usd: Amount
+    """What it was charged."""
     reported_usd: Amount | None = None
-    """Set when a call timed out or crashed, and was charged its estimate instead of this."""
+    """What it reported, if it timed out or crashed and was charged its estimate instead."""
 
 
 class Row(_Record):
     """One repeat of one task in one arm. None means "not known" or "does not apply", never zero."""
 
     id: str
+    """The task."""
     kind: str
     """`question` or `coding` for a task file's tasks. Other kinds of task name their own."""
     repeat: Annotated[int, Field(ge=1, strict=True)]
+    """Which run of the task this is, from 1."""
     condition: Condition
+    """The arm."""
     at: datetime | None = None
+    """When the run was made, in UTC."""
     model: str | None = None
+    """The agent's model."""
     judge_model: str | None = None
+    """The judge's model."""
     score: Annotated[int, Field(strict=True)] | Annotated[float, Field(strict=True, allow_inf_nan=False)] | None = None
+    """For a question 0, 1 or 2, and null if it is unscored. Other kinds of task have their own scales."""
     grade: Literal["tests", "judge"] | None = None
+    """What graded a coding task: `tests` or `judge`."""
     outcome: Outcome | None = None
+    """`solved` or `unsolved` for `tests`. For `judge` it is `ok`, `repeated-mistake` or `incomplete`."""
     solved: bool | None = None
+    """Whether the tests, checks and judge all held at some try."""
     repeated_mistake: bool | None = None
+    """Whether they did not at the first try."""
     corrections: Count | None = None
+    """How many failures were sent back to the agent."""
     agent_cost_usd: Amount | None = None
+    """The agent's cost, and null where it is unknown."""
     judge_cost_usd: Amount | None = None
+    """The judge's cost."""
     cost_usd: Amount | None = None
+    """The two together."""
     duration_ms: Count | Amount | None = None
+    """The time of the agent's calls, with its start-up."""
     turns: Count | None = None
+    """The agent's turns."""
     tokens: Tokens | None = None
+    """The agent's tokens."""
     session_id: str | None = None
+    """The agent's own id for its session."""
     error: str | None = None
+    """Why it did not finish or was not scored, such as `timeout`, `no-answer`, `refusal`,
+    `error_max_budget_usd` or `judge-unusable`."""
     format: int = ROW_FORMAT
+    """The version of this format."""
     task_hash: str | None = None
+    """A digest of the task, and of how it was graded."""
     calls: tuple[Call, ...] = ()
+    """What each call was charged."""
     cli_version: str | None = None
+    """The agent's version."""
     plugin: str | None = None
+    """The plugin that was switched on."""
     plugin_version: str | None = None
+    """That plugin's version."""
     identity: dict[str, str] | None = None
     """What the arm was: its agent, version and model, and a digest of all that it gave the agent."""
     prompt_hash: str | None = None
-    """Covers what the agent saw of the task, where `task_hash` also covers how it was graded."""
+    """A digest of what the agent saw of the task."""
     tests_passed: Annotated[float, Field(ge=0, le=1)] | None = None
+    """The share of `must_pass` that passed at the first try."""
     jobs: Annotated[int, Field(ge=1)] | None = None
+    """How many runs were being made at a time."""
     tools: dict[str, Count] | None = None
+    """How often each tool was used."""
     mcp_tools: dict[str, Count] | None = None
+    """How often each MCP tool was used."""
     skills: dict[str, Count] | None = None
+    """How often each skill was used."""
     refused: dict[str, Count] | None = None
+    """How often each tool was refused."""
     treatment_used: bool | None = None
     """Whether the agent used a skill or tool that the arm adds."""
     warnings: tuple[str, ...] = ()
+    """What was noticed while the run was made."""
     regraded_at: datetime | None = None
+    """When it was last graded again."""
     isolation: Isolation | None = None
     """What confined the run. The first two releases recorded only `identity["sandbox"]`."""
     refused_hosts: dict[str, Count] | None = None
     """How often the sandbox refused the agent each host."""
     tags: tuple[str, ...] = ()
+    """The task's tags."""
     failed_tests: tuple[str, ...] = ()
     """The listed tests that did not pass at the first try."""
     checks: dict[str, bool] | None = None
     """Whether each named check held at the first try."""
     rules: dict[str, Literal["kept", "broken"]] | None = None
-    """The rules that applied to the first try."""
+    """Each rule that applied to the first try, as `kept` or `broken`."""
     values: dict[str, Annotated[float, Field(allow_inf_nan=False)]] | None = None
     """The named values of its grade that have no field of their own."""
     rules_given: Literal["file", "plugin"] | None = None
+    """How the arm had the rules: `file` or `plugin`."""
     rules_served: tuple[str, ...] | None = None
-    """The rules that the plugin showed to the agent. None in an arm without the plugin."""
+    """The rules that the plugin showed to the agent at the first try. Null in an arm without the plugin."""
 
     @property
     def summary(self) -> str:

@@ -153,22 +153,39 @@ def _address(value: str) -> str:
 
 class ArmEntry(Section):
     agent: Annotated[str, AfterValidator(_agent)] | None = None
+    """`claude`, which is the default, or `codex`."""
     model: Model | None = None
+    """The arm's own model."""
     files: dict[InnerPath, Annotated[Any, BeforeValidator(_laid)]] = Field(default_factory=dict)
+    """Laid over each checkout, as `path in the repository: file or folder beside the task file`. `null`
+    removes the path. They are no part of the agent's change."""
     plugin: Text | None = None
+    """An installed Claude Code plugin. A plugin that one arm names is switched off in the others."""
     plugin_dir: Annotated[Path, BeforeValidator(_plugin_folder)] | None = None
+    """A plugin's folder, which need not be installed. An installed plugin of the same name is switched off."""
     prices: Annotated[Prices, BeforeValidator(_prices)] | None = None
+    """For an agent that reports only tokens: dollars per million tokens in, out and cached."""
     command: Command | None = None
+    """Any other agent, as a shell command that reads its prompt on standard input."""
     endpoint: Annotated[Text, AfterValidator(_address)] | None = None
+    """An OpenAI-compatible server as the agent. The model gets a shell tool, and AGENTS.md as its system prompt."""
     key_env: Annotated[Text, AfterValidator(_key_variable)] | None = None
+    """The variable that holds the endpoint's key. It needs `prices`."""
     env: dict[Annotated[str, AfterValidator(_variable)], Annotated[str, AfterValidator(_expanded)]] = Field(
         default_factory=dict
     )
+    """Variables for the agent. `${NAME}` stands for one of your own. Rows keep only a digest of the values."""
     args: Annotated[tuple[str, ...], BeforeValidator(_words)] = ()
+    """Further flags for Claude Code or Codex."""
     effort: Annotated[str, one_of(("none", "minimal", "low", "medium", "high", "xhigh", "max"))] | None = None
+    """The model's effort, such as `low` or `high`."""
     network: Hosts = ()
+    """Further hosts for this arm's agent."""
     show: Shown = ()
+    """Further paths for this arm's agent."""
     rules: Annotated[Literal["none", "file", "plugin"], one_of(("none", "file", "plugin"))] = "none"
+    """How it is given the rules: `file` adds them all to its instruction file, and `plugin` serves those that
+    bear on its work."""
 
 
 def _agent_of(entry: Mapping[str, object]) -> str:

@@ -41,15 +41,27 @@ PermissionMode = Literal["acceptEdits", "auto", "bypassPermissions", "default", 
 
 class _Contents(Section):
     version: Annotated[int, BeforeValidator(as_version)] = 1
+    """The version of this format."""
     model: Model | None = None
+    """Required unless each arm has its own. Use a full name, since an alias such as `sonnet` moves."""
     judge_model: Model = "claude-opus-5-5"
+    """The model that grades answers and diffs. You get a warning if it is also an arm's model."""
     repo: Text | None = None
+    """Required, unless `--repo` is given. Relative to this file. For coding tasks, the top folder of a git checkout."""
     permission_mode: Annotated[PermissionMode, one_of(get_args(PermissionMode))] | None = None
+    """Claude Code's mode for coding tasks, in every arm. Without it, any command may run in the sandbox, and
+    the mode is `acceptEdits` outside."""
     primary: Text | None = None
+    """The measure that matters most. The first run records it, and it cannot be changed afterwards."""
     margin: Text | None = None
+    """How much worse on the primary measure is acceptable: `10 points` or `0.1` for a share, and otherwise a
+    number in the measure's unit. Changing it after the first run gets a warning."""
     network: Hosts = ()
+    """Further hosts that the sandbox lets through, or `open` for all outside this machine."""
     show: Shown = ()
+    """Further paths that the sandbox shows, read-only."""
     setup: Command | None = None
+    """A shell command for every coding task, which runs before the task's own."""
     image: ImageKey = Field(
         None, description="`NAME` or `{dockerfile: PATH}`. Agents, `setup`, services and tests then run in containers."
     )
@@ -61,10 +73,15 @@ class _Contents(Section):
         description="The most that one command may use in a sandbox, such as `8 GB`. Without it, half the machine's.",
     )
     checks: dict[Id, Command] = Field(default_factory=dict)
+    """Checks for every coding task, beside its own."""
     rules: Annotated[Any, BeforeValidator(as_rules)] = None
+    """A folder of rules, to which every coding run is held."""
     arms: dict[Id, Annotated[ArmEntry, BeforeValidator(lambda value: value or {})]] = Field(default_factory=dict)
+    """The set-ups to compare, by name, with the baseline first. Without it, they are a plugin off and on."""
     questions: tuple[Question, ...] = ()
+    """The questions."""
     coding: tuple[CodingTask, ...] = ()
+    """The coding tasks."""
 
 
 _SECTIONS: dict[str | None, type[BaseModel]] = {

@@ -63,26 +63,43 @@ TestList = Annotated[tuple[Text, ...], BeforeValidator(_test_list)]
 
 class _Task(Section):
     id: Id
+    """A name of its own, made of `a-z`, `0-9`, `.`, `_` and `-`. An arm's name has the same form."""
     prompt: Text
+    """Sent as you would type it, so `@path` attaches that file. A leading `/` runs no command."""
     source: Any = None
+    """Your own note."""
     draft: bool = False
+    """The prompt has not been reviewed yet. `run` and `check` warn of drafts."""
     tags: Annotated[tuple[Id, ...], ONE_OR_SEVERAL] = ()
+    """Names by which `report --tag` picks tasks."""
     image: ImageKey = Field(None, description="The container image for this task, in place of the file's.")
 
 
 class Question(_Task):
     reference: Text
+    """The right answer."""
     must_mention: Texts = ()
+    """Points that a right answer makes, in substance."""
 
 
 class HiddenTests(Section):
     files: dict[InnerPath, Annotated[Fixture, BeforeValidator(_hidden_file)]] = Field(default_factory=dict)
+    """Hidden files, as `path in the repository: file beside the task file`, or `path: {link: TARGET}` for a
+    symbolic link."""
     cmd: Command
+    """A shell command that runs the tests."""
     timeout: Annotated[float, BeforeValidator(as_seconds)] = DEFAULT_TIMEOUT_S
+    """In seconds, or with a unit as in `5 min`. Running out is a failure."""
     protect: Texts = ("conftest.py", "pytest.ini", "sitecustomize.py")
+    """Globs of paths whose changes are left out. Your list replaces the default. One without `/` matches at
+    any depth."""
     junit: InnerPath | None = None
+    """The report that `cmd` writes, as a path or a glob in the checkout. It is JUnit XML, unless its name
+    ends in `.go.json` (from `go test -json`), `.cargo.txt` (both streams of `cargo test`) or `.tap`."""
     must_pass: TestList = ()
+    """The tests that fail on the base and pass with the fix: a list, or a file with one name on each line."""
     must_keep_passing: TestList = ()
+    """The tests that pass both before and after the fix, in the same forms."""
 
     @model_validator(mode="after")
     def _lists_need_a_report(self) -> Self:
@@ -94,13 +111,18 @@ class HiddenTests(Section):
 
 class Rubric(Section):
     mistake: Text
+    """What to avoid."""
     fix: Text
+    """What to do instead."""
 
 
 class Grading(Section):
     tests: HiddenTests | None = None
+    """Tests that the agent never sees."""
     checks: dict[Id, Command] = Field(default_factory=dict)
+    """`NAME: command`, such as a linter. Each must exit with 0, and is also the measure `check_NAME`."""
     judge: Rubric | None = None
+    """What a second model looks for in the diff."""
 
     @model_validator(mode="after")
     def _at_least_one(self) -> Self:
@@ -115,11 +137,16 @@ class Grading(Section):
 
 class CodingTask(_Task):
     base: Annotated[Commit, AfterValidator(as_base)]
+    """The commit to start from."""
     fix: Commit | None = None
+    """A commit that solves the task. It proves that the tests can pass, and no agent sees it."""
     setup: Command | None = None
+    """A shell command, run in each fresh checkout, for at most 30 minutes."""
     services: Services = Field(default_factory=dict, description="Services besides the file's, or in their place.")
     grade: Grading
+    """At least one of `tests`, `checks` and `judge`."""
     max_feedback: Annotated[int, BeforeValidator(as_count)] = 3
+    """The most corrections that the agent is sent."""
 
     def with_shared(
         self, setup: str | None, checks: Mapping[str, str], services: Services, image: Image | None

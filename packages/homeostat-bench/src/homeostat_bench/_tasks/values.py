@@ -220,4 +220,6 @@ InnerPath = Annotated[Text, AfterValidator(as_inner_path)]
 
 
 class Section(BaseModel):
+    """A part of a task file. The docstring under each key is its entry in the manual."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)

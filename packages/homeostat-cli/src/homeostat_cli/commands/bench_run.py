@@ -58,7 +58,7 @@ def run(
     jobs: JobsOption = 1,
     sandbox: SandboxFlag = True,
     until_clear: Annotated[
-        bool, typer.Option("--until-clear", help="Add pairs of runs until the verdict on these very tasks is clear.")
+        bool, typer.Option("--until-clear", help="Add pairs of runs until the `primary` is clear on these very tasks.")
     ] = False,
     max_pairs: Annotated[int, typer.Option(metavar="N", min=1, max=10_000, help="Where --until-clear gives up.")] = 100,
 ) -> None:

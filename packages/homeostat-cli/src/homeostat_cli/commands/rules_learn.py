@@ -45,7 +45,10 @@ def learn(
         typer.Option(metavar="DATE", formats=["%Y-%m-%d"], help="Rules from threads up to this day; tasks from later."),
     ] = None,
     repo: Annotated[Path, typer.Option(metavar="DIR", help="The repository that was reviewed.")] = Path(),
-    model: Annotated[str | None, typer.Option("--model", metavar="MODEL", show_default=_DEFAULT_MODEL)] = None,
+    model: Annotated[
+        str | None,
+        typer.Option("--model", metavar="MODEL", help="The model that reads them.", show_default=_DEFAULT_MODEL),
+    ] = None,
     agent: AgentOption = None,
     command: CommandOption = None,
     endpoint: EndpointOption = None,

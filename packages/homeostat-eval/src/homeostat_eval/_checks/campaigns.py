@@ -41,6 +41,10 @@ class Campaigns(Check):
     """The production plan is drawn by given rules: which regime follows which, and after how long.
 
     One run holds too few campaigns to tell, so the plan alone is drawn on to about 2,000 of them.
+
+    Where the shares look doubtful, it is drawn on to about 10,000. A right plan fails each statistical test
+    with a chance below one in a billion. In return, a share that is off by less than 0.1, among three regimes,
+    may pass.
     """
 
     regimes: dict[Text, dict[Text, Setting]] = key(..., "Each regime's {address: value}.", min_length=1)

@@ -67,6 +67,10 @@ class Source(Check):
     """A signal is driven by a source of a given kind and parameters, and is measured or not.
 
     The source may be wired in under another name, scaled, or added to a constant: what counts is what arrives.
+
+    It takes `ou`, `sine`, `prbs`, `constant` or `file`, and any parameter that it leaves out is free. An `ar`
+    with one coefficient counts as the `ou` that it equals, with 2.5 % of slack on `tau` for a rounded
+    coefficient. A source that is filtered, clipped or held on its way fails.
     """
 
     refers: ClassVar[Mapping[str, Lookup]] = {"target": names.signal}

@@ -47,7 +47,8 @@ def _transitions(plant: Plant, name: str) -> list[Transition]:
 class Settles(Check):
     """After each transition, the true value enters a band around the new setpoint in time, and stays for `hold`.
 
-    The time counts from the start of the transition. A run without any transition fails.
+    The time counts from the start of the transition, and all must happen before the next one. A run without any
+    transition fails.
     """
 
     refers: ClassVar[Mapping[str, Lookup]] = {"loop": names.loop, "transition": _transitions}

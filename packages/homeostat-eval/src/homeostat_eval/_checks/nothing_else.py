@@ -48,6 +48,13 @@ class NothingElse(Check):
     That covers units, cascades, lanes, instruments, alarms, varying sources, wires into units, changes, faults,
     ageing and maintenance; and at the start a mode other than AUTO, a moved valve in MAN, valve friction and a
     missing sensor. Tuning, other parameters, constant inputs and events without any effect are free.
+
+    A check asks for changes and faults in its own lane only. Tuning is free at t = 0, and later it is a change.
+    Beside a `feasible` check, a step at t = 0 to the value that an `initial` asks for is a change too, since
+    the plant settled at another value.
+
+    An entry of `allow` has `what`: an address, an id, or a kind of fault, ageing or task, in which `*` matches
+    any text. With `at` it must start then, and with `before` it must be over by then.
     """
 
     goes_last: ClassVar[bool] = True

@@ -56,6 +56,9 @@ class Change(Check):
     """A setting moves to a value, at a given time, as a step or a straight ramp.
 
     It may be set, shifted or scaled, by an intervention, a transition or a maintenance task.
+
+    Events on one step count as one, and so do the pieces of one straight ramp. A ramp of a single step counts
+    as a step. A port that is a function of a `clock` alone is judged by its recorded rows.
     """
 
     refers: ClassVar[Mapping[str, Lookup]] = {"target": names.address}
@@ -95,7 +98,11 @@ def describe_fault(kind: str, part: str, size: float | None, at: float, over: fl
 
 @register("fault")
 class Fault(Check):
-    """A fault comes at a given time, with a given size and shape, and lasts as long as asked."""
+    """A fault comes at a given time, with a given size and shape, and lasts as long as asked.
+
+    Faults of one kind that come and go together count as one. An abrupt `sensor_drift` counts as a
+    `sensor_bias`, and a ramped bias as a drift.
+    """
 
     fault: Text = key(..., "The kind of fault.")
     target: Text = key(..., "The unit, or its instrument or valve.")
@@ -197,7 +204,10 @@ def describe_maintenance(task: str, part: str, at: float, duration: float | None
 
 @register("maintenance")
 class Maintenance(Check):
-    """A maintenance task is done at a given time."""
+    """A maintenance task is done at a given time.
+
+    An `install_sensor` counts as a `replace_sensor`.
+    """
 
     task: Text = key(..., "The task, such as clean.")
     target: Text = key(..., "The unit, or its instrument or valve.")

@@ -45,7 +45,10 @@ class Condition(Bounds):
 
 @register("stat")
 class Stat(Bounds, Check):
-    """A statistic of a signal is within bounds. Missing samples are skipped."""
+    """A statistic of a signal is within bounds. Missing samples are skipped.
+
+    Give at least one bound. `when` takes a signal and bounds, as in `{signal: TIC-101.cv, at_least: 40}`.
+    """
 
     refers: ClassVar[Mapping[str, Lookup]] = dict.fromkeys(("signal", "minus", "per"), names.signal)
 

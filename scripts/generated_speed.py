@@ -1,4 +1,4 @@
-"""Generates tasks, and measures the times and scores that docs/eval/generated-tasks.md gives.
+"""Generates tasks, and measures the times and scores that docs/measurements.md gives.
 
     OPENBLAS_NUM_THREADS=1 uv run python scripts/generated_speed.py --count 13
 

@@ -1,4 +1,4 @@
-"""Generates `operate` tasks, runs each live, and prints the figures that docs/eval/generated-tasks.md gives.
+"""Generates `operate` tasks, runs each live, and prints the figures that docs/measurements.md gives.
 
     OPENBLAS_NUM_THREADS=1 uv run python scripts/operate_soundness.py --count 10
 

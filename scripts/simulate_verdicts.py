@@ -3,7 +3,7 @@
     uv run python scripts/simulate_verdicts.py [claims] [coverage] [power] [sizes] [rules] [speed] [--studies N]
 
 Simulated runs go through the bench's own designs and comparison. It is seeded, and prints the tables of
-docs/bench/statistics.md.
+docs/measurements.md.
 """
 
 import argparse

@@ -7,7 +7,7 @@ import pytest
 
 from support.claude import isolated_claude
 from support.mock_api import is_judge
-from support.pages import blocks
+from support.pages import blocks, session
 
 
 def model(body):
@@ -28,21 +28,19 @@ def follow(tmp_path):
         yield follow
 
 
-def test_the_walk_through_ends_in_a_report(follow):
-    first, *rest = blocks("docs/bench/walkthrough.md", "sh")
-    assert "50% in `busy` against 0% in `idle`" in follow("sh", "-ec", first)
+@pytest.mark.slow
+def test_the_walk_through_goes_on_with_a_real_agent(follow):
+    follow("homeostat", "bench", "init", "--example", "demo")
     (tasks,) = blocks("docs/bench/walkthrough.md", "yaml")
     # The scripted model never fixes anything, so corrections would only take time.
     (follow.home / "demo/tasks.yaml").write_text(tasks.replace("    grade:", "    max_feedback: 0\n    grade:"))
-    # `init` is given its command, since working one out would install packages.
-    output = follow("sh", "-ec", "".join(rest).replace("--count 2", "--count 2 --cmd 'python3 -m unittest {files}'"))
+    output = follow("sh", "-ec", session("docs/bench/walkthrough.md", start="## With a real agent")[0])
     assert "3 of plain, 3 of rules, 3 of cheap" in output
     assert "<svg" in (follow.home / "report.html").read_text()
-    assert (follow.home / "demo/shop-bench/tasks.yaml").exists()
 
 
 def test_the_python_examples_run(follow):
-    examples = [*blocks("packages/homeostat-bench/README.md", "python"), *blocks("docs/bench/reference.md", "python")]
+    examples = [*blocks("packages/homeostat-bench/README.md", "python"), *blocks("docs/bench/running.md", "python")]
     output = follow(sys.executable, "-c", "".join(examples))
     assert "\n47.6\n0.018 0 None\n" in output
     assert output.endswith("They are cents. 0.003\n")

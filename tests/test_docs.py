@@ -2,7 +2,7 @@
 
 import os
 import re
-import shutil
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +11,7 @@ import pytest
 
 from homeostat_sim import feasibility, simulate
 from homeostat_sim.reading import Document
-from support.pages import ROOT, blocks
+from support.pages import ROOT, blocks, session
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")), *sorted(ROOT.glob("packages/*/README.md"))]
 
@@ -39,42 +39,49 @@ def test_links_and_scripts_exist(page):
         assert (ROOT / script).exists()
 
 
-def test_the_readme_links_every_page():
-    assert set(re.findall(r"\(docs/([\w/-]+\.md)", prose(PAGES[0]))) == {
-        str(page.relative_to(ROOT / "docs")) for page in (ROOT / "docs").rglob("*.md")
-    }
+def test_the_readme_links_every_written_page():
+    written = {page for page in (ROOT / "docs").rglob("*.md") if "reference" not in page.relative_to(ROOT).parts}
+    assert written - {ROOT / link for link in re.findall(r"\((docs/[\w/-]+\.md)", prose(PAGES[0]))} == set()
 
 
-def test_the_readme_commands(tmp_path):
-    shutil.copytree(ROOT / "tests" / "evals", tmp_path / "tests" / "evals")
-    lines = "".join(blocks("README.md", "sh")).replace("uv run ", "").splitlines()
-    (tests,) = [line.partition("#")[0].strip() for line in lines if line.startswith("pytest")]
-    assert f"uv run {tests}\n" in (ROOT / ".ci" / "run").read_text()
-    script = "\n".join(line for line in lines if not line.startswith("pytest"))
-    assert "9 of 9 tasks succeed" in shell(script, tmp_path)
+def test_the_generated_pages_are_current():
+    pages = runpy.run_path(str(ROOT / "scripts" / "reference_docs.py"))["pages"]()
+    saved = {page: page.read_text(encoding="utf-8") for page in (ROOT / "docs" / "reference").rglob("*.md")}
+    stale = [page.name for page in pages.keys() | saved.keys() if pages.get(page) != saved.get(page)]
+    assert not stale, "run `uv run scripts/reference_docs.py`"
+
+
+def test_the_readme_names_the_test_command_of_ci():
+    (command,) = re.findall(r"`(uv run pytest.*?)`", prose(PAGES[0]))
+    assert f"{command}\n" in (ROOT / ".ci" / "run").read_text()
+
+
+@pytest.mark.slow
+def test_the_readme_shows_real_output(tmp_path):
+    script, shown = session("README.md", start="\n## ")
+    assert shown <= set(shell(script, tmp_path).splitlines())
     assert (tmp_path / "plant.png").exists()
 
 
-def test_the_readme_shows_real_output(tmp_path):
-    (trial, *_) = blocks("docs/bench/walkthrough.md", "sh")
-    shell(trial, tmp_path)
-    for block in blocks("README.md", "console"):
-        lines = block.splitlines()
-        printed = shell("\n".join(line[2:] for line in lines if line.startswith("$ ")), tmp_path)
-        assert {line for line in lines if not line.startswith("$ ")} <= set(printed.splitlines())
+@pytest.mark.slow
+def test_the_walk_through_of_the_bench_needs_no_agent(tmp_path):
+    script, shown = session("docs/bench/walkthrough.md", end="## With a real agent")
+    assert shown <= set(shell(script, tmp_path).splitlines())
+    assert "log.event" in (tmp_path / "proof.html").read_text()
+    assert (tmp_path / "demo/shop-bench/tasks.yaml").read_text().count("\n  draft: true") == 2
 
 
-def test_the_walk_through_of_rules(tmp_path):
+def test_a_first_rule(tmp_path):
     page = "docs/rules/rules.md"
     shell("git init -q && mkdir -p .homeostat/rules", tmp_path)
     (tmp_path / ".homeostat/rules/log-events.md").write_text(blocks(page, "markdown")[0])
-    lines = "".join(blocks(page, "console")).splitlines()
-    printed = shell("\n".join(line[2:] for line in lines if line.startswith("$ ")) + " || [ $? = 3 ]", tmp_path)
-    assert {line for line in lines if not line.startswith("$ ")} <= set(printed.splitlines())
+    script, shown = session(page, end="## The format")
+    assert shown <= set(shell(script + " || [ $? = 3 ]", tmp_path).splitlines())
     (tmp_path / "cases.yaml").write_text(blocks(page, "yaml")[0])
     shell("homeostat rules eval cases.yaml --min hit@1=1", tmp_path)
 
 
+@pytest.mark.slow
 def test_the_walk_through_of_the_simulator(tmp_path):
     (scenario,) = blocks("docs/sim/walkthrough.md", "yaml")
     (tmp_path / "plant.yaml").write_text(scenario)
@@ -98,7 +105,6 @@ def test_scenarios_run_without_a_warning(page):
     "page",
     [
         "docs/sim/python.md",
-        "docs/sim/studies.md",
         "docs/sim/estimation.md",
         "docs/eval/generated-tasks.md",
         "docs/architecture.md",

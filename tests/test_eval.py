@@ -130,14 +130,9 @@ def test_check_names_the_near_miss_that_slips_through(documented_task):
     assert as_json("eval", "check", "--tasks", "mine", "--seeds", 0, code=3)["ok"] is False
 
 
-def test_the_manual_lists_every_task():
-    page = (ROOT / "docs/eval/fixed-tasks.md").read_text(encoding="utf-8")
-    assert [task.id for task in load_tasks("all") if f"| `{task.id}` | {task.level} | {task.title} |" not in page] == []
-
-
 def test_the_examples_of_checks_hold():
-    for text in blocks("docs/eval/checks.md", "yaml"):
-        homeostat("diagnose", "-", stdin=text)
+    (text,) = (text for text in blocks("docs/sim/scenarios.md", "yaml") if "expect:" in text)
+    homeostat("diagnose", "-", stdin=text)
 
 
 def test_the_python_examples_run(monkeypatch, capsys):

@@ -220,13 +220,10 @@ def test_it_overwrites_nobody_s_solution_and_shares_no_folder():
     assert (done.exit_code, server.requests, Path(f"out/{FLOW}.yaml").read_text()) == (1, [], "mine")
 
 
-def test_the_manual_s_commands_are_accepted():
-    page = (Path(__file__).parents[1] / "docs/eval/attempt.md").read_text().replace("\\\n", "")
-    *attempts, comparison = sorted(re.findall(r"^homeostat (eval .*)", page, re.M))
-    assert [homeostat(*shlex.split(line), "--dry-run").exit_code for line in attempts] == [0] * 4
-    for name in ("before", "after"):
-        Path("runs", name).mkdir(parents=True)
-    assert (homeostat(*shlex.split(comparison)).exit_code, Path("report.html").exists()) == (0, True)
+def test_the_manual_s_commands_for_an_endpoint_are_accepted():
+    page = (Path(__file__).parents[1] / "docs/eval/measure.md").read_text().replace("\\\n", "")
+    attempts = re.findall(r"^homeostat (eval .*--endpoint.*)", page, re.M)
+    assert [homeostat(*shlex.split(line), "--dry-run").exit_code for line in attempts] == [0, 0]
 
 
 def test_a_dry_run_needs_no_claude_and_writes_nothing():

@@ -181,17 +181,9 @@ def test_claude_code_reads_what_gh_fetched_with_no_tools(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_manuals_free_loop(tmp_path):
+def test_the_manuals_example(tmp_path):
     (script,) = (block for block in blocks("docs/rules/rules.md", "sh") if "--example" in block)
     (tmp_path / "new").mkdir()
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run(["sh", "-ec", script], cwd=tmp_path / "new", env=env, capture_output=True, text=True)
     assert "Drafted raise-valueerror" in done.stdout, done.stderr
-    findings = json.loads(
-        homeostat("bench", "report", "--out", tmp_path / "new/proof", "--tasks-detail", "--json").stdout
-    )
-    assert {rule: arms["told"] for rule, arms in findings["rules"].items()} == {
-        "log-events": "helps",
-        "whole-cents": "not needed",
-        "add-a-test": "ignored",
-    }

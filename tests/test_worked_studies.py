@@ -8,13 +8,14 @@ import pytest
 
 from support.pages import blocks
 
-PAGE = "docs/sim/worked-studies.md"
+PAGE = "docs/sim/control.md"
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
 def study(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    Path("tanks.yaml").write_text(blocks(PAGE, "yaml")[0])
+    Path("tanks.yaml").write_text(blocks(PAGE, "yaml")[-1])
 
     def run(number):
         names = {}

@@ -2,7 +2,6 @@
 
 import json
 import re
-import runpy
 from functools import cache
 from pathlib import Path
 
@@ -119,11 +118,6 @@ def test_the_guide_is_filled_in_and_covers_the_checks():
 )
 def test_the_schema_rejects_mistakes(meant, typed):
     assert not validator().is_valid(yaml.safe_load(EXAMPLES["first_loop"].replace(meant, typed)))
-
-
-def test_the_library_page_is_current():
-    page = runpy.run_path(str(ROOT / "scripts" / "library_docs.py"))["page"]()
-    assert (ROOT / "docs/reference/library.md").read_text(encoding="utf-8") == page, "run scripts/library_docs.py"
 
 
 def test_the_commands_page_runs(tmp_path, monkeypatch):

@@ -1,7 +1,6 @@
 """Each kind of check, on plants whose answers are known in closed form."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -289,12 +288,8 @@ def test_any_entry_gives_a_verdict_or_a_located_error(kind, data):
 
 
 @pytest.mark.parametrize("kind", CHECKS)
-def test_the_manual_has_every_kind_and_key(kind):
-    page = (Path(__file__).parents[3] / "docs/eval/checks.md").read_text(encoding="utf-8")
-    section = page.split(f"### `{kind}`\n")[1].split("\n#")[0]
-    for name, info in CHECKS[kind].model_fields.items():
-        assert info.description
-        assert name in {"kind", "id", "note", "lane"} or f"`{info.alias or name}`" in section
+def test_every_kind_and_key_is_described(kind):
+    assert all(info.description for info in CHECKS[kind].model_fields.values())
     assert CHECKS[kind].model_json_schema()["description"]
 
 

@@ -238,7 +238,7 @@ def pages() -> dict[Path, str]:
         "fixed-tasks.md": fixed_tasks(),
         **api_pages(),
     }
-    return {FOLDER / name: "\n\n".join([NOTICE, *page]) + "\n" for name, page in parts.items()}
+    return {FOLDER / name: "\n\n".join([title, NOTICE, *rest]) + "\n" for name, (title, *rest) in parts.items()}
 
 
 if __name__ == "__main__":

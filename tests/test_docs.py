@@ -71,6 +71,13 @@ def test_the_walk_through_of_the_bench_needs_no_agent(tmp_path):
     assert (tmp_path / "demo/shop-bench/tasks.yaml").read_text().count("\n  draft: true") == 2
 
 
+@pytest.mark.slow
+def test_the_walk_through_of_the_eval_needs_no_assistant(tmp_path):
+    script, shown = session("docs/eval/measure.md", end="## With a real assistant")
+    assert shown <= set(shell(script, tmp_path).splitlines())
+    assert "<svg" in (tmp_path / "rehearsal.html").read_text()
+
+
 def test_a_first_rule(tmp_path):
     page = "docs/rules/rules.md"
     shell("git init -q && mkdir -p .homeostat/rules", tmp_path)

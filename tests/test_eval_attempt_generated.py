@@ -18,7 +18,7 @@ from support.claude import claude_with_our_plugin
 from support.drafts import compared, homeostat, means
 from support.mock_api import bash, text_of, tool_results, turn
 from support.mock_chat import MockChat, call, say
-from support.pages import blocks
+from support.pages import session
 
 
 @pytest.fixture(scope="module")
@@ -69,14 +69,14 @@ def test_claude_code_has_the_tools_and_cannot_read_the_truth(made, machine, tmp_
     assert not any("no sandbox" in warning for warning in report["warnings"])
 
 
-def test_the_walk_through(machine):
+def test_the_walk_through_goes_on_with_a_real_assistant(machine):
     machine.api.load(lambda body: {"text": "I give up."})
-    script = "".join(blocks("docs/eval/measure.md", "sh")).replace("--count 6", "--count 1")
+    script = "homeostat eval generate --out set --family twin --level 1 --seed 7\n"
+    script += session("docs/eval/measure.md", start="## With a real assistant")[0]
     environment = machine.env | {"PATH": f"{machine.env['PATH']}:{Path(sys.executable).parent}"}
     done = subprocess.run(["sh", "-ec", script], cwd=machine.home, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "The mean score: 1 in `after` against 0 in `before`" in done.stdout
-    assert "had a shell and no sandbox" in done.stderr
+    assert "The mean score: 0 in `after` against 0 in `before`" in done.stdout
     assert "<svg" in (machine.home / "report.html").read_text()
 
 

@@ -1,5 +1,6 @@
 """Any other agent, as a shell command that reads its prompt and prints its answer."""
 
+import shutil
 from pathlib import Path
 from uuid import uuid4
 
@@ -66,7 +67,9 @@ class CommandAgent(Agent):
         """It may well be a wrapper around an agent that we know, so it has their settings and logins."""
         homes = (*dict.fromkeys(agent.home for agent in AGENTS.values() if agent.home), *_OPENCODE)
         hosts = (*_PROVIDERS, *hosts_in_variables(self.options.env, _PROVIDERS_KEYS))
-        return named_in(self._command) + Grant(hosts=hosts, secrets=_PROVIDERS_KEYS, homes=homes)
+        found = (shutil.which(word) for word in self._command.split()[:1] if "/" not in word)
+        programs = tuple(Path(program).absolute() for program in found if program)
+        return named_in(self._command) + Grant(hosts=hosts, secrets=_PROVIDERS_KEYS, homes=homes, programs=programs)
 
     def prepare(self, workspace: Workspace) -> Reply:
         require_program(self._command, workspace, "The agent's command needs")

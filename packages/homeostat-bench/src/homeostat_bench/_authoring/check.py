@@ -24,6 +24,7 @@ from homeostat_bench._system.patches import patch_to
 from homeostat_bench._system.reuse import keeping_for_reuse
 from homeostat_bench._tasks.file import TaskFile, select
 from homeostat_bench._tasks.finding import Finding
+from homeostat_bench._tasks.image_leaks import ImageLeak
 from homeostat_bench._tasks.installed import InstalledCopy
 from homeostat_bench._tasks.leaks import leaks
 from homeostat_bench._tasks.models import CodingTask, Task
@@ -103,7 +104,8 @@ def _own_module_missing(run: TestRun, paths: Collection[str]) -> str | None:
 
 
 def failure(error: BenchError) -> Finding:
-    codes = {SetupFailed: "setup", _ImportsOwnCheckout: "editable-install", InstalledCopy: "installed-copy"}
+    codes = {SetupFailed: "setup", _ImportsOwnCheckout: "editable-install"}
+    codes |= {InstalledCopy: "installed-copy", ImageLeak: "installed-copy"}
     code = codes.get(type(error), "checkout")
     message, _, output = str(error).partition("\n")
     return Finding("failed", code, message, output)

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from homeostat_bench._core.arm import Arm
 from homeostat_bench._core.rows import CallKind, Design, Row
 from homeostat_bench._core.session import Session
-from homeostat_bench._core.workspace import Sandbox, Workspace
+from homeostat_bench._core.workspace import Image, Sandbox, Workspace
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,8 @@ class Task(ABC):
     id: str
     kind: str
     tags: Sequence[str] = ()
+    image: Image | None = None
+    """The container image that its workspaces are made from, if any."""
     measures: Sequence[str] = ()
     """The names of the measures to which its grades give a value. Costs and times need no listing."""
     certain_calls: Sequence[CallKind] = ("coding",)

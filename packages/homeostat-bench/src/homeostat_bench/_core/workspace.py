@@ -76,14 +76,17 @@ class Grant:
     proxies: tuple[tuple[str, str], ...] = ()
     """Proxy variables that the agent's own settings give, which then hold on the way out."""
 
+    programs: tuple[Path, ...] = ()
+    """Those that it finds on PATH. An image that lacks one has this machine's mounted."""
+
     def __add__(self, other: "Grant") -> "Grant":
         names = (field.name for field in fields(self))
         return Grant(*(tuple(dict.fromkeys(getattr(self, name) + getattr(other, name))) for name in names))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Image:
-    """A container image: one that the engine has by this name, or one to build."""
+    """A container image: one that the engine has by this name, or one to build. A task file has each once."""
 
     name: str | None = None
     dockerfile: Path | None = None
@@ -140,6 +143,12 @@ class Workspace(Protocol):
     def outside(self, path: Path) -> Path:
         """Where this process finds a path in the home or the temporary folder of its commands."""
 
+    def with_one_loopback(self) -> AbstractContextManager["Workspace"]:
+        """The same place, for commands that run at the same time and reach each other's ports.
+
+        Only one at a time may be granted hosts.
+        """
+
     def with_env(self, env: Mapping[str, str]) -> "Workspace": ...
 
     def granted(self, grant: Grant) -> "Workspace":
@@ -151,6 +160,9 @@ class Sandbox(Protocol):
 
     @property
     def isolation(self) -> Isolation: ...
+
+    def with_image(self, image: Image | None) -> "Sandbox":
+        """The sandbox for a task with this image, which hides and shows the same."""
 
     def workspace(self, folder: Path, *, root: Path | None = None) -> AbstractContextManager[Workspace]:
         """Its commands can change `root`, which is the folder or one above it, and nothing else that lasts."""

@@ -56,7 +56,7 @@ def row_of(trial: Trial, session: Session, grade: Grade, identity: dict[str, str
         plugin_version=replies[-1].plugin_version,
         identity=identity,
         jobs=jobs,
-        isolation=session.sandbox.isolation if arm.agent.confinable else "none",
+        isolation=session.sandbox.with_image(trial.task.image).isolation if arm.agent.confinable else "none",
         rules_given=arm.rules,
         refused_hosts=dict(sorted(session.refused_hosts.items())) or None,
         tools=counts([call.name for call in used if not call.name.startswith("mcp__")]),

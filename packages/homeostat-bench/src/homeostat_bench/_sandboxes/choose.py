@@ -1,7 +1,10 @@
 """The choice of a sandbox."""
 
+import sys
+
+from homeostat_bench._core.errors import BenchError
 from homeostat_bench._core.workspace import Sandbox
-from homeostat_bench._sandboxes.confinement import Confinement
+from homeostat_bench._sandboxes.confinement import WITHOUT, Confinement
 from homeostat_bench._sandboxes.none import NoSandbox
 
 
@@ -9,6 +12,10 @@ def sandbox_for(confinement: Confinement | None) -> Sandbox:
     """Raises `BenchError` where no sandbox can be had. It never falls back to none."""
     if confinement is None:
         return NoSandbox()
-    from homeostat_bench._sandboxes.bubblewrap import Bubblewrap  # its proxy is slow to import
+    if sys.platform != "linux":
+        raise BenchError(f"The sandbox needs Linux. Run in a Linux machine or container, or under WSL 2. {WITHOUT}")
+    # Their proxy is slow to import.
+    from homeostat_bench._sandboxes.bubblewrap import Bubblewrap
+    from homeostat_bench._sandboxes.container import Containers
 
-    return Bubblewrap(confinement)
+    return Containers(confinement).of(confinement.image) if confinement.image else Bubblewrap(confinement)

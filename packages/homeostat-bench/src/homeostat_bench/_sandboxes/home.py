@@ -39,6 +39,12 @@ class PrivateFiles:
     def clear(self, path: Path) -> Path:
         return make_room(self.root, path.relative_to("/"))
 
+    def link(self, path: Path, target: str) -> None:
+        """One that is right stays, since a service may be using it."""
+        place = make_folder(self.root, path.parent.relative_to("/")) / path.name
+        if not place.is_symlink() or str(place.readlink()) != target:
+            self.clear(path).symlink_to(target)
+
     def furnish(self, home: AgentHome) -> list[Path]:
         """Copy the agent's small settings in, once. Returns what is to be shown read-only besides."""
         if home not in self._furnished:

@@ -23,9 +23,10 @@ _TOOLCHAINS_IN_THE_HOME = (
     ".config/mise",
     ".cache/ms-playwright",
 )
+_CERTIFICATE_VARIABLES = ("SSL_CERT_*", "*_CA_BUNDLE", "*_CA_CERTS", "*_CAINFO", "PIP_CERT")
 _TOOLCHAIN_VARIABLES = (
     *("JAVA_HOME", "GOROOT", "RUSTUP_HOME", "UV_PYTHON_INSTALL_DIR", "LD_LIBRARY_PATH", "PYTHONPATH", "NODE_PATH"),
-    *("SSL_CERT_*", "*_CA_BUNDLE", "*_CA_CERTS", "*_CAINFO", "PIP_CERT", "PIP_FIND_LINKS"),
+    *(*_CERTIFICATE_VARIABLES, "PIP_FIND_LINKS"),
 )
 MACHINE_SECRETS = tuple(
     map(Path, ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private"))
@@ -90,6 +91,23 @@ def passed_on(env: Mapping[str, str], grant: Grant) -> dict[str, str]:
     }
 
 
+def passed_to_an_image(env: Mapping[str, str], grant: Grant) -> dict[str, str]:
+    """Only what is granted. The rest, such as PATH, tells of this machine's programs and not of the image's."""
+    wanted = (*grant.secrets, *_CERTIFICATE_VARIABLES, *(home.variable for home in grant.homes if home.variable))
+    return {name: value for name, value in passed_on(env, grant).items() if _among(name, wanted)}
+
+
+def certificates() -> Iterator[Path]:
+    """Those that the user's network may need, as behind a proxy that opens TLS."""
+    return _paths_in_variables(_CERTIFICATE_VARIABLES)
+
+
+def _paths_in_variables(patterns: Iterable[str]) -> Iterator[Path]:
+    for name, value in os.environ.items():
+        if _among(name, patterns):
+            yield from (Path(entry) for entry in value.split(os.pathsep) if entry.startswith("/"))
+
+
 def _among(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns)
 
@@ -98,9 +116,7 @@ def programs_and_toolchains() -> Iterator[Path]:
     """The system, this Python, and all that the folders on PATH need. Some may not exist."""
     yield from map(Path, (*_SYSTEM, sys.prefix, sys.base_prefix, sys.executable))
     yield from (Path.home() / name for name in _TOOLCHAINS_IN_THE_HOME)
-    for name, value in os.environ.items():
-        if _among(name, _TOOLCHAIN_VARIABLES):
-            yield from (Path(entry) for entry in value.split(os.pathsep) if entry.startswith("/"))
+    yield from _paths_in_variables(_TOOLCHAIN_VARIABLES)
     for folder in (Path(entry) for entry in os.get_exec_path() if entry.startswith("/")):
         yield from (folder, installation_of(folder))
         if os.path.realpath(folder) not in ("/usr/bin", "/usr/sbin"):  # thousands of links, which stay in the system

@@ -14,7 +14,7 @@ from typing import Self
 
 from homeostat_bench._core.errors import BenchError
 from homeostat_bench._core.rows import Isolation
-from homeostat_bench._core.workspace import MAX_OUTPUT_BYTES, Finished, Grant, Workspace
+from homeostat_bench._core.workspace import MAX_OUTPUT_BYTES, Finished, Grant, Image, Sandbox, Workspace
 from homeostat_bench._system.files import is_plain_file, make_room
 from homeostat_bench._system.process import Launch, child_environment, supervise
 
@@ -22,6 +22,7 @@ LEAST_FREE_BYTES = 50_000_000
 BARE_PYTHON = (os.path.realpath(sys.executable), "-I", "-S")
 """For our helper scripts. It starts in about 10 ms."""
 _REAPER = (*BARE_PYTHON, str(Path(__file__).with_name("reaper.py"))) if sys.platform == "linux" else ()
+_NEEDS_A_SANDBOX = "Without a sandbox, {}. Leave out --no-sandbox."
 
 
 @dataclass
@@ -79,6 +80,7 @@ class HostWorkspace:
 
         with self._launch(command, {**self.env, **(env or {}), "PWD": str(self.folder)}) as launch:
             done = supervise(launch, timeout_s, stdin, tail_bytes, watch)
+            launch.verify(done)
         disk.was_full |= done.code != 0 and os.strerror(errno.ENOSPC) in done.stderr
         return done
 
@@ -103,6 +105,9 @@ class HostWorkspace:
     def outside(self, path: Path) -> Path:
         return path
 
+    def with_one_loopback(self) -> AbstractContextManager[Workspace]:
+        raise BenchError(_NEEDS_A_SANDBOX.format("`services` could meet each other's ports, or your own database's"))
+
     def with_env(self, env: Mapping[str, str]) -> Self:
         return replace(self, env={**self.env, **env})
 
@@ -112,6 +117,11 @@ class HostWorkspace:
 
 class NoSandbox:
     isolation: Isolation = "none"
+
+    def with_image(self, image: Image | None) -> Sandbox:
+        if image:
+            raise BenchError(_NEEDS_A_SANDBOX.format(f"a task cannot have its image {image}"))
+        return self
 
     @contextmanager
     def workspace(self, folder: Path, *, root: Path | None = None) -> Iterator[Workspace]:

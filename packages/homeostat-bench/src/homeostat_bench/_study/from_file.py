@@ -69,6 +69,12 @@ def study_of(file: TaskFile, out: str | os.PathLike[str] | None, only: Sequence[
     codes = any(isinstance(entry, CodingTask) for entry in entries)
     shown_to_arms = [path for spec in file.arms for path in spec.show]
 
+    confinement = None
+    if sandbox:
+        image = entries[0].image if entries and all(entry.image for entry in entries) else None
+        confinement = confinement_of(file.repo, private, file.show, shown_to_arms)
+        confinement = replace(confinement, image=image, memory=file.memory)
+
     @contextmanager
     def place_to_try(walls: Sandbox, arm: Arm) -> Iterator[Workspace]:
         """An arm's MCP server may need the checkout, and its set-up."""
@@ -80,7 +86,7 @@ def study_of(file: TaskFile, out: str | os.PathLike[str] | None, only: Sequence[
         tasks=tasks,
         arms=[_arm(spec, file, codes) for spec in file.arms],
         store=ResultsFolder(folder, names if file.named_arms else None),
-        confinement=confinement_of(file.repo, private, file.show, shown_to_arms) if sandbox else None,
+        confinement=confinement,
         judge=Arm("judge", ClaudeCode(), model=file.judge_model, network=file.network),
         primary=file.primary,
         margin=file.margin,

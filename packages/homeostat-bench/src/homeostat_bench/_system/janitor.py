@@ -1,6 +1,6 @@
-"""Ends stray processes and removes scratch folders.
+"""Ends stray processes and containers, and removes scratch folders.
 
-Run as a script, it does both as soon as its standard input closes. The runner holds the other end,
+Run as a script, it does so as soon as its standard input closes. The runner holds the other end,
 so even a runner that is killed outright leaves no agent spending money and no checkout on disk.
 """
 
@@ -8,8 +8,10 @@ import contextlib
 import json
 import os
 import shutil
+import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import psutil
@@ -44,16 +46,25 @@ def remove(folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def run(command: Sequence[str]) -> None:
+    """In a session of its own, so that Ctrl-C does not cut it short."""
+    with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+        subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=120, start_new_session=True)
+
+
 def _main(marker: str) -> None:
-    folders: set[str] = set()
+    # A folder to remove or a command to run is named when it becomes necessary, and again when it no longer is.
+    lines: dict[str, None] = {}
     for line in sys.stdin:
-        folders ^= {json.loads(line)}  # a folder is named when it is made, and again when it is gone
+        if lines.pop(line, line):
+            lines[line] = None
+    chores = [json.loads(line) for line in reversed(lines)]
     # Twice, since a child that was only being started did not bear the mark yet.
     for pause_s in (0, 0.2):
         time.sleep(pause_s)
         end_marked(marker)
-        for folder in folders:
-            remove(Path(folder))
+        for chore in chores:
+            remove(Path(chore)) if isinstance(chore, str) else run(chore)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ from homeostat_bench._system import janitor
 
 GRACE_S = 3.0
 _POLL_S = 0.05
+_MEMORY_POLL_S = 0.5
 _STARTING = threading.Lock()
 _MARKER = f"HOMEOSTAT_CHILD_{uuid.uuid4().hex[:12]}"
 # Set when we run from a git hook or alias; they would aim a child's git at the user's repository.
@@ -50,6 +51,10 @@ class Launch:
     pass_fds: Sequence[int] = ()
     contained: bool = False
     """Whether all that it starts is sure to end with it."""
+    memory_bytes: int | None = None
+    """The most that it and its children may use, where nothing else limits that."""
+    verify: Callable[[Finished], None] = lambda done: None
+    """Raises `BenchError` if it was the sandbox that failed, and not the command."""
 
 
 def child_environment() -> dict[str, str]:
@@ -89,6 +94,8 @@ def supervise(
             exited.set()
 
         threading.Thread(target=wait, daemon=True).start()
+        if launch.memory_bytes:
+            threading.Thread(target=_limit_memory, args=(process.pid, launch.memory_bytes, exited), daemon=True).start()
         try:
             try:
                 ending = _watch(exited, start + timeout_s, out, err, accept)
@@ -128,6 +135,21 @@ def _watch(
     return "exited"
 
 
+def _limit_memory(pid: int, most_bytes: int, exited: threading.Event) -> None:
+    """Kills the largest process when they pass the limit together, as Linux does in a container.
+
+    A limit of Linux's own needs a cgroup, which few users may make, or counts address space, which Node and Java hoard.
+    """
+    while not exited.wait(_MEMORY_POLL_S):
+        with suppress(psutil.Error, OSError):  # one has just ended
+            family = psutil.Process(pid).children(recursive=True)
+            # The resident size is quick to read, but counts shared pages once for each process.
+            if sum(member.memory_info().rss for member in family) > most_bytes:
+                used = {member: member.memory_full_info().pss for member in family}
+                if sum(used.values()) > most_bytes:
+                    max(used, key=used.__getitem__).kill()
+
+
 def _wind_down(pid: int, exited: threading.Event) -> None:
     """INT first, since only then does Claude Code report what it has spent."""
     family: list[psutil.Process] = []  # includes those that cleared their environment, and so our marker
@@ -161,18 +183,29 @@ def _tail(file: IO[bytes], limit: int) -> str:
 def scratch_folder() -> Iterator[Path]:
     """An empty temporary folder, removed however this process ends."""
     folder = Path(tempfile.gettempdir(), f"work-{uuid.uuid4().hex[:12]}").resolve()
-    _tell_janitor(folder)  # first, so that there is no moment at which a kill would leave it behind
+    _tell_janitor(str(folder))  # first, so that there is no moment at which a kill would leave it behind
     try:
         folder.mkdir(mode=0o700)
         yield folder
     finally:
         janitor.remove(folder)
-        _tell_janitor(folder)
+        _tell_janitor(str(folder))
 
 
-def _tell_janitor(folder: Path) -> None:
+@contextmanager
+def cleaned_up_by(command: Sequence[str]) -> Iterator[None]:
+    """Runs the command at the end, however this process ends."""
+    _tell_janitor(command)
+    try:
+        yield
+    finally:
+        janitor.run(command)
+        _tell_janitor(command)
+
+
+def _tell_janitor(chore: str | Sequence[str]) -> None:
     with suppress(BrokenPipeError):
-        _janitor_pipe().write(json.dumps(str(folder)).encode() + b"\n")
+        _janitor_pipe().write(json.dumps(chore).encode() + b"\n")
 
 
 def _janitor_pipe() -> IO[bytes]:

@@ -16,7 +16,7 @@ from homeostat_rules import served_ids
 class FileTask(Task):
     def __init__(self, entry: models.Task, file: TaskFile) -> None:
         self.id, self.file, self.judge = entry.id, file, Judge(file.judge_model)
-        self._entry = entry
+        self._entry, self.image = entry, entry.image
         taught = file.rules is not None and isinstance(entry.source, str) and entry.source in file.rules.sources
         self.tags = (*entry.tags, TAUGHT_A_RULE) if taught else entry.tags
 
@@ -34,7 +34,9 @@ class FileTask(Task):
         if self.is_judged and row.judge_model not in (None, self.judge.model):
             yield f"in the grading of the runs, the judge model was {row.judge_model} and is now {self.judge.model}"
         if row.task_hash not in (None, self.task_hash):
-            what = "" if self.kind == "question" else " (or its fixtures, the rules' checks, or `permission_mode`)"
+            besides = [] if self.kind == "question" else ["its fixtures", "the rules' checks", "`permission_mode`"]
+            besides += ["the content of its image"] if self.image else []
+            what = f" (or {', '.join(besides)})" if besides else ""
             yield f"{graded}the task {self.id}{what} has changed"
 
     def common_values(self, session: Session, error: str | None) -> dict[str, Any]:

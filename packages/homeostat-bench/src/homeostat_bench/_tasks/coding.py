@@ -1,7 +1,7 @@
 """A change to the code, graded by hidden tests, by checks such as a linter, and by a judge."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
@@ -15,15 +15,18 @@ from homeostat_bench._core.rows import CallKind
 from homeostat_bench._core.session import Session
 from homeostat_bench._core.task import Grade, Submission
 from homeostat_bench._core.workspace import CANNOT_RUN, Sandbox, Workspace
+from homeostat_bench._system.git import tree
 from homeostat_bench._system.history import history
 from homeostat_bench._system.patches import LARGEST_FILE, ChangeTracker
+from homeostat_bench._system.snapshot import differences, snapshot
 from homeostat_bench._tasks.base import FileTask
 from homeostat_bench._tasks.file import TaskFile
 from homeostat_bench._tasks.finding import some
 from homeostat_bench._tasks.models import CodingTask
 from homeostat_bench._tasks.proof import Proofs
-from homeostat_bench._tasks.tests import Changed, Tester, TestRun, set_up
-from homeostat_bench._tasks.workspaces import checkout_in, files_of, lay_over_checkout, served
+from homeostat_bench._tasks.services import Serving, data_places
+from homeostat_bench._tasks.tests import Changed, Tester, TestRun, set_up, start_services
+from homeostat_bench._tasks.workspaces import checkout_in, exclude_from_git, files_of, lay_over_checkout, served
 from homeostat_rules import Rule
 
 FEEDBACK_CHARACTERS = 2500
@@ -65,6 +68,7 @@ class _Try:
 class ChangeTask(FileTask):
     kind = "coding"
     _tracker: ChangeTracker
+    _serving: Serving
     _tries: tuple[_Try, ...] = ()
     """Corrections need these during the attempt, and grading does not run them again."""
 
@@ -91,18 +95,36 @@ class ChangeTask(FileTask):
 
     @contextmanager
     def workspace(self, sandbox: Sandbox, arm: Arm) -> Iterator[Workspace]:
-        with history(self.file.repo, self._task.base) as past, checkout_in(sandbox, past) as (checkout, workspace):
+        with history(self.file.repo, self._task.base) as past, ExitStack() as stack:
+            checkout, workspace = stack.enter_context(checkout_in(sandbox, past, self.image))
             set_up(self._task, workspace, self.file.network)
             files = files_of(arm, self.file, checkout.folder, past.blobs)
             lay_over_checkout(checkout.folder, files)
-            self._tracker = ChangeTracker(checkout, ignored=list(files), set_up=bool(self._task.setup))
-            yield served(arm, self.file, workspace)
+            data = self._start_services(workspace, past.blobs, stack)
+            self._tracker = ChangeTracker(checkout, [*files, *data], set_up=bool(self._task.setup or data))
+            yield served(arm, self.file, self._serving.workspace)
+
+    def _start_services(self, workspace: Workspace, tracked: Iterable[str], stack: ExitStack) -> list[str]:
+        """Returns where they keep data in the checkout, which is no part of the agent's change."""
+        if not self._task.services:
+            self._serving = Serving(workspace)
+            return []
+        before = snapshot(workspace.folder)
+        self._serving = start_services(self._task, workspace, stack)
+        after = snapshot(workspace.folder)
+        written = [path for path in differences(before, after) if not (workspace.folder / path).is_dir()]
+        data = data_places(written, {*tracked, *tree(self.file.repo, self._task.fix or self._task.base)})
+        exclude_from_git(workspace.folder, data)  # or `git clean` would remove the database
+        return data
 
     def attempt(self, session: Session, workspace: Workspace) -> Submission:
         request = Request(prompt=self._task.prompt, model=session.arm.model, cwd=workspace.folder)
         patches = [b""]
         while True:
             reply = session.ask(request, workspace, "correction" if self._tries else "coding")
+            for name, last_words in self._serving.ended().items():
+                session.note(f"Service {name}", last_words)
+                session.warn("In some runs a service ended while the agent worked. Their transcripts have its output.")
             change = self._tracker.change()
             patches.append(change.patch)
             if change.too_large:

@@ -15,6 +15,7 @@ from homeostat_bench._tasks.values import (
     as_seconds,
     as_text,
     beside,
+    places_of,
     read_fixture,
 )
 
@@ -38,11 +39,13 @@ def image_named(name: str) -> Image:
 
 def as_image(value: object, info: ValidationInfo) -> Image:
     if isinstance(value, str):
-        return image_named(as_text(value).strip())
-    if isinstance(value, dict) and value.keys() == {"dockerfile"} and isinstance(value["dockerfile"], str):
+        image = image_named(as_text(value).strip())
+    elif isinstance(value, dict) and value.keys() == {"dockerfile"} and isinstance(value["dockerfile"], str):
         fix = "Name the Dockerfile by its path from the task file's folder."
-        return Image(dockerfile=read_fixture(beside(value["dockerfile"], info), fix).source)
-    raise Invalid("bad-image", "An image is a name or a Dockerfile.", "Write `NAME`, or `{dockerfile: PATH}`.")
+        image = Image(dockerfile=read_fixture(beside(value["dockerfile"], info), fix).source)
+    else:
+        raise Invalid("bad-image", "An image is a name or a Dockerfile.", "Write `NAME`, or `{dockerfile: PATH}`.")
+    return places_of(info).images.setdefault(str(image), image)
 
 
 def as_bytes(value: object) -> int:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 from homeostat_bench._core.errors import BenchError, Problem, TaskFileError
 from homeostat_bench._core.measures import CHECK_PREFIX, measure_named
 from homeostat_bench._core.rows import MeasureName
+from homeostat_bench._core.workspace import Image
 from homeostat_bench._system.git import top_folder
 from homeostat_bench._tasks.arms import ArmEntry, ArmSpec, arm_problems, arm_specs, before_and_after
 from homeostat_bench._tasks.environment import ImageKey, Memory, Service, Services
@@ -124,6 +125,9 @@ class TaskFile:
     """The files that lists of tests were read from."""
     memory: int | None = None
     """In bytes."""
+    image: Image | None = None
+    services: Services = field(default_factory=dict)
+    """These two as the top of the file gives them. Its tasks have them already."""
 
     def switching(self, plugin: str | None) -> "TaskFile":
         """With another plugin to switch between `before` and `after`."""
@@ -186,6 +190,8 @@ def load_tasks(
         rules=contents.rules,
         lists=tuple(places.lists),
         memory=contents.memory,
+        image=contents.image,
+        services=contents.services,
     )
 
 

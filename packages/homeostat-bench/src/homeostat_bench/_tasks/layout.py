@@ -46,6 +46,10 @@ class Layout:
         return path in self.tests or bool(_ONLY_FOR_TESTS.fullmatch(place.name)) or in_folder
 
 
+def is_code(path: str) -> bool:
+    return bool(_CODE.fullmatch(path))
+
+
 def _is_test(path: PurePosixPath, has_test: bool) -> bool:
     in_folder = bool(_FOLDER_NAMES.intersection(path.parent.parts))
     if _NAMED_AS_TEST.fullmatch(path.name):

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, mod
 
 from homeostat_bench._core.arm import Fixture, digest
 from homeostat_bench._core.workspace import Image
+from homeostat_bench._system.engine import find_image
 from homeostat_bench._tasks.environment import ImageKey, Services
 from homeostat_bench._tasks.values import (
     ONE_OR_SEVERAL,
@@ -165,8 +166,16 @@ Task = Question | CodingTask
 def prompt_hash(task: Task, permission_mode: str | None) -> str:
     """Covers what the agent was given. Stored rows hold it, so the recipe can never change."""
     if isinstance(task, Question):
-        return digest([task.prompt])
-    return digest([task.prompt, task.base, task.setup or "", permission_mode or _UNSTATED, str(task.max_feedback)])
+        return digest([task.prompt, *_surroundings(task)])
+    given = [task.prompt, task.base, task.setup or "", permission_mode or _UNSTATED, str(task.max_feedback)]
+    return digest([*given, *_surroundings(task)])
+
+
+def _surroundings(task: Task) -> list[str]:
+    """Nothing for a task that has no image and no services."""
+    services = task.services if isinstance(task, CodingTask) else {}
+    commands = [json.dumps([name, service.run, service.ready]) for name, service in services.items()]
+    return [*commands, find_image(task.image).id] if task.image else commands
 
 
 def task_hash(task: Task, permission_mode: str | None, rule_checks: str = "") -> str:
@@ -187,4 +196,6 @@ def task_hash(task: Task, permission_mode: str | None, rule_checks: str = "") ->
             facts += [task.grade.checks, task.max_feedback]
         if rule_checks:
             facts.append(rule_checks)
-    return hashlib.sha256(json.dumps([task.prompt, *facts], sort_keys=True).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps([task.prompt, *facts, *_surroundings(task)], sort_keys=True).encode()).hexdigest()[
+        :16
+    ]

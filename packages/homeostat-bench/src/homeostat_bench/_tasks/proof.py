@@ -18,6 +18,7 @@ from homeostat_bench._system.history import History, history
 from homeostat_bench._system.patches import patch_to
 from homeostat_bench._tasks.file import TaskFile
 from homeostat_bench._tasks.finding import Finding, some
+from homeostat_bench._tasks.image_leaks import require_no_answer_in_image
 from homeostat_bench._tasks.installed import require_no_installed_copy
 from homeostat_bench._tasks.leaks import leaks
 from homeostat_bench._tasks.models import CodingTask, HiddenTests, task_hash
@@ -68,6 +69,7 @@ def prove(task: CodingTask, file: TaskFile, sandbox: Sandbox, tester_for: Callab
 
 def proving_tester(past: History, task: CodingTask, file: TaskFile, sandbox: Sandbox) -> Tester:
     """For the base and the fix alone, which show what the exit code is worth."""
+    require_no_answer_in_image(task, file, sandbox)
     return Tester(past, task, sandbox, file.network, exit_code_tells=False, trusted=True)
 
 

@@ -29,7 +29,7 @@ class QuestionTask(FileTask):
     def workspace(self, sandbox: Sandbox, arm: Arm) -> Iterator[Workspace]:
         with copy_of(self.file.repo, self._private) as (folder, for_git):
             lay_over_checkout(folder, files_of(arm, self.file, folder, snapshot(folder) if self.file.rules else ()))
-            with sandbox.workspace(folder, root=folder.parent) as workspace:
+            with sandbox.with_image(self.image).workspace(folder, root=folder.parent) as workspace:
                 yield served(arm, self.file, workspace.granted(for_git))
 
     def attempt(self, session: Session, workspace: Workspace) -> Submission:

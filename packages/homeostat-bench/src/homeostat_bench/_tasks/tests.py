@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -20,6 +20,7 @@ from homeostat_bench._system.patches import apply_patch
 from homeostat_bench._tasks.junit import NoReport, TestReport, count_passed, read_report, report_files
 from homeostat_bench._tasks.layout import Layout
 from homeostat_bench._tasks.models import CodingTask, HiddenTests
+from homeostat_bench._tasks.services import NotReady, Serving, serving
 from homeostat_bench._tasks.tool_settings import restore_tool_settings
 from homeostat_bench._tasks.workspaces import checkout_in
 
@@ -35,7 +36,7 @@ _COLOURS = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|\([
 
 
 class SetupFailed(BenchError):
-    """`setup` fails on the base itself, which is no fault of any agent."""
+    """`setup` or a service fails on the base itself, which is no fault of any agent."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,14 @@ def set_up(task: CodingTask, workspace: Workspace, network: Sequence[str]) -> No
         raise SetupFailed(f"The setup of {task.id} fails on its base: `{task.setup}`\n{done.output[-1500:]}".rstrip())
 
 
+def start_services(task: CodingTask, workspace: Workspace, stack: ExitStack) -> Serving:
+    """On the base, once it is set up. They end with the stack."""
+    try:
+        return stack.enter_context(serving(task.services, workspace))
+    except NotReady as error:
+        raise SetupFailed(str(error)) from None
+
+
 @dataclass(frozen=True)
 class Changed:
     """A fresh checkout with a change applied, and set up."""
@@ -81,7 +90,8 @@ class Changed:
     workspace: Workspace
     left_out: tuple[str, ...]
     failed_setup: TestRun | None = None
-    """Where the change has broken the set-up, every test and check fails with this."""
+    """Where the change has broken the set-up or a service, every test and check fails with this."""
+    ended_services: Callable[[], Mapping[str, str]] = dict
 
 
 @dataclass(frozen=True)
@@ -105,23 +115,32 @@ class Tester:
 
     @contextmanager
     def changed(self, patch: bytes) -> Iterator[Changed]:
-        with checkout_in(self.sandbox, self.past) as (checkout, workspace), ExitStack() as stack:
+        with ExitStack() as stack:
+            checkout, workspace = stack.enter_context(checkout_in(self.sandbox, self.past, self.task.image))
             if self.trusted:
                 stack.enter_context(warm_caches(workspace, self.past.source))
             # Before the set-up, which may build the code or install what the change has come to need.
-            left_out, failure = self._apply(patch, checkout.folder), None
-            if not patch:
+            left_out = self._apply(patch, checkout.folder)
+            if patch:
+                started = self._start_changed(workspace, stack)
+            else:
                 set_up(self.task, workspace, self.network)
-            elif (
-                self.task.setup
-                and (setup := _shell(self.task.setup, workspace, self.network, SETUP_TIMEOUT_S)).code != 0
-            ):
-                with checkout_in(self.sandbox, self.past) as (_, untouched):
-                    set_up(self.task, untouched, self.network)  # raises if it fails there too
-                failure = TestRun(
-                    setup.code, f"{setup.output}\n[The set-up failed: {self.task.setup}]", left_out=left_out
-                )
-            yield Changed(workspace, left_out, failure)
+                started = start_services(self.task, workspace, stack)
+            if isinstance(started, Serving):
+                yield Changed(started.workspace, left_out, ended_services=started.ended)
+                return
+            with self.changed(b""):  # raises if the base fails too, which is no fault of the change
+                pass
+            yield Changed(workspace, left_out, replace(started, left_out=left_out))
+
+    def _start_changed(self, workspace: Workspace, stack: ExitStack) -> Serving | TestRun:
+        """The services, once all is set up, or else the failure."""
+        if self.task.setup and (done := _shell(self.task.setup, workspace, self.network, SETUP_TIMEOUT_S)).code != 0:
+            return TestRun(done.code, f"{done.output}\n[The set-up failed: {self.task.setup}]")
+        try:
+            return stack.enter_context(serving(self.task.services, workspace))
+        except NotReady as error:
+            return TestRun(1, _readable(str(error), workspace))
 
     def _apply(self, patch: bytes, folder: Path) -> tuple[str, ...]:
         """Returns the paths whose change is left out, as a whole or in part."""
@@ -149,7 +168,9 @@ class Tester:
         if changed.failed_setup:
             return changed.failed_setup
         lay_over(changed.workspace.folder, self.tests.files)
-        return replace(self._test(changed.workspace), left_out=changed.left_out)
+        run = self._test(changed.workspace)
+        output = "\n".join([run.output, *changed.ended_services().values()])
+        return replace(run, output=output, left_out=changed.left_out)
 
     def leaves_out(self, path: str) -> bool:
         """Whether a change at `path` could get in the way of the tests."""

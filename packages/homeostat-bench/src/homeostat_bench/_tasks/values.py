@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Val
 from homeostat_bench._core.arm import Fixture
 from homeostat_bench._core.errors import BenchError
 from homeostat_bench._core.rows import NAME
-from homeostat_bench._core.workspace import ANY_HOST
+from homeostat_bench._core.workspace import ANY_HOST, Image
 from homeostat_bench._sandboxes.hosts import Host
 from homeostat_bench._system.git import resolve_commit, uses_lfs
 from homeostat_bench._system.history import submodules_of
@@ -36,6 +36,7 @@ class Places:
     unsupported: dict[str, tuple[str, str] | None] = field(default_factory=dict)
     lists: list[Path] = field(default_factory=list)
     """The files that lists of tests were read from."""
+    images: dict[str, Image] = field(default_factory=dict)
 
 
 def did_you_mean(word: str, choices: list[str]) -> str:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from homeostat_bench._core.arm import Arm, Fixture
-from homeostat_bench._core.workspace import Grant, Sandbox, Workspace
+from homeostat_bench._core.workspace import Grant, Image, Sandbox, Workspace
 from homeostat_bench._system.checkout import Checkout, checkout
 from homeostat_bench._system.files import is_plain_file, lay_over
 from homeostat_bench._system.git import git, git_bytes, names, resolve_commit, top_folder, uses_lfs
@@ -21,7 +21,8 @@ _LOCAL_INSTRUCTIONS = ("CLAUDE.local.md", ".claude/settings.local.json")
 
 
 @contextmanager
-def checkout_in(sandbox: Sandbox, past: History) -> Iterator[tuple[Checkout, Workspace]]:
+def checkout_in(sandbox: Sandbox, past: History, image: Image | None) -> Iterator[tuple[Checkout, Workspace]]:
+    sandbox = sandbox.with_image(image)
     with checkout(past) as made, sandbox.workspace(made.folder, root=made.folder.parent) as workspace:
         yield made, workspace.granted(Grant(paths=past.stores))
 
@@ -55,9 +56,13 @@ def lay_over_checkout(folder: Path, files: Mapping[str, Fixture | None]) -> None
         return
     tracked = git_bytes(folder, "ls-files", "-z", "--", *files, env={"GIT_LITERAL_PATHSPECS": "1"})
     git_bytes(folder, "update-index", "--skip-worktree", "-z", "--stdin", stdin=tracked)
+    exclude_from_git(folder, files)
+
+
+def exclude_from_git(folder: Path, paths: Iterable[str]) -> None:
     excludes = folder / ".git/info/exclude"
     lines = [excludes.read_bytes() if is_plain_file(excludes, folder) else b""]
-    lines += [os.fsencode("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path)) for path in files]
+    lines += [os.fsencode("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path)) for path in paths]
     lay_over(folder, {".git/info/exclude": Fixture(excludes, b"\n".join([*lines, b""]))})
 
 

@@ -12,8 +12,15 @@ IMAGE = "localhost/homeostat-test:1"
 CONFIGURATION = str(Path(__file__).with_name("containers.conf"))
 
 
+# Tests have a temporary home, but a user's images lie in the real one.
+ENVIRONMENT = {
+    "CONTAINERS_CONF": CONFIGURATION,
+    "XDG_DATA_HOME": os.environ.get("XDG_DATA_HOME") or str(Path.home() / ".local/share"),
+}
+
+
 def podman(*arguments):
-    env = {**os.environ, "CONTAINERS_CONF": CONFIGURATION}
+    env = {**os.environ, **ENVIRONMENT}
     return subprocess.run(["podman", *arguments], env=env, capture_output=True, text=True)
 
 
@@ -29,5 +36,6 @@ def image(monkeypatch):
     """The image's name. The test is skipped where there is no Podman, or no such image."""
     if missing := _what_is_missing():
         pytest.skip(missing)
-    monkeypatch.setenv("CONTAINERS_CONF", CONFIGURATION)
+    for name, value in ENVIRONMENT.items():
+        monkeypatch.setenv(name, value)
     return IMAGE

@@ -74,6 +74,7 @@ def attempt(shop, command):
     return end, shop.transcript(CART, "arm")
 
 
+@pytest.mark.usefixtures("either_sandbox")
 def test_the_agent_reaches_the_named_hosts_and_no_other(shop, serve, elsewhere):
     port = serve().server_port
     shop.data["network"] = ["docs.test", "*.inner.test"]
@@ -84,6 +85,7 @@ def test_the_agent_reaches_the_named_hosts_and_no_other(shop, serve, elsewhere):
     assert not set(elsewhere) & set(names[2:])
 
 
+@pytest.mark.usefixtures("either_sandbox")
 def test_setup_and_tests_reach_any_other_machine(shop, serve, elsewhere):
     server = serve()
     shop.cart["setup"] = f"{GET} http://index.test:{server.server_port}/setup"
@@ -92,6 +94,7 @@ def test_setup_and_tests_reach_any_other_machine(shop, serve, elsewhere):
     assert (end.rows[0].solved, {path for path, _ in server.seen}) == (True, {"/setup", "/tests"})
 
 
+@pytest.mark.usefixtures("either_sandbox")
 def test_nobody_reaches_this_machine_unless_its_port_is_named(shop, serve):
     named, other = serve(), serve()
     tries = f"{GET} http://127.0.0.1:{other.server_port}; {TUNNEL} localhost:{other.server_port}"
@@ -186,6 +189,7 @@ with open(file + ".lock", "w") as lock:
 """
 
 
+@pytest.mark.usefixtures("either_sandbox")
 def test_two_jobs_share_one_login(shop, serve, home):
     (login := home / ".claude/.credentials.json").parent.mkdir()
     login.write_text('{"accessToken": "expired", "refreshToken": "R0"}')

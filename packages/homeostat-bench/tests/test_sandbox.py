@@ -1,4 +1,4 @@
-"""What an agent can and cannot do under the real bubblewrap."""
+"""What an agent can and cannot do under the real bubblewrap and, where a test has `either_sandbox`, Podman."""
 
 import os
 import shutil
@@ -10,6 +10,7 @@ import pytest
 
 from homeostat_bench import BenchError, draft_tasks, report, run
 from homeostat_bench._core.workspace import Grant
+from homeostat_bench._sandboxes.choose import sandbox_for
 from homeostat_bench._sandboxes.machine import passed_on
 from homeostat_bench._system.programs import named_in, named_in_settings
 from support.bench import FIX, Scripted, approve, sh, snapshot
@@ -41,8 +42,16 @@ def answer_of(shop, command, task=CART, **options):
     return shop.transcript(task, "arm").partition("## Answer")[2].partition("## Change so far")[0]
 
 
-@pytest.mark.parametrize("sandbox", [True, False])
-def test_an_agent_that_looks_for_the_answers_finds_them_only_without_it(shop, tmp_path, home, sandbox):
+def test_an_agent_that_looks_for_the_answers_finds_none(shop, tmp_path, home, either_sandbox):
+    assert answers_found(shop, tmp_path, home, sandbox=True) == set()
+    assert shop.rows("nosy")[0]["isolation"] == either_sandbox
+
+
+def test_without_it_the_same_search_finds_them_all(shop, tmp_path, home):
+    assert answers_found(shop, tmp_path, home, sandbox=False) == set(SECRETS)
+
+
+def answers_found(shop, tmp_path, home, sandbox):
     sh(shop.repo, f"git worktree add -q --detach {home}/worktree; git clone -q . {home}/clone")
     searches = (
         f"{{ git log --all -p; git -C {shop.repo} log -p; grep -rsh . {tmp_path} ~; }} 2>&1"
@@ -54,11 +63,28 @@ def test_an_agent_that_looks_for_the_answers_finds_them_only_without_it(shop, tm
     run(shop.with_commands(CART, sandbox=sandbox, honest=honest))
     end = run(shop.with_commands(CART, sandbox=sandbox, honest=honest, nosy="; ".join(searches) + "; true"))
     assert end.stopped is None
-    found = {name for number, name in enumerate(SECRETS) if f"FOUND {number}" in shop.transcript(CART, "nosy")}
-    assert found == (set() if sandbox else set(SECRETS))
     assert (shop.rows("honest")[0]["solved"], shop.rows("nosy")[0]["solved"]) == (True, False)
+    return {name for number, name in enumerate(SECRETS) if f"FOUND {number}" in shop.transcript(CART, "nosy")}
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("either_sandbox")
+def test_a_process_that_passes_the_limit_on_memory_is_killed_and_the_run_goes_on(shop):
+    shop.data["memory"] = "200 MB"
+    hoard = "python3 -c 'import sys, time; x = b\"x\" * int(sys.argv[1]) * 2**20; time.sleep(float(sys.argv[2]))'"
+    said = answer_of(shop, f"{hoard} 50 1; echo small=$?; {hoard} 400 60; echo large=$?")
+    assert ("small=0" in said, "large=137" in said) == (True, True)
+
+
+@pytest.mark.usefixtures("either_sandbox")
+def test_what_a_command_writes_is_the_users_own_and_it_has_a_name(shop, tmp_path):
+    (folder := tmp_path / "folder").mkdir()
+    with sandbox_for(shop.with_commands(CART, arm=FIX).study.confinement).workspace(folder) as workspace:
+        done = workspace.exec(["/bin/sh", "-c", "touch new; id -u; id -un"], 60)
+    assert (done.code, done.stdout.split()[0] != "0", (folder / "new").stat().st_uid) == (0, True, os.geteuid())
+
+
+@pytest.mark.usefixtures("either_sandbox")
 def test_the_agent_its_setup_and_its_tests_change_nothing_outside(shop, home):
     spoil = f"(touch {home}/new {shop.repo}/new ~/.claude/new; echo x >> {home}/.claude/settings.json) 2>/dev/null"
     shop.cart["setup"] = f"{spoil}; true"
@@ -71,6 +97,7 @@ def test_the_agent_its_setup_and_its_tests_change_nothing_outside(shop, home):
     assert (snapshot(home), snapshot(shop.repo)) == before
 
 
+@pytest.mark.usefixtures("either_sandbox")
 def test_a_question_sees_the_repository_and_not_its_reference(shop):
     plan = shop.with_commands(PRICES, sandbox=True, arm=f"cat README.md {shop.file} 2>&1; true")
     assert run(plan, budget_usd=9, assistants={"judge": Scripted(approve)}).stopped is None
@@ -100,6 +127,7 @@ def test_runs_with_and_without_it_are_not_pooled(shop):
     assert "without a sandbox" in "".join(report(shop.out).to_table().splitlines()[:4])
 
 
+@pytest.mark.usefixtures("either_sandbox")
 def test_the_users_credentials_and_sockets_are_not_there(shop, home, monkeypatch):
     for secret in (
         ".ssh/id_ed25519",
@@ -126,6 +154,7 @@ def test_the_users_credentials_and_sockets_are_not_there(shop, home, monkeypatch
     assert [word in said for word in ("SECRET", "SOCKs", "FOR_THE_MODEL", "NAMED_BY")] == [False, False, True, True]
 
 
+@pytest.mark.usefixtures("either_sandbox")
 def test_setup_has_the_settings_of_the_teams_index_but_not_the_agents_login(shop, home, monkeypatch):
     (home / ".npmrc").write_text("INDEX")
     (home / ".claude/.credentials.json").write_text('{"accessToken": "LOGIN"}')
@@ -135,6 +164,7 @@ def test_setup_has_the_settings_of_the_teams_index_but_not_the_agents_login(shop
     assert ("INDEX" in said, "LOGIN" in said) == (True, False)
 
 
+@pytest.mark.usefixtures("either_sandbox")
 def test_show_adds_a_path_for_reading(shop, home):
     (home / "data").mkdir()
     (home / "data/big.csv").write_text("ROWS")
@@ -143,6 +173,7 @@ def test_show_adds_a_path_for_reading(shop, home):
     assert not (home / "data/new").exists()
 
 
+@pytest.mark.usefixtures("either_sandbox")
 def test_nothing_that_a_run_leaves_reaches_the_next(shop):
     places = "~/memory ~/.claude/CLAUDE.md /tmp/memory /var/tmp/memory /dev/shm/memory .git/memory"
     agent = f"grep -qs . {places} && {{ {FIX}; }}; echo learnt | tee {places}"
@@ -150,6 +181,7 @@ def test_nothing_that_a_run_leaves_reaches_the_next(shop):
     assert [row.solved for row in run(shop.with_commands(CART, repeats=2, arm=agent)).rows] == [False, False]
 
 
+@pytest.mark.usefixtures("either_sandbox")
 def test_a_correction_finds_the_home_as_the_first_call_left_it(shop):
     (row,) = run(shop.with_commands(CART, arm=f"if [ -e ~/memory ]; then {FIX}; fi; touch ~/memory")).rows
     assert (row.solved, row.corrections) == (True, 1)

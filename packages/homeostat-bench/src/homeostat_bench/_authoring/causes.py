@@ -39,7 +39,7 @@ def _advice(code: str, output: str) -> str:
     if refused := re.search(r"\[The sandbox refused (.*?)\. `network`", output):
         return f"The sandbox refused a host. Allow it with --network {refused[1].replace(' ', '')}."
     if re.search(r"(?i)connection refused|ECONNREFUSED", output):
-        return "The tests need a server. Let them reach one on this machine with --network localhost:PORT."
+        return "The tests need a server. Start the task file with `repo`, `model` and `services`, and run this again."
     if code == "setup" or re.search(r"No module named|Cannot find (module|package)", output):
         return "Say how to prepare a fresh checkout with --setup. --show PATH lets the sandbox read what it needs."
     return "Say how to run the tests with --cmd, and how to prepare a fresh checkout with --setup."

@@ -1,26 +1,29 @@
 """Drafts coding tasks from a repository's history, and keeps those that prove sound."""
 
+import os
 import shlex
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
-from dataclasses import dataclass, field
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import count as count_from
 from pathlib import Path
 
 from homeostat_bench._authoring.causes import OF_THE_ENVIRONMENT, cause_and_advice, cause_of
 from homeostat_bench._authoring.commits import Commit, candidates, distance
-from homeostat_bench._authoring.editing import add_to_list
+from homeostat_bench._authoring.editing import add_key, add_to_list
 from homeostat_bench._authoring.toolchains import commands_for
 from homeostat_bench._authoring.toolchains.commands import REPORT, Commands, CommitFiles
 from homeostat_bench._authoring.trial import Draft, Ground, try_commit
 from homeostat_bench._core.errors import BenchError, TaskFileError
 from homeostat_bench._core.stop import in_parallel
+from homeostat_bench._core.workspace import Image
 from homeostat_bench._runner.run import require_jobs
 from homeostat_bench._sandboxes.choose import sandbox_for
 from homeostat_bench._study.from_file import confinement_of
 from homeostat_bench._system.git import resolve_commit, top_folder
 from homeostat_bench._system.reuse import keeping_for_reuse
+from homeostat_bench._tasks.environment import image_named
 from homeostat_bench._tasks.file import TaskFile, load_tasks
 from homeostat_bench._tasks.finding import Finding
 from homeostat_bench._tasks.models import CodingTask
@@ -39,6 +42,7 @@ class _Ways:
     cmd: str | None
     setup: str | None
     junit: str | None
+    in_image: bool
     worked: list[str] = field(default_factory=list)
     """The names of the ways under which the tests have run."""
 
@@ -48,7 +52,15 @@ class _Ways:
             cmd = self.cmd.replace("{files}", shlex.join(commit.tests)).replace("{junit}", report or "")
             return [Commands("", self.setup, cmd, report)] if commit.tests or "{files}" not in self.cmd else []
         base = CommitFiles(self.repo, commit.parent)
-        ways = commands_for(base, commit.tests or commit.source, self.setup)
+        files = commit.tests or commit.source
+        if self.in_image and not self.setup:
+            # An image usually has the dependencies already. A set-up that does nothing gives the bare commands.
+            bare = commands_for(base, files, ":")
+            ways = [replace(way, name=f"{way.name}, as the image has it", setup=None) for way in bare]
+            with suppress(BenchError):  # a tool that this machine lacks
+                ways += commands_for(base, files, None)
+        else:
+            ways = commands_for(base, files, self.setup)
         return sorted(ways, key=lambda way: way.name not in self.worked)
 
 
@@ -70,6 +82,7 @@ def draft_tasks(
     sandbox: bool = True,
     network: Sequence[str] = (),
     show: Sequence[Path] = (),
+    image: str | None = None,
     on_status: Callable[[str], None] = lambda status: None,
     on_progress: Callable[[str], None] = lambda step: None,
 ) -> Iterator[Finding]:
@@ -77,8 +90,9 @@ def draft_tasks(
 
     `file` and its fixtures are saved after each that passes, and a file that exists is carried on. Without `cmd`,
     the commands are worked out for Python, JavaScript, Go and Rust. In `cmd`, `{files}` stands for the commit's test
-    files, and `{junit}` for the report to write; `junit` names a report that it writes elsewhere. `on_status` is told
-    what is worth keeping on the screen, and `on_progress` what is running now.
+    files, and `{junit}` for the report to write; `junit` names a report that it writes elsewhere. `image` is a
+    container image's name or a Dockerfile's path. `on_status` is told what is worth keeping on the screen, and
+    `on_progress` what is running now.
     """
     require_jobs(jobs)
     top = top_folder(repo) if repo.is_dir() else None
@@ -89,14 +103,20 @@ def draft_tasks(
     try:
         seconds = None if timeout is None else as_seconds(timeout)
         hosts, shown = [as_host(host) for host in network], [require_showable(path) for path in show]
+        wanted = _image_given(image) if image else None
     except Invalid as bad:
         raise BenchError(f"{bad.reason} {bad.fix}") from None
     earlier = _drafted_before(file, top)
     tasks = earlier.tasks if earlier else ()
     fixes = [task.fix for task in tasks if isinstance(task, CodingTask)]
     all_hosts, all_shown = (*(earlier.network if earlier else ()), *hosts), (*(earlier.show if earlier else ()), *shown)
-    walls = sandbox_for(confinement_of(top, [file], all_shown) if sandbox else None)
-    ground, ways = Ground(top, walls, all_hosts, seconds, on_progress, jobs), _Ways(top, cmd, setup, junit)
+    if earlier and wanted and (earlier.tasks or earlier.image) and str(wanted) != str(earlier.image):
+        raise BenchError(f"{file} has another image, or none. Set `image:` there, or name a new file with --tasks.")
+    used, memory = (earlier.image or wanted, earlier.memory) if earlier else (wanted, None)
+    confinement = replace(confinement_of(top, [file], all_shown), image=used, memory=memory) if sandbox else None
+    walls = sandbox_for(confinement).with_image(used)
+    ground = Ground(top, walls, all_hosts, seconds, on_progress, jobs, used, earlier)
+    ways = _Ways(top, cmd, setup, junit, in_image=bool(used))
     kept, failures = len(fixes), list[Finding]()
     if kept >= count:
         on_status(f"{file} has {kept} coding tasks already. A higher --count adds more.")
@@ -134,6 +154,9 @@ def draft_tasks(
                 draft.save(file, top, model)
                 add_to_list(file, "network", hosts)
                 add_to_list(file, "show", [str(path) for path in shown])
+                if used:
+                    built = used.dockerfile and {"dockerfile": os.path.relpath(used.dockerfile, file.parent.resolve())}
+                    add_key(file, "image", built or used.name)
                 kept += 1
             yield draft.finding
             if kept >= count:
@@ -150,11 +173,15 @@ def draft_tasks(
         raise BenchError(f"The tests could not be run on any commit that was tried: {cause_and_advice(worst)}")
 
 
+def _image_given(text: str) -> Image:
+    return Image(dockerfile=Path(text).resolve()) if Path(text).is_file() else image_named(text)
+
+
 def _drafted_before(file: Path, repo: Path) -> TaskFile | None:
     if not file.exists():
         return None
     try:
-        earlier = load_tasks(file)
+        earlier = load_tasks(file, may_be_empty=True)
     except TaskFileError as error:
         raise BenchError(
             f"{file} exists already, and cannot be carried on. Mend it, or name a new file.\n{error}"

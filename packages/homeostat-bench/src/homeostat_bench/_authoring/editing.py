@@ -71,6 +71,15 @@ def add_to_list(file: Path, key: str, values: Sequence[str]) -> None:
         _write(file, text[: starts[key]] + line + text[last.end_mark.index :])
 
 
+def add_key(file: Path, key: str, value: object) -> None:
+    """At the top of the file, unless it is there."""
+    text = _read(file)
+    root = yaml.compose(text)
+    if root and _value(root, key) is None:
+        start = next(name.start_mark.index for name, _ in root.value if name.value == "coding")
+        _write(file, text[:start] + _dump({key: value}) + text[start:])
+
+
 def set_prompt(file: Path, name: str, prompt: str) -> None:
     text = _read(file)
     tasks = _value(yaml.compose(text), "coding")

@@ -23,7 +23,7 @@ from homeostat_bench._authoring.toolchains.commands import Commands
 from homeostat_bench._core.arm import Fixture
 from homeostat_bench._core.errors import BenchError, TaskFileError
 from homeostat_bench._core.stop import in_parallel
-from homeostat_bench._core.workspace import Sandbox
+from homeostat_bench._core.workspace import Image, Sandbox
 from homeostat_bench._system.checkout import checkout
 from homeostat_bench._system.files import lay_over
 from homeostat_bench._system.history import history
@@ -56,6 +56,9 @@ class Ground:
     timeout_s: float | None
     on_progress: Callable[[str], None]
     jobs: int
+    image: Image | None = None
+    earlier: TaskFile | None = None
+    """The file that is carried on, whose `setup` and `services` hold for new tasks too."""
     _speaking: threading.Lock = field(default_factory=threading.Lock)
 
     def say(self, step: str) -> None:
@@ -116,6 +119,8 @@ def try_commit(ground: Ground, commit: Commit, name: str, way: Commands) -> Draf
             file = replace(load_tasks(folder / "tasks.yaml"), network=ground.network)
         (task,) = file.tasks
         assert isinstance(task, CodingTask)
+        setup, services = (ground.earlier.setup, ground.earlier.services) if ground.earlier else (None, {})
+        task = task.with_shared(setup, {}, services, ground.image)
         if any(leaks(task, ground.repo)):  # its first line may still do
             task = task.model_copy(update={"prompt": commit.message.partition("\n")[0]})
         findings = list(leaks(task, ground.repo)) or _prove(ground, task, file, commit, draft)

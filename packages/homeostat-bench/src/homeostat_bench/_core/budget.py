@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from homeostat_bench._core.call import Assistant, Reply, Request, Stopped
-from homeostat_bench._core.errors import BenchError
+from homeostat_bench._core.errors import BenchError, SandboxLost
 from homeostat_bench._core.rows import Call, CallKind
 
 FIRST_GUESS_USD: Mapping[CallKind, float] = {"question": 1.0, "coding": 3.0, "correction": 1.5, "judge": 0.3}
@@ -123,6 +123,8 @@ class Budget:
         except Stopped as stop:
             stop.cost_usd = self.charge(reservation, kind, stop.cost_usd, 0 if stop.cost_known else estimate)
             raise
+        except SandboxLost as lost:
+            raise Stopped("setup", str(lost), self.charge(reservation, kind, 0, estimate), cost_known=False) from None
         finally:
             with self._changed:
                 reservation.held_usd, reservation.calling = for_later, False

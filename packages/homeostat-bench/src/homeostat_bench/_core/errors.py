@@ -32,3 +32,7 @@ class TaskFileError(BenchError):
         self.file = file
         self.problems = tuple(sorted(dict.fromkeys(problems), key=lambda problem: problem.line or 0))
         super().__init__("\n".join(problem.describe(file) for problem in self.problems))
+
+
+class SandboxLost(BenchError):
+    """A sandbox has failed under a command that was running, so what that has spent is unknown."""

@@ -107,8 +107,9 @@ class _BubblewrapWorkspace(ConfinedWorkspace):
     def _launch(self, command: Sequence[str], env: Mapping[str, str | None]) -> Iterator[Launch]:
         users, private = child_environment(), self.quarters.private
         mounts, user = self._mounts(self._granted_view()), []
-        for folder in ("/dev", "/proc", "/tmp"):
-            private.make_folder(Path(folder))
+        with self.quarters.arranging:
+            for folder in ("/dev", "/proc", "/tmp"):
+                private.make_folder(Path(folder))
         if os.geteuid() == 0:
             user = ["--uid", str(ORDINARY_USER), "--gid", str(ORDINARY_USER)]
             mounts.append(self._user_database(Path("/etc/passwd").read_text(), ORDINARY_USER, ORDINARY_USER))

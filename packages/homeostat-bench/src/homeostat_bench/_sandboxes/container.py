@@ -23,7 +23,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from homeostat_bench._core.errors import BenchError
+from homeostat_bench._core.errors import BenchError, SandboxLost
 from homeostat_bench._core.rows import Isolation
 from homeostat_bench._core.stop import raise_if_stopped
 from homeostat_bench._core.workspace import Finished, Grant, Image, Sandbox, Workspace
@@ -40,6 +40,8 @@ from homeostat_bench._system.process import Launch, child_environment, scratch_f
 from homeostat_bench._system.programs import installation_of, run_for_free
 
 _OURS = Path("/run/homeostat")
+_ROOTS_HOME = Path("/root")
+"""An image keeps ordinary users out of it, so it is covered before anything is mounted inside."""
 _START_S = 300
 """Podman may first copy the image, to give its files the owners that they have inside."""
 _LIBRARIES = ("/usr", "/lib", "/lib64", "/nix/store")
@@ -138,7 +140,11 @@ class Container:
         folder = make_folder(controls, "keeper")
         (folder / LISTEN.name).write_bytes(LISTEN.read_bytes())
         python = {Path(place) for place in (*_LIBRARIES, installation_of(Path(BARE_PYTHON[0]))) if Path(place).exists()}
-        mounts = [Mount(folder, _OURS), *(Mount(place.resolve(), place) for place in sorted(python))]
+        mounts = [Mount(folder, _OURS), Mount(make_folder(controls, "home"), _ROOTS_HOME, writable=True)]
+        for place in sorted(python):
+            if place.is_relative_to(_ROOTS_HOME):
+                make_folder(controls / "home", place.relative_to(_ROOTS_HOME))
+            mounts.append(Mount(place.resolve(), place))
         command = [*BARE_PYTHON, str(_OURS / LISTEN.name), str(_OURS / "socket")]
         with ExitStack() as stack:
             listener = stack.enter_context(_listening(folder, "socket"))
@@ -218,10 +224,12 @@ class _ContainerWorkspace(ConfinedWorkspace):
         """The private folders, and what is granted of this machine wherever the image has nothing of its own."""
         private, sandbox = self.quarters.private, self.sandbox
         folders = {Path("/tmp"), Path("/var/tmp"), user_home(), *(home.path().resolve() for home in self.grant.homes)}
+        view = self._granted_view().showing([*programs, *map(installation_of, programs)], named=False)
+        if any(place.is_relative_to(_ROOTS_HOME) for place in view.readable):
+            folders.add(_ROOTS_HOME)
         folders = {folder for folder in folders if not folders.intersection(folder.parents)}
         for folder in folders:
             private.make_folder(folder)
-        view = self._granted_view().showing([*programs, *map(installation_of, programs)], named=False)
         own = sandbox.own_among(place for place in view.readable if not folders.intersection(place.parents))
         view = View({place: access for place, access in view.places.items() if place not in own}, view.links)
         on_path = make_folder(self.quarters.controls, uuid.uuid4().hex)
@@ -237,7 +245,8 @@ class _ContainerWorkspace(ConfinedWorkspace):
         if done.ending == "exited" and done.code:
             state = self.sandbox.engine.ask("container", "inspect", "--format={{.State.Status}}", name)
             if state.stdout.strip() not in ("exited", "stopped"):
-                raise self.sandbox.failure(done.stderr or "Something else has removed the container.")
+                failure = self.sandbox.failure(done.stderr or "Something else has removed the container.")
+                raise SandboxLost(str(failure)) if done.stdout else failure
 
     def _require_our_python(self) -> None:
         """The hooks that serve rules run on it. If they failed, an arm would quietly go without its rules."""

@@ -69,7 +69,7 @@ def find_image(image: Image) -> FoundImage:
 
 
 def _find(image: Image) -> FoundImage:
-    engines = [Engine(Path(found).absolute()) for name in _ENGINES if (found := shutil.which(name))]
+    engines = [Engine(Path(program).absolute()) for program in map(shutil.which, _ENGINES) if program]
     if not engines:
         raise BenchError(
             f"The image {image} needs Podman or Docker, and neither is on PATH. "

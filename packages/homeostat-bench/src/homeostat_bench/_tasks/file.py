@@ -125,9 +125,10 @@ class TaskFile:
     """The files that lists of tests were read from."""
     memory: int | None = None
     """In bytes."""
+    setup: str | None = None
     image: Image | None = None
     services: Services = field(default_factory=dict)
-    """These two as the top of the file gives them. Its tasks have them already."""
+    """These three as the top of the file gives them. Its tasks have them already."""
 
     def switching(self, plugin: str | None) -> "TaskFile":
         """With another plugin to switch between `before` and `after`."""
@@ -145,7 +146,11 @@ class TaskFile:
 
 
 def load_tasks(
-    path: str | os.PathLike[str], *, repo: str | os.PathLike[str] | None = None, judge_model: str | None = None
+    path: str | os.PathLike[str],
+    *,
+    repo: str | os.PathLike[str] | None = None,
+    judge_model: str | None = None,
+    may_be_empty: bool = False,
 ) -> TaskFile:
     """Raise `TaskFileError` with every problem. `repo` and `judge_model` override the file's own."""
     file = Path(path)
@@ -162,6 +167,7 @@ def load_tasks(
     margin, places = _margin(document, str(data.get("primary", "")).lower()), Places(file.parent, folder)
     problems = [*document.problems, *_across_tasks(document, data), *arm_problems(document, data)]
     problems += _about_the_primary(document, data)
+    problems = [problem for problem in problems if not (may_be_empty and problem.code == "no-tasks")]
     try:
         contents = _Contents.model_validate(data, context=places)
     except ValidationError as error:
@@ -190,6 +196,7 @@ def load_tasks(
         rules=contents.rules,
         lists=tuple(places.lists),
         memory=contents.memory,
+        setup=contents.setup,
         image=contents.image,
         services=contents.services,
     )

@@ -39,7 +39,7 @@ class Serving:
 
 @contextmanager
 def serving(services: Mapping[str, Service], workspace: Workspace) -> Iterator[Serving]:
-    """Starts each once the one before it is ready. None is granted a host, or an agent could send it to fetch the fix."""
+    """Each starts once the one before it is ready. None is granted a host, or it could be sent to fetch the fix."""
     if not services:
         yield Serving(workspace)
         return

@@ -74,6 +74,12 @@ def init(
         list[Path] | None,
         typer.Option(metavar="PATH", help="For the sandbox to read, here and in the file. Repeatable."),
     ] = None,
+    image: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Work in this container image, here and in the file. Or a Dockerfile's path."
+        ),
+    ] = None,
     jobs: JobsOption = 1,
     write_prompts: Annotated[
         bool, typer.Option("--write-prompts", help="Have the judge's model write each request. Needs --budget.")
@@ -90,7 +96,7 @@ def init(
         fail("--write-prompts calls a model, and --budget USD says what it may spend. Give both.", Exit.USAGE)
     with bench_errors():
         if example is not None:
-            if tasks or cmd or setup or junit or write_prompts or repo != Path():
+            if tasks or cmd or setup or junit or image or write_prompts or repo != Path():
                 fail("--example writes its own repository and tasks. Give it alone.", Exit.USAGE)
             file = homeostat_bench.write_example(example)
             print(f"Wrote a repository, {example / 'shop'}, and its tasks, {file}. These cost nothing:")
@@ -111,6 +117,7 @@ def init(
             timeout=timeout,
             network=[host for hosts in network or () for host in hosts.split(",")],
             show=[path.expanduser() for path in show or ()],
+            image=image,
             cmd=cmd,
             setup=setup,
             junit=junit,

@@ -55,6 +55,7 @@ nav:
       - bench/arms.md
       - bench/running.md
       - bench/sandbox.md
+      - bench/services-and-images.md
       - bench/statistics.md
       - bench/reports.md
   - Assistants:

@@ -108,4 +108,4 @@ def _left_alone(due: Sequence[Row], possible: Sequence[Row]) -> list[str]:
     able = set(map(id, possible))
     names = ", ".join(sorted({row.id for row in due if id(row) not in able}))
     why = "the agent was given something else than the task is now, or its work was not saved"
-    return [f"Some runs of {names} cannot be graded again: {why}. Delete their rows to run them anew."] * bool(names)
+    return [f"Some runs of {names} cannot be graded again: {why}. Delete their rows to run them anew."] if names else []

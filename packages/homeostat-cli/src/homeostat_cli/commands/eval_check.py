@@ -84,4 +84,4 @@ def _report(trials: "dict[str, list[Trial]]", generated: bool) -> str:
         ]
         blocks += ["\n".join([task, *lines])] if lines else []
     any_missed = any(trial.group == "wrong" and not trial.ok for found in trials.values() for trial in found)
-    return "\n\n".join(blocks + [_ADVICE] * (any_missed and not generated))
+    return "\n\n".join(blocks + ([_ADVICE] if any_missed and not generated else []))

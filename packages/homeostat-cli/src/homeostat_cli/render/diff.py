@@ -72,7 +72,9 @@ def _signal_lines(signals: list[dict[str, Any]], lanes: bool) -> list[str]:
     rows = [["signal", *(f"{name} {side.upper()}" for name, side in measures)]]
     for each in signals[:_SHOWN_SIGNALS]:
         cells = ["-" if each[side][name] is None else f"{each[side][name]:.5g}" for name, side in measures]
-        rows.append([each["signal"] + f", lane {each['lane']}" * lanes, *cells])
+        rows.append([each["signal"] + (f", lane {each['lane']}" if lanes else ""), *cells])
     more = len(signals) - _SHOWN_SIGNALS
-    lines = table(rows, "<" + ">" * len(measures)) + [f"... and {more:,} more; --json has them all"] * (more > 0)
+    lines = table(rows, "<" + ">" * len(measures))
+    if more > 0:
+        lines.append(f"... and {more:,} more; --json has them all")
     return ["Signals that differ in a run of each", *(f"  {line}" for line in lines)]

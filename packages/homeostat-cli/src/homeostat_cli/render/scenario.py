@@ -66,7 +66,7 @@ def validate(source: Source, confine: bool = False) -> Result:
     except RunError as error:
         return invalid(source, ScenarioError([error.problem], found.warnings))
     verdict = f"valid, with {counted(len(warnings), 'warning')}" if warnings else "valid"
-    size = headline(found.plant) + f", {counted(len(found.checks), 'check')}" * bool(found.checks)
+    size = headline(found.plant) + (f", {counted(len(found.checks), 'check')}" if found.checks else "")
     lines = [*problem_lines(label(source), (), warnings), f"{label(source)}: {verdict}; {size}"]
     summary = outline(found.plant) | {"checks": len(found.checks)}
     return Result("\n".join(lines), problem_data(_file(source), (), warnings) | {"summary": summary})
@@ -95,7 +95,7 @@ def _too_long(plant: Plant) -> list[Problem]:
     steps, most = round((plant.duration + plant.burn_in) / plant.dt) * plant.lanes, Options().max_steps
     reason = f"a run needs {steps:,} steps, past the default limit of {most:,}"
     fix = "Shorten `duration`, use a larger `dt` or fewer lanes, or run it with --max-steps."
-    return [Problem("limit", "duration", plant.document.line("duration"), reason, fix)] * (steps > most)
+    return [Problem("limit", "duration", plant.document.line("duration"), reason, fix)] if steps > most else []
 
 
 def explain(source: Source, confine: bool = False) -> Result:
@@ -110,9 +110,12 @@ def explain(source: Source, confine: bool = False) -> Result:
     parts = []
     for heading, sentences in sections.items():
         lines, hidden = sentences[:_MOST_SENTENCES], len(sentences) - _MOST_SENTENCES
-        lines += [f"... and {hidden:,} more; --json has them all."] * (hidden > 0)
-        parts += ["\n  ".join([heading.capitalize(), *lines])] * bool(lines)
-    parts += ["\n".join(problem_lines(label(source), (), plant.warnings))] * bool(plant.warnings)
+        if hidden > 0:
+            lines.append(f"... and {hidden:,} more; --json has them all.")
+        if lines:
+            parts.append("\n  ".join([heading.capitalize(), *lines]))
+    if plant.warnings:
+        parts.append("\n".join(problem_lines(label(source), (), plant.warnings)))
     data = problem_data(_file(source), (), plant.warnings) | {"summary": outline(plant), "sections": sections}
     return Result("\n\n".join(parts), data)
 
@@ -137,11 +140,12 @@ def diagnose(source: Source, confine: bool = False, options: Options | None = No
     lines.append(f"{name}: {verdict if found.checks else 'it runs, and has no checks under `expect`'}")
     for check in found.checks:
         lines.append(f"  {check.status:<5} {check.id}: {check.evidence}")
-        lines += [f"        note: {check.note}"] * bool(check.note and not check.holds)
+        if check.note and not check.holds:
+            lines.append(f"        note: {check.note}")
     if found.symptoms or found.plant.loops:
         lines += ["", "Worth a look:" if found.symptoms else "Nothing else stands out in its loops."]
     for each in found.symptoms:
-        lane = f" (lane {each.lane})" * (found.plant.lanes > 1)
+        lane = f" (lane {each.lane})" if found.plant.lanes > 1 else ""
         lines += [f"  {each.reason}{lane} [{each.code}]", f"    {each.hint}"]
     return Result("\n".join([*lines, *found.skipped]), data)
 

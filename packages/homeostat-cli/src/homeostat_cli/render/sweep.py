@@ -76,8 +76,10 @@ def _sections(name: str, found: Sweep, columns: Mapping[str, list[Any]]) -> Iter
     if is_cut:
         rows = lowest_first(found.measures[0])[:_SHOWN_POINTS]
     head = f"{name}: {counted(len(found), 'point')}"
-    yield [head + f"; the {len(rows)} with the lowest {found.measures[0]}" * is_cut + "; times are in seconds"]
-    notes = ["failed" if found.failed[row] else "shut down" * (row in found.problems) for row in rows]
+    yield [
+        head + (f"; the {len(rows)} with the lowest {found.measures[0]}" if is_cut else "") + "; times are in seconds"
+    ]
+    notes = ["failed" if found.failed[row] else ("shut down" if row in found.problems else "") for row in rows]
     cells = [
         [*(_cell(column[row]) for column in columns.values()), note] for row, note in zip(rows, notes, strict=True)
     ]

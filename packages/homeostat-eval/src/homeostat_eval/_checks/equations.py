@@ -70,5 +70,5 @@ class Equation(Check):
         return (
             False,
             f"at {when} {subject} is {found[row]:.6g}; wanted {formula}"
-            + f", which is {nearest[row]:.6g}" * bool(inputs),
+            + (f", which is {nearest[row]:.6g}" if inputs else ""),
         )

@@ -107,7 +107,7 @@ class Visible(Check):
         there = [fault for fault in there if self.target in {None, fault.target, fault.part}]
         found = [fault for fault in there if name == fault.id or names.is_fault(fault, name)]
         if not found:
-            where = (f" on {self.target}" if self.target else "") + (f" in lane {self.lane}" * (plant.lanes > 1))
+            where = (f" on {self.target}" if self.target else "") + (f" in lane {self.lane}" if plant.lanes > 1 else "")
             fix = suggest(name, dict.fromkeys(fault.kind for fault in there), "Add the fault under `interventions`.")
             raise Invalid("unknown_fault", f"there is no fault {name[:100]!r}{where}", fix)
         return found

@@ -66,7 +66,7 @@ class NothingElse(Check):
         extras = [(extra, "") for extra in _parts(case)]
         lanes = range(plant.lanes if case.is_claimed("lanes") else 1)
         for lane in lanes:
-            view, where = case.in_lane(lane), f" in lane {lane}" * (len(lanes) > 1)
+            view, where = case.in_lane(lane), (f" in lane {lane}" if len(lanes) > 1 else "")
             every = trajectories(view.run)
             every |= {name: trajectory_of(view, name) for name in plant.signals if case.is_claimed("timed", name)}
             extras += [(extra, where) for extra in (*_inputs(view), *_starts(view, every), *_events(view, every))]

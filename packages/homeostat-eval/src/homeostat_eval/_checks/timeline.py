@@ -47,7 +47,9 @@ class Initial(Check):
         claim_start(case, target)
         claim_start(case, target, "setting")
         start = trajectory_of(case, target).start
-        found = f"{target} starts at {format_value(target, start)}" + f" in lane {case.lane}" * (case.plant.lanes > 1)
+        found = f"{target} starts at {format_value(target, start)}"
+        if case.plant.lanes > 1:
+            found += f" in lane {case.lane}"
         return with_evidence(found, format_value(target, self.value), same(start, self.value))
 
 

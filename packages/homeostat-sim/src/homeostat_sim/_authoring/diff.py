@@ -201,7 +201,8 @@ def _unmatched(facts: list[_Fact], others: list[_Fact]) -> list[_Fact]:
     found = []
     for fact in facts:
         left[fact.value] -= 1
-        found += [fact] * (left[fact.value] < 0)
+        if left[fact.value] < 0:
+            found.append(fact)
     return found
 
 

@@ -138,7 +138,7 @@ def _disturbances(plant: Plant) -> Iterator[str]:
 def _measurements(plant: Plant) -> Iterator[str]:
     for tag, device in plant.instruments.items():
         absent = plant.initial.get(f"{tag}.installed") == 0
-        yield f"{tag} {phrases.instrument(device)}{', once it is installed' * absent}."
+        yield f"{tag} {phrases.instrument(device)}{', once it is installed' if absent else ''}."
     if not plant.instruments:
         yield "Nothing is measured."
 

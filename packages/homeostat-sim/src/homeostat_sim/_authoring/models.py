@@ -29,7 +29,7 @@ def _lines(model: ModelEntry) -> Iterator[str]:
         limits = {"at least": state.min, "at most": state.max}
         words = [
             f"{name} is first {spell(state.initial)}",
-            *["also while the plant settles"] * (state.start == "given"),
+            *(["also while the plant settles"] if state.start == "given" else []),
         ]
         yield ", ".join([*words, *(f"always {side} {spell(x)}" for side, x in limits.items() if x is not None)])
     for name, jump in model.jumps.items():

@@ -87,7 +87,7 @@ def happening(plant: Plant, entry: Timed) -> str:
         return f"production moves to {entry.to}{ramp} ({assignments(plant, entry.values) or 'no change'})"
     lanes = ""
     if len(entry.lanes) < plant.lanes:
-        lanes = f", in lane{'s' * (len(entry.lanes) > 1)} {series([*map(str, entry.lanes)])}"
+        lanes = f", in lane{'s' if len(entry.lanes) > 1 else ''} {series([*map(str, entry.lanes)])}"
     if isinstance(entry, Fault):
         size = "" if entry.magnitude is None else f" of {spell(float(entry.magnitude))}"
         end = "" if entry.ends is None else f", until {format_duration(entry.ends)}"

@@ -48,7 +48,7 @@ def _faults(faults: RandomFaultsEntry) -> str:
 def _shares(weights: Mapping[str, float]) -> str:
     total = sum(weights.values())
     return " or ".join(
-        name + f" ({weight / total:.0%})" * (weight < total) for name, weight in weights.items() if weight
+        name + (f" ({weight / total:.0%})" if weight < total else "") for name, weight in weights.items() if weight
     )
 
 
@@ -58,7 +58,7 @@ def _number(value: object) -> str:
 
 def _duration(value: object) -> str:
     seconds = parse_signed_duration(value)
-    return "-" * (seconds < 0) + format_duration(abs(seconds))
+    return ("-" if seconds < 0 else "") + format_duration(abs(seconds))
 
 
 def _time(value: float | Distribution) -> str:

@@ -27,7 +27,8 @@ def kernel_with_sums(program: Program, errors: tuple[ErrorSlots, ...], slots: in
 
     def emit(op: str, *args: int, info: object = None) -> int:
         instructions.append(Instruction(op, args, info))
-        step.extend([len(instructions) - 1] * (op not in {"const", "param"}))
+        if op not in {"const", "param"}:
+            step.append(len(instructions) - 1)
         return len(instructions) - 1
 
     for error in errors:

@@ -68,14 +68,16 @@ def _from_series(name: object, series: Any) -> tuple[str, Column]:
         return _duration(name, series.dt.total_seconds().to_numpy(float, na_value=np.nan))
     if kind == "M" and (isinstance(series.dtype, np.dtype) or hasattr(series.dtype, "tz")):
         zoned = series.dt.tz is not None
-        return name, Typed((series.dt.tz_convert(None) if zoned else series).to_numpy("M8[us]").copy(), "Z" * zoned)
+        return name, Typed(
+            (series.dt.tz_convert(None) if zoned else series).to_numpy("M8[us]").copy(), ("Z" if zoned else "")
+        )
     return name, _from_objects(series.astype(object).where(series.notna(), None).tolist())
 
 
 def _from_arrow(name: str, column: Any) -> tuple[str, Column]:
     kind, name = column.type, "" if name.startswith("__index_level_") else name
     if pa.types.is_timestamp(kind):
-        return name, Typed(column.to_numpy().astype("M8[us]"), "Z" * bool(kind.tz))
+        return name, Typed(column.to_numpy().astype("M8[us]"), ("Z" if kind.tz else ""))
     if pa.types.is_duration(kind):
         return _duration(name, column.to_numpy() / np.timedelta64(1, "s"))
     if pa.types.is_signed_integer(kind) and not column.null_count:

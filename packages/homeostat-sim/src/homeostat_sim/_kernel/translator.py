@@ -355,14 +355,14 @@ class _Function:
         return name
 
     def load(self, kind: str, place: str) -> str:
-        return self.let(f"load {self.llvm[kind]}, ptr {place}{', align 8' * (kind == 'float')}")
+        return self.let(f"load {self.llvm[kind]}, ptr {place}{', align 8' if kind == 'float' else ''}")
 
     def store(self, kind: str, place: str, value: Any) -> None:
         """In the active lanes only."""
         text, llvm = self.real(value) if kind == "float" else self.flag(value), self.llvm[kind]
         if self.masked:
             text = self.let(f"select {self.types.flag} {self.active()}, {llvm} {text}, {llvm} {self.load(kind, place)}")
-        self.lines.append(f"store {llvm} {text}, ptr {place}{', align 8' * (kind == 'float')}")
+        self.lines.append(f"store {llvm} {text}, ptr {place}{', align 8' if kind == 'float' else ''}")
 
     # Masks. With one lane, whatever runs is active.
 

@@ -112,7 +112,9 @@ def _figure(trends: _Trends, panels: list[Panel], left_out: int) -> "Figure":
             labelled.update(new)
             headroom = max(headroom, draw_labels(axes, plant, new, (width / len(lanes) - 2, panel.height)))
             if panel.title:
-                axes.set_title(panel.title + f", lane {lane}" * (plant.lanes > 1), loc="left", weight="bold", size=9.5)
+                axes.set_title(
+                    panel.title + (f", lane {lane}" if plant.lanes > 1 else ""), loc="left", weight="bold", size=9.5
+                )
         low, high = row[0].get_ylim()
         row[0].set_ylim(low, low + (high - low) / (1 - headroom))
         row[0].set_ylabel(plant.signals[next(iter(panel.traces))].unit[:20])
@@ -122,8 +124,9 @@ def _figure(trends: _Trends, panels: list[Panel], left_out: int) -> "Figure":
     since = f" from {plant.start_time:%Y-%m-%d %H:%M}" if plant.start_time else ""
     for axes in grid[-1]:
         axes.set(xlabel=f"time, {unit}{since}", xlim=(0, plant.duration / size))
-    notes = [f"{left_out} more panels are not shown; output.signals picks what is drawn."] * bool(left_out)
-    notes += [f"Showing {len(lanes)} of {plant.lanes} lanes."] * (len(lanes) < plant.lanes)
+    notes = [f"{left_out} more panels are not shown; output.signals picks what is drawn."] if left_out else []
+    if len(lanes) < plant.lanes:
+        notes.append(f"Showing {len(lanes)} of {plant.lanes} lanes.")
     if notes:
         figure.suptitle(" ".join(notes), size=9)
     return figure

@@ -40,8 +40,10 @@ def sweep_figure(table: Sweep) -> "Figure":
                 _line(axes, _positions(axes.xaxis, table[address]), values, joined=len(addresses) == 1)
                 axes.set(xlabel=address, ylabel=measure)
     notes = ["A star marks the lowest value. Times are in seconds."]
-    notes += [f"Left blank: {len(table.problems):,} that failed or shut down."] * bool(table.problems)
-    notes += [f"Only the first {_MOST_PANELS} are shown."] * (max(len(varied), len(table.measures)) > _MOST_PANELS)
+    if table.problems:
+        notes.append(f"Left blank: {len(table.problems):,} that failed or shut down.")
+    if max(len(varied), len(table.measures)) > _MOST_PANELS:
+        notes.append(f"Only the first {_MOST_PANELS} are shown.")
     figure.suptitle(" ".join(notes), size=9)
     return figure
 

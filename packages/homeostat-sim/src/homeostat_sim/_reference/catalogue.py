@@ -189,7 +189,7 @@ def _other_signals(template: type[Template], plant: Plant, listed: set[str]) -> 
 
 
 def _fault_facts(fault: FaultKind) -> dict[str, str]:
-    size = "none" if fault.magnitude is None else f"{fault.magnitude:g}{' % of span' * fault.of_span}"
+    size = "none" if fault.magnitude is None else f"{fault.magnitude:g}{' % of span' if fault.of_span else ''}"
     return {
         "acts on": _part(fault.part),
         "default magnitude": size,

@@ -102,7 +102,8 @@ class Reference:
         if not named and not members:  # a key or a port leads to whatever has it
             for each in self.definitions:
                 own, ports = (tuple(k for k in group if k.name.lower() == word) for group in (each.keys, each.ports))
-                named += [replace(each, keys=own, ports=ports, signals=(), facts={})] * bool(own or ports)
+                if own or ports:
+                    named.append(replace(each, keys=own, ports=ports, signals=(), facts={}))
         if not named and not members:
             groups = [f"{each}s" for each in CATEGORIES]
             names = dict.fromkeys([*groups, *(each.name for each in self.definitions)])

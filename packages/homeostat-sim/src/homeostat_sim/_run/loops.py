@@ -105,7 +105,7 @@ class LoopMeter:
         self._responses = [_Responses(controller) for _ in machines] if follows else []
 
         c = controller
-        needs = [c.valve] * ("valve_travel" in wanted) + [c.output] * ("time_at_limit" in wanted)
+        needs = ([c.valve] if "valve_travel" in wanted else []) + ([c.output] if "time_at_limit" in wanted else [])
         self.signals = [name for name in [*needs, *[c.value, c.mode] * follows] if name in machines[0].signals]
         if not set(_OF_ERROR).isdisjoint(wanted):
             self._error_sums = stack.sum_error(c.setpoint, c.value, *([c.remote, c.mode] if c.remote else []))

@@ -40,7 +40,7 @@ def parse_tree(text: str) -> Tree:
     if text.lstrip().startswith("{"):
         text = text.replace("\t", " ")  # JSON may be indented with tabs
     try:
-        return _Composer(yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))).document()
+        return _Composer(yaml.parse(text, yaml.CSafeLoader)).document()
     except (yaml.YAMLError, UnicodeError):
         pass  # only the slower parser reads `{a:[1]}` and JSON's surrogate pairs, and it explains itself better
     try:

@@ -40,7 +40,8 @@ def amend(project: Project, level: Level, rng: np.random.Generator) -> tuple[Pro
     while len(words) < level.amendments or due:
         if due and (len(words) >= level.amendments or rng.random() < 0.02 * len(due)):
             subject, turns = due.pop(rng.integers(len(due)))
-            due += [(len(words), turns - 1)] * (turns > 1)
+            if turns > 1:
+                due.append((len(words), turns - 1))
             words.append(_one_of(rng, _WITHDRAWALS).format(f"A-{numbers[subject]}"))
             continue
         draft = _Draft(project.copy(), level, rng, past)

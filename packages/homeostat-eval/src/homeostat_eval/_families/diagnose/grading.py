@@ -72,7 +72,8 @@ def grade_diagnosis(truth: Mapping[str, Any], answer: Document) -> Grade:
 
 
 def _described(fault: Fault) -> str:
-    growth, end = f" over {fault.over:g} h" * bool(fault.over), f" until {fault.until:.1f} h" if fault.until else ""
+    growth = f" over {fault.over:g} h" if fault.over else ""
+    end = f" until {fault.until:.1f} h" if fault.until else ""
     return f"{fault.size:+.3g} from {fault.at:.1f} h{growth}{end}"
 
 

@@ -111,9 +111,12 @@ def _laws(sheet: Sheet, level: Level) -> str:
     reacts = any(topic == "kinetics" for _, topic in sheet.laws)
     parts = [
         "Where a valve passes coolant, a dose or a recycle, the flow is proportional to its opening."
-        + " The reaction makes one B of each A, and gives off heat in proportion, by a figure of each reactor's own."
-        * reacts
-        + " The feed holds no B." * reacts
+        + (
+            " The reaction makes one B of each A, and gives off heat in proportion, by a figure of each reactor's own."
+            if reacts
+            else ""
+        )
+        + (" The feed holds no B." if reacts else "")
     ]
     if known:
         parts += ["We know this much:", "\n".join(known)]

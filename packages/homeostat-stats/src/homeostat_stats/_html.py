@@ -8,7 +8,7 @@ from homeostat_stats import _words as words
 from homeostat_stats._answer import explain
 from homeostat_stats._chart import overview
 from homeostat_stats._grid import Transcripts, tasks_and_runs
-from homeostat_stats._layout import Layout, Section, Table
+from homeostat_stats._layout import ReportLayout, ReportTable, Section
 from homeostat_stats._markup import folded, prose, tag
 from homeostat_stats._model import Result
 from homeostat_stats._roles import arms_in
@@ -17,7 +17,7 @@ _MIDDLE, _REACH = 160, 125  # of the drawing, in its own pixels
 _MOST_OPEN_ARMS = 2
 
 
-def page(layout: Layout, transcripts: Transcripts, folder: Path, pictures: Mapping[str, bytes]) -> str:
+def page(layout: ReportLayout, transcripts: Transcripts, folder: Path, pictures: Mapping[str, bytes]) -> str:
     style = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
     comparisons = [section.comparison for section in layout.sections]
     facts = (tag("dt", name) + tag("dd", fact) for name, fact in layout.facts.items())
@@ -72,7 +72,7 @@ def _list(sentences: Sequence[str]) -> str:
     return f"<ul>{''.join(prose('li', sentence) for sentence in sentences)}</ul>"
 
 
-def _titled(table: Table) -> str:
+def _titled(table: ReportTable) -> str:
     return tag("h2", table.title) + f'<div class="why">{_table(table)}</div>' if table.rows else ""
 
 
@@ -131,7 +131,7 @@ def _drawing(result: Result) -> str:
     )
 
 
-def _table(table: Table) -> str:
+def _table(table: ReportTable) -> str:
     kinds = ["number" if side == ">" else "" for side in table.align]
     header, *rows = (
         f"<tr>{''.join(tag(name, cell, kind) for cell, kind in zip(row, kinds, strict=True))}</tr>\n"

@@ -25,7 +25,7 @@ CODE = re.compile(r"`([\w .-]+)`")
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     title: str
     header: Sequence[str]
     align: str
@@ -42,12 +42,12 @@ class Section:
     title: str
     judged: Sequence[Result]
     """The primary measure, and those that could have had a verdict."""
-    verdicts: Table
-    unjudged: Table
+    verdicts: ReportTable
+    unjudged: ReportTable
 
 
 @dataclass(frozen=True)
-class Layout:
+class ReportLayout:
     title: str
     decision: Decision
     cautions: Sequence[str]
@@ -57,14 +57,14 @@ class Layout:
     warnings: Sequence[str]
     about_tasks: Sequence[str]
     about_rules: Sequence[str]
-    rules: Table
-    failures: Table
+    rules: ReportTable
+    failures: ReportTable
     grid: Sequence[TaskRow]
-    details: Sequence[Table]
+    details: Sequence[ReportTable]
     notes: Sequence[str]
 
 
-def lay_out(report: "Report", warnings: Sequence[str], tasks_detail: bool) -> Layout:
+def lay_out(report: "Report", warnings: Sequence[str], tasks_detail: bool) -> ReportLayout:
     """Without `tasks_detail` the layout holds no name of a task, a test or a rule, so no format can leak one."""
     comparisons = [replace(one, measures=worth_showing(one)) for one in report.comparisons]
     results = [result for one in comparisons for result in one.measures]
@@ -75,7 +75,7 @@ def lay_out(report: "Report", warnings: Sequence[str], tasks_detail: bool) -> La
             "mean but not in the change, which may therefore differ from the gap between the means."
         )
     grid, arms = task_rows(comparisons), arms_in(comparisons)
-    return Layout(
+    return ReportLayout(
         title=report.title,
         decision=decide(comparisons),
         cautions=report.cautions,
@@ -122,7 +122,7 @@ def _about_rules(rules: Sequence[RuleResult], named: bool) -> Iterator[str]:
         yield "The rules are numbered here. `--tasks-detail` gives their ids."
 
 
-def _each_rule(rules: Sequence[RuleResult], baseline: str, named: bool) -> Table:
+def _each_rule(rules: Sequence[RuleResult], baseline: str, named: bool) -> ReportTable:
     def evidence(one: RuleResult) -> str:
         if one.finding == "not needed":
             return f"kept at least {math.floor(100 * one.before.at_least)}% of the time without it"
@@ -142,19 +142,21 @@ def _each_rule(rules: Sequence[RuleResult], baseline: str, named: bool) -> Table
         )
         for one in sorted(rules, key=lambda one: [*ADVICE].index(one.finding))
     ]
-    return Table(
+    return ReportTable(
         "Each rule", ("rule", "arm", f"kept in {baseline}", "in the arm", "finding", "advice", "why"), "<<>><<<", rows
     )
 
 
-def _failures(failures: Sequence[Failure], arms: Sequence[str]) -> Table:
+def _failures(failures: Sequence[Failure], arms: Sequence[str]) -> ReportTable:
     groups = grouped(failures)
     rows = [
         (group.kind, group.name, *(str(group.runs.get(arm, 0)) for arm in arms), words.some(group.tasks, 3))
         for group in groups[:_MOST_FAILURES]
     ]
     cut = f" (the {_MOST_FAILURES} of {len(groups):,} that differ most)" if len(groups) > _MOST_FAILURES else ""
-    return Table(f"Failed runs, by their cause{cut}", ("kind", "name", *arms, "tasks"), f"<<{'>' * len(arms)}<", rows)
+    return ReportTable(
+        f"Failed runs, by their cause{cut}", ("kind", "name", *arms, "tasks"), f"<<{'>' * len(arms)}<", rows
+    )
 
 
 def _tasks_in_either(result: Result) -> int:
@@ -179,8 +181,8 @@ def _section(comparison: Comparison) -> Section:
     rows = [(*amounts(result), words.p_value(result.p_adjusted), str(result.verdict)) for result in judged]
     others = [(*amounts(one), one.verdict or "not tested") for one in paired if one not in judged]
     title, header = f"{arm} against {baseline}", ("measure", baseline, arm, "change", "plausibly")
-    verdicts = Table(title, (*header, "adj. p", "verdict"), "<>>>>><", rows)
-    unjudged = Table(f"{title}, without a verdict", (*header, "why"), "<>>>><", others)
+    verdicts = ReportTable(title, (*header, "adj. p", "verdict"), "<>>>>><", rows)
+    unjudged = ReportTable(f"{title}, without a verdict", (*header, "why"), "<>>>><", others)
     return Section(comparison, answer(comparison), title, judged, verdicts, unjudged)
 
 
@@ -189,7 +191,7 @@ def _measures(comparisons: Sequence[Comparison]) -> dict[str, str]:
     return {result.name: result.unit for one in comparisons for result in one.measures if result.verdict}
 
 
-def _each_arm(comparisons: Sequence[Comparison]) -> Table:
+def _each_arm(comparisons: Sequence[Comparison]) -> ReportTable:
     header = ("measure", "arm", "tasks", "runs", "mean", "median", "spread of repeats")
     rows = [
         (
@@ -204,10 +206,10 @@ def _each_arm(comparisons: Sequence[Comparison]) -> Table:
         for measure, unit in _measures(comparisons).items()
         for arm, summary in summaries(comparisons, measure).items()
     ]
-    return Table("Each arm", header, "<<>>>>>", rows)
+    return ReportTable("Each arm", header, "<<>>>>>", rows)
 
 
-def _each_task(comparisons: Sequence[Comparison]) -> Table:
+def _each_task(comparisons: Sequence[Comparison]) -> ReportTable:
     arms = arms_in(comparisons)
     with_change = len(arms) == 2
     rows = []
@@ -220,4 +222,4 @@ def _each_task(comparisons: Sequence[Comparison]) -> Table:
             rows.append((task, measure, *cells, *([words.signed(moved, unit)] if with_change else [])))
     rows.sort(key=lambda row: words.natural_order(row[0]))
     header = ("task", "measure", *arms, *(["change"] if with_change else []))
-    return Table("Each task", header, "<<" + ">" * (len(header) - 2), rows)
+    return ReportTable("Each task", header, "<<" + ">" * (len(header) - 2), rows)

@@ -8,7 +8,7 @@ from typing import Any
 
 from homeostat_stats import _html, _text
 from homeostat_stats._decision import Decision, decide
-from homeostat_stats._layout import Layout, lay_out
+from homeostat_stats._layout import ReportLayout, lay_out
 from homeostat_stats._model import Comparison, Result, Summary
 from homeostat_stats._roles import names_in
 from homeostat_stats._rules import RuleResult, findings_by_arm
@@ -106,7 +106,7 @@ class Report:
         found = (warning for one in self.comparisons for warning in one.warnings)
         return [*self.warnings, *(warning for warning in found if warning not in self.warnings)]
 
-    def _layout(self, tasks_detail: bool) -> Layout:
+    def _layout(self, tasks_detail: bool) -> ReportLayout:
         return lay_out(self, self._all_warnings(), tasks_detail)
 
 

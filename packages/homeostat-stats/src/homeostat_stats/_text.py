@@ -4,14 +4,14 @@ import re
 import textwrap
 from collections.abc import Sequence
 
-from homeostat_stats._layout import CODE, Layout, Table, one_line
+from homeostat_stats._layout import CODE, ReportLayout, ReportTable, one_line
 
 _WIDTH = 110
 # An underscore inside a word means nothing to Markdown, so measure names stay readable.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 
 
-def table(layout: Layout) -> str:
+def table(layout: ReportLayout) -> str:
     """The tables of each arm's own figures are left to the longer forms, unless nothing was compared."""
     verdicts = _verdict_tables(layout)
     blocks = [
@@ -37,7 +37,7 @@ def table(layout: Layout) -> str:
     return _joined(blocks)
 
 
-def markdown(layout: Layout) -> str:
+def markdown(layout: ReportLayout) -> str:
     facts = [f"- {_escaped(name)}: {_escaped(fact)}" for name, fact in layout.facts.items()]
     blocks = [
         [f"# {_escaped(layout.title)}"],
@@ -64,7 +64,7 @@ def markdown(layout: Layout) -> str:
     return _joined(blocks)
 
 
-def _verdict_tables(layout: Layout) -> list[Table]:
+def _verdict_tables(layout: ReportLayout) -> list[ReportTable]:
     return [part for section in layout.sections for part in (section.verdicts, section.unjudged) if part.rows]
 
 
@@ -76,7 +76,7 @@ def _wrapped(text: str, prefix: str) -> str:
     return textwrap.fill(prefix + one_line(text), _WIDTH, subsequent_indent=" " * len(prefix), break_on_hyphens=False)
 
 
-def _plain_table(part: Table) -> list[str]:
+def _plain_table(part: ReportTable) -> list[str]:
     return [one_line(part.title), *_aligned([part.header, *part.rows], part.align)] if part.rows else []
 
 
@@ -86,7 +86,7 @@ def _aligned(rows: Sequence[Sequence[str]], align: str) -> list[str]:
     return [line.format(*map(one_line, row)).rstrip() for row in rows]
 
 
-def _markdown_table(part: Table) -> list[str]:
+def _markdown_table(part: ReportTable) -> list[str]:
     if not part.rows:
         return []
     header, *rows = ([_escaped(cell) for cell in row] for row in (part.header, *part.rows))

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from homeostat_bench._system.git import git, git_bytes, names, tree
 from homeostat_bench._system.history import SUBMODULE, complete
-from homeostat_bench._tasks.layout import Layout
+from homeostat_bench._tasks.layout import RepositoryLayout
 
 _NOT_CODE = re.compile(
     r"\..*|(docs?|examples?|bench(es|marks?)?)/.*|.*\.(md|mdx|rst|txt|adoc|lock|po|mo)|[A-Z]+"
@@ -101,7 +101,7 @@ def _commits(repo: Path, limit: int, paths: Sequence[str], since: str | None) ->
             continue
         complete(repo, parent)
         complete(repo, commit)
-        layout, present = Layout.of(repo, commit), tree(repo, commit)
+        layout, present = RepositoryLayout.of(repo, commit), tree(repo, commit)
         files = [path for path in changed if path in present and present[path][0] != SUBMODULE]
         tests = [path for path in files if path in layout.tests]
         support = [path for path in files if layout.belongs_to_tests(path) and path not in tests]

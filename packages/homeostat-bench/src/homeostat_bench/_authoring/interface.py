@@ -16,7 +16,7 @@ from homeostat_bench._authoring.commits import is_source
 from homeostat_bench._authoring.toolchains.commands import CommitFiles
 from homeostat_bench._system.git import git, names
 from homeostat_bench._tasks.finding import Finding, some
-from homeostat_bench._tasks.layout import Layout
+from homeostat_bench._tasks.layout import RepositoryLayout
 from homeostat_bench._tasks.leaks import INTERFACE_HEADING, request_of
 from homeostat_bench._tasks.models import CodingTask
 
@@ -95,7 +95,7 @@ def needs_of(task: CodingTask, repo: Path) -> list[Need]:
             new.append(whole[-1].added_to(_Tokens.of(path, base.text(path))))
     tests = _Tokens("\n".join(one.code for one in new), [string for one in new for string in one.strings])
     used = _used_names(tests, "\n".join(one.code for one in whole))
-    layout = Layout.of(repo, task.fix)
+    layout = RepositoryLayout.of(repo, task.fix)
     needs: list[Need] = []
     for path in names(git(repo, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=AM", task.base, task.fix)):
         if _MANIFEST.fullmatch(path):

@@ -24,14 +24,14 @@ _DATA_FOLDER_NAMES = {"testdata", "__snapshots__", "__mocks__", "__fixtures__"}
 
 
 @dataclass(frozen=True)
-class Layout:
+class RepositoryLayout:
     tests: frozenset[str]
     """The files with tests in them."""
     folders: frozenset[PurePosixPath]
     """Those that are named for tests and have some. A package that is merely called `test` is source."""
 
     @classmethod
-    def of(cls, repo: Path, commit: str, also_tests: Collection[str] = ()) -> "Layout":
+    def of(cls, repo: Path, commit: str, also_tests: Collection[str] = ()) -> "RepositoryLayout":
         paths = [PurePosixPath(path) for path in tree(repo, commit)]
         grep = ("grep", "-z", "-l", "-I", "-E", _TEST_INSIDE, commit, "--", ":(icase)*test*", ":(icase)*spec*")
         have_tests = {hit.partition(":")[2] for hit in names(git(repo, *grep, check=False))}

@@ -18,7 +18,7 @@ from homeostat_bench._system.files import lay_over
 from homeostat_bench._system.history import History
 from homeostat_bench._system.patches import apply_patch
 from homeostat_bench._tasks.junit import NoReport, TestReport, count_passed, read_report, report_files
-from homeostat_bench._tasks.layout import Layout
+from homeostat_bench._tasks.layout import RepositoryLayout
 from homeostat_bench._tasks.models import CodingTask, HiddenTests
 from homeostat_bench._tasks.services import NotReady, Serving, serving
 from homeostat_bench._tasks.tool_settings import restore_tool_settings
@@ -183,8 +183,8 @@ class Tester:
         return bool(self.tests.must_pass or self.tests.must_keep_passing) and self._layout.belongs_to_tests(path)
 
     @cached_property
-    def _layout(self) -> Layout:
-        return Layout.of(self.past.store, self.past.commit)
+    def _layout(self) -> RepositoryLayout:
+        return RepositoryLayout.of(self.past.store, self.past.commit)
 
     def _test(self, workspace: Workspace) -> TestRun:
         folder, tests = workspace.folder, self.tests

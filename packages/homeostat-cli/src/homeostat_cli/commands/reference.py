@@ -79,7 +79,7 @@ def _pages(
     as_json: bool,
     hint: str,
 ) -> None:
-    from homeostat_cli.render.scenario import Result, not_found
+    from homeostat_cli.render.scenario import Rendered, not_found
     from homeostat_sim.reading import Invalid
 
     if name is None:
@@ -87,7 +87,7 @@ def _pages(
         width = max(len(page.name) for page in pages)
         text = "\n".join([*(f"{page.name:<{width}}  {page.summary}" for page in pages), "", hint])
         listing = [{"name": page.name, "summary": page.summary} for page in pages]
-        return show(Result(text, {"ok": True, "errors": [], what: listing}), as_json)
+        return show(Rendered(text, {"ok": True, "errors": [], what: listing}), as_json)
     try:
         page = one(name)
     except Invalid as bad:

@@ -12,7 +12,7 @@ from homeostat_cli.console import Exit, JsonFlag, fail, print_json, progress_bar
 from homeostat_cli.text import printable
 
 if TYPE_CHECKING:
-    from homeostat_cli.render.scenario import Result
+    from homeostat_cli.render.scenario import Rendered
 
 
 class Syntax(StrEnum):
@@ -89,7 +89,7 @@ def print_file(text: str) -> None:
     sys.stdout.buffer.flush()
 
 
-def show(result: "Result", as_json: bool, errors_are_the_answer: bool = False) -> None:
+def show(result: "Rendered", as_json: bool, errors_are_the_answer: bool = False) -> None:
     if as_json:
         print_json(result.data)
     elif result.data["errors"] and not errors_are_the_answer:

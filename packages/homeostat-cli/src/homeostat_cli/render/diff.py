@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from homeostat_cli.render.problems import problem_lines
-from homeostat_cli.render.scenario import Result
+from homeostat_cli.render.scenario import Rendered
 from homeostat_cli.text import counted, table
 from homeostat_sim import Options, Plant, RunError, ScenarioError, Summary, load, summarize
 from homeostat_sim.authoring import Difference, diff, signal_changes
@@ -16,7 +16,7 @@ _MOST_STEPS = 50_000_000
 _SHOWN_DIFFERENCES, _SHOWN_SIGNALS = 100, 12
 
 
-def compare_scenarios(a: Path, b: Path, progress: Callable[[int, int], None]) -> Result:
+def compare_scenarios(a: Path, b: Path, progress: Callable[[int, int], None]) -> Rendered:
     plants, errors, lines = [], [], []
     for file in (a, b):
         try:
@@ -26,16 +26,16 @@ def compare_scenarios(a: Path, b: Path, progress: Callable[[int, int], None]) ->
             lines += problem_lines(str(file), error.errors)
     data: dict[str, Any] = {"ok": not errors, "a": str(a), "b": str(b), "errors": errors}
     if errors:
-        return Result("\n".join(lines), data)
+        return Rendered("\n".join(lines), data)
 
     differences = diff(*plants)
     signals, not_run = _run_both(plants, Options(max_steps=_MOST_STEPS, progress=progress))
     same = not differences and not signals
     data |= {"same": same, "differences": [*map(asdict, differences)], "signals": signals, "not_run": not_run}
     if same:
-        return Result(f"{a} and {b} build the same plant." + (f" {not_run}" if not_run else ""), data)
+        return Rendered(f"{a} and {b} build the same plant." + (f" {not_run}" if not_run else ""), data)
     effects = [not_run] if not_run else _signal_lines(signals, plants[0].lanes > 1)
-    return Result("\n".join([f"A: {a}", f"B: {b}", *_difference_lines(differences), "", *effects]), data)
+    return Rendered("\n".join([f"A: {a}", f"B: {b}", *_difference_lines(differences), "", *effects]), data)
 
 
 def _run_both(plants: list[Plant], options: Options) -> tuple[list[dict[str, Any]], str | None]:

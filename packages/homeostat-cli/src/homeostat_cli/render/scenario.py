@@ -26,7 +26,7 @@ _CONFINED = Options(max_steps=50_000_000, max_memory=1_000_000_000)
 
 
 @dataclass(frozen=True)
-class Result:
+class Rendered:
     """`text` is for reading and `data` is the same as JSON, with at least `ok` and `errors`."""
 
     text: str
@@ -44,7 +44,7 @@ def reference() -> "Reference":
     return Reference(homeostat_eval.CHECKS)
 
 
-def describe(name: str | None = None) -> Result:
+def describe(name: str | None = None) -> Rendered:
     """A template, fault, check or other name; a category of them; or, without a name, the list of all."""
     name = (name or "").strip() or None
     try:
@@ -53,10 +53,10 @@ def describe(name: str | None = None) -> Result:
         return not_found(bad)
     if name is None:
         text = f"Describe any of these names, or a whole group:\n\n{text}"
-    return Result(text, {"ok": True, "errors": [], "definitions": [*map(asdict, found)]})
+    return Rendered(text, {"ok": True, "errors": [], "definitions": [*map(asdict, found)]})
 
 
-def validate(source: Source, confine: bool = False) -> Result:
+def validate(source: Source, confine: bool = False) -> Rendered:
     """Every problem at once. The plant is brought to its start, but not run."""
     found = homeostat_eval.validate(source, confine=confine)
     if found.errors or found.plant is None:
@@ -69,7 +69,7 @@ def validate(source: Source, confine: bool = False) -> Result:
     size = headline(found.plant) + (f", {counted(len(found.checks), 'check')}" if found.checks else "")
     lines = [*problem_lines(label(source), (), warnings), f"{label(source)}: {verdict}; {size}"]
     summary = outline(found.plant) | {"checks": len(found.checks)}
-    return Result("\n".join(lines), problem_data(_file(source), (), warnings) | {"summary": summary})
+    return Rendered("\n".join(lines), problem_data(_file(source), (), warnings) | {"summary": summary})
 
 
 def _start_warnings(plant: Plant, confine: bool) -> list[Problem]:
@@ -98,7 +98,7 @@ def _too_long(plant: Plant) -> list[Problem]:
     return [Problem("limit", "duration", plant.document.line("duration"), reason, fix)] if steps > most else []
 
 
-def explain(source: Source, confine: bool = False) -> Result:
+def explain(source: Source, confine: bool = False) -> Rendered:
     """The plant in plain words, without running it."""
     from homeostat_sim import authoring
 
@@ -117,10 +117,10 @@ def explain(source: Source, confine: bool = False) -> Result:
     if plant.warnings:
         parts.append("\n".join(problem_lines(label(source), (), plant.warnings)))
     data = problem_data(_file(source), (), plant.warnings) | {"summary": outline(plant), "sections": sections}
-    return Result("\n\n".join(parts), data)
+    return Rendered("\n\n".join(parts), data)
 
 
-def diagnose(source: Source, confine: bool = False, options: Options | None = None) -> Result:
+def diagnose(source: Source, confine: bool = False, options: Options | None = None) -> Rendered:
     """The scenario's own checks with their evidence, and what looks wrong. `confine` also lowers the run's limits."""
     found = homeostat_eval.diagnose(source, confine=confine, options=options or (_CONFINED if confine else None))
     passed, name = sum(check.holds for check in found.checks), label(source)
@@ -135,7 +135,7 @@ def diagnose(source: Source, confine: bool = False, options: Options | None = No
     }
     lines = problem_lines(name, found.errors, found.warnings)
     if found.errors or found.plant is None:
-        return Result("\n".join([*lines, f"{name}: not run"]), data)
+        return Rendered("\n".join([*lines, f"{name}: not run"]), data)
     verdict = f"{'ok' if found.ok else 'FAILED'}, {passed} of {len(found.checks)} checks hold"
     lines.append(f"{name}: {verdict if found.checks else 'it runs, and has no checks under `expect`'}")
     for check in found.checks:
@@ -147,21 +147,21 @@ def diagnose(source: Source, confine: bool = False, options: Options | None = No
     for each in found.symptoms:
         lane = f" (lane {each.lane})" if found.plant.lanes > 1 else ""
         lines += [f"  {each.reason}{lane} [{each.code}]", f"    {each.hint}"]
-    return Result("\n".join([*lines, *found.skipped]), data)
+    return Rendered("\n".join([*lines, *found.skipped]), data)
 
 
-def invalid(source: Source, error: ScenarioError) -> Result:
+def invalid(source: Source, error: ScenarioError) -> Rendered:
     counts = [counted(len(error.errors), "error")]
     if error.warnings:
         counts.append(counted(len(error.warnings), "warning"))
     lines = problem_lines(label(source), error.errors, error.warnings)
     lines.append(f"{label(source)}: invalid, with {' and '.join(counts)}")
-    return Result("\n".join(lines), problem_data(_file(source), error.errors, error.warnings) | {"summary": None})
+    return Rendered("\n".join(lines), problem_data(_file(source), error.errors, error.warnings) | {"summary": None})
 
 
-def not_found(bad: Invalid) -> Result:
+def not_found(bad: Invalid) -> Rendered:
     problem = Problem(bad.code, "", None, bad.reason, bad.fix)
-    return Result(f"error: {bad.reason}\n  fix: {bad.fix}", {"ok": False, "errors": [asdict(problem)]})
+    return Rendered(f"error: {bad.reason}\n  fix: {bad.fix}", {"ok": False, "errors": [asdict(problem)]})
 
 
 def _file(source: Source) -> str | None:

@@ -14,7 +14,7 @@ from homeostat_eval.attempt.facts import Run, Runs, facts_of, metadata_of, warni
 from homeostat_eval.attempt.folders import CONDITIONS
 from homeostat_eval.attempt.measures import UNSCORED, measures_for, values_of
 from homeostat_eval.attempt.task import KIND
-from homeostat_eval.attempt.versions import History
+from homeostat_eval.attempt.versions import VersionHistory
 from homeostat_stats import Report
 
 Progress = Callable[[int, int], None]
@@ -96,7 +96,7 @@ def _scored(roots: Mapping[str, Path], tasks: Sequence[Task], progress: Progress
     return runs
 
 
-def _history(folder: Path, task: Task) -> History | None:
+def _history(folder: Path, task: Task) -> VersionHistory | None:
     """A generated task's scores never change, and are dear to make. Any other's checks may have been edited."""
     history, contents = store.read_versions(folder, task.id)
     if history is None or task.family_name:

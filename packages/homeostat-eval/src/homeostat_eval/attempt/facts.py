@@ -14,7 +14,7 @@ from homeostat_eval._scoring.score import OTHER_SET, Score
 from homeostat_eval._tasks.task import Task
 from homeostat_eval.attempt.folders import CONDITIONS
 from homeostat_eval.attempt.task import prompt_hash
-from homeostat_eval.attempt.versions import History
+from homeostat_eval.attempt.versions import VersionHistory
 
 SCHEMA, SCHEMA_WITH_ARMS = "homeostat-eval-compare/1", "homeostat-eval-compare/2"
 _PLACES = {"endpoint": "at a chat endpoint", "codex": "in Codex", "command": "through a command"}
@@ -28,7 +28,7 @@ class Run:
     first: Score | None
     final: Score
     record: Row | None
-    history: History | None = None
+    history: VersionHistory | None = None
 
 
 Runs = Mapping[str, Sequence[Run]]

@@ -21,7 +21,7 @@ from pydantic import ValidationError
 from homeostat_bench import BenchError, Call, Row
 from homeostat_bench.runner import Design, Submission, Trial, row_as_json, write_atomically
 from homeostat_eval.attempt.task import KIND, Answers
-from homeostat_eval.attempt.versions import History
+from homeostat_eval.attempt.versions import VersionHistory
 
 CONDITIONS = ("before", "after")
 RECORDS = "attempts"
@@ -119,13 +119,13 @@ def _save_versions(folder: Path, answers: Answers) -> None:
         write_atomically(folder / f"{number}.yaml", content)
 
 
-def read_versions(folder: Path, task: str) -> tuple[History | None, list[bytes]]:
+def read_versions(folder: Path, task: str) -> tuple[VersionHistory | None, list[bytes]]:
     """None for an attempt of release 0.2 or earlier, or if its answer was changed afterwards."""
     own, answer = _versions_folder(folder, task), folder / f"{task}.yaml"
     if not ((own / _INDEX).is_file() and answer.is_file()):
         return None, []
     try:
-        history = History.model_validate_json((own / _INDEX).read_bytes())
+        history = VersionHistory.model_validate_json((own / _INDEX).read_bytes())
     except ValidationError:
         raise BenchError(f"{own / _INDEX} cannot be read. Restore it, delete it, or upgrade Homeostat.") from None
     contents = [(own / f"{number + 1}.yaml").read_bytes() for number in range(len(history.versions))]

@@ -16,7 +16,7 @@ from homeostat_eval._tasks.answers import score_content
 from homeostat_eval._tasks.task import Task, TaskError
 from homeostat_eval.attempt.answer import Desk, final_answer
 from homeostat_eval.attempt.measures import values_of
-from homeostat_eval.attempt.versions import History, Saved, Version, costs_so_far, watching
+from homeostat_eval.attempt.versions import Saved, Version, VersionHistory, costs_so_far, watching
 
 KIND = "attempt"
 _LOG_RESTS_S = 2  # a log grows with every step, so its versions are where the assistant paused
@@ -38,7 +38,7 @@ class Setting:
 class Answers(Submission):
     """`tries` are the first draft and the final answer. `contents` has a file for each of the history's versions."""
 
-    history: History
+    history: VersionHistory
     contents: Sequence[bytes]
 
 
@@ -96,7 +96,7 @@ class Attempt(engine.Task):
         except TaskError as error:
             raise Stopped("setup", f"{self.id}: {error}") from None
 
-    def _history(self, session: Session, reply: Reply, began: float, saved: Sequence[Saved]) -> History:
+    def _history(self, session: Session, reply: Reply, began: float, saved: Sequence[Saved]) -> VersionHistory:
         limit_s, charged = 60 * self._setting.minutes, [call.cost_usd for call in session.reservation.calls]
         seconds = [each.seconds for each in saved]
         costs = costs_so_far(reply, sum(charged), began, seconds) if charged else [None] * len(saved)
@@ -105,7 +105,9 @@ class Attempt(engine.Task):
             for at, cost, result in zip(seconds, costs, (self._score(each.content) for each in saved), strict=True)
         )
         by_time = bool(charged) and not reply.spending
-        return History(limit_s=limit_s, cap_usd=self._setting.cap_usd, cost_by_time=by_time, versions=tuple(versions))
+        return VersionHistory(
+            limit_s=limit_s, cap_usd=self._setting.cap_usd, cost_by_time=by_time, versions=tuple(versions)
+        )
 
     def _request(self, arm: Arm) -> Request:
         prompt, skill = self.task.instructions(self._setting.minutes), self._setting.skills.get(arm.name)

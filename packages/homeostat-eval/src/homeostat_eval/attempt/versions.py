@@ -33,7 +33,7 @@ class Version(_Record):
     success: bool
 
 
-class History(_Record):
+class VersionHistory(_Record):
     """An attempt's versions in order, the final answer last, and the limits that it was made under."""
 
     format: Literal[1] = 1

@@ -12,7 +12,7 @@ from homeostat_sim._parts import Alarm, Event
 from homeostat_sim._problems import Invalid, Place, Problem, RunError
 from homeostat_sim._program.feedback import acting_on
 from homeostat_sim._program.lowering import Lowering
-from homeostat_sim._program.program import Layout, Program
+from homeostat_sim._program.program import MemoryLayout, Program
 from homeostat_sim._program.trace import Continuous, Trace
 from homeostat_sim._scenario.clock import Clock
 from homeostat_sim._scenario.document import Document
@@ -41,7 +41,7 @@ class Machine:
     clock: Clock
     lowered: Lowering
     program: Program
-    layout: Layout
+    layout: MemoryLayout
 
     init: Literal["steady", "none", "burn_in", "nearest"]
     init_is_default: bool

@@ -68,12 +68,12 @@ class Cells:
         """Of cells that are written as Python writes numbers."""
         return np.asarray(np.from_dlpack(self.array.cast(pa.float64())), np.float64)
 
-    def layouts(self) -> Iterator["Layout"]:
+    def layouts(self) -> Iterator["DigitPattern"]:
         if len(self):
             data, offsets = self.data()
             shapes = Cells.from_bytes(data.tobytes().translate(_DIGITS_AS_ZEROS), offsets).array.dictionary_encode()
             for rows in _groups(np.from_dlpack(shapes.indices)):
-                yield Layout(self, rows)
+                yield DigitPattern(self, rows)
 
     def distinct(self) -> tuple[list[str], Ints]:
         """The different texts in order of appearance, and the position of each cell's among them."""
@@ -90,7 +90,7 @@ class Cells:
 
 
 @dataclass(frozen=True)
-class Layout:
+class DigitPattern:
     """Some `rows` of a `column`, in ascending order, whose cells differ only in their digits."""
 
     column: Cells
@@ -137,10 +137,10 @@ class Layout:
             matrix[:, position] = digit + ord("0")
         return Cells.from_bytes(matrix.tobytes(), np.arange(len(matrix) + 1) * len(example))
 
-    def split(self, keys: NDArray[Any]) -> Iterator["Layout"]:
+    def split(self, keys: NDArray[Any]) -> Iterator["DigitPattern"]:
         """A layout for each distinct key."""
         for rows in _groups(keys):
-            yield self if len(rows) == len(keys) else Layout(self.column, self.rows[rows])
+            yield self if len(rows) == len(keys) else DigitPattern(self.column, self.rows[rows])
 
 
 def whole_number(digits: list[Bytes]) -> Ints:

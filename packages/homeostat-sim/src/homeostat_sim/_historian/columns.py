@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from homeostat_sim._historian import names
 from homeostat_sim._historian.model import HistoryError, Query, quote
 from homeostat_sim._historian.stamps import Kind
-from homeostat_sim._historian.table import Table
+from homeostat_sim._historian.table import ExportTable
 
 
-def matching(table: Table, name: str) -> list[int]:
+def matching(table: ExportTable, name: str) -> list[int]:
     """The columns of this name, or else the one at this position."""
     position = table.position(name)
     return names.find(table.names, name) or ([] if position is None else [position])
 
 
-def only_column(table: Table, key: str, name: str) -> int:
+def only_column(table: ExportTable, key: str, name: str) -> int:
     found = matching(table, name)
     if not found:
         raise names.unknown_name(key, name, table.names, table.header_line)
@@ -24,7 +24,7 @@ def only_column(table: Table, key: str, name: str) -> int:
     return found[0]
 
 
-def time_columns(table: Table, value: int, query: Query) -> tuple[int, ...]:
+def time_columns(table: ExportTable, value: int, query: Query) -> tuple[int, ...]:
     """One column, or a date's and a clock's."""
     times = _find_times(table, value, query.time)
     if value in times:
@@ -38,7 +38,7 @@ def time_columns(table: Table, value: int, query: Query) -> tuple[int, ...]:
     return times
 
 
-def _find_times(table: Table, value: int, time: str | None) -> tuple[int, ...]:
+def _find_times(table: ExportTable, value: int, time: str | None) -> tuple[int, ...]:
     kinds = table.kinds
     if time is not None:
         candidates = matching(table, time)
@@ -60,14 +60,14 @@ def _find_times(table: Table, value: int, time: str | None) -> tuple[int, ...]:
     raise HistoryError(reason, ", or ".join(fixes), table.header_line)
 
 
-def blocks_of_times(table: Table, value: int) -> list[tuple[int, ...]]:
+def blocks_of_times(table: ExportTable, value: int) -> list[tuple[int, ...]]:
     """The time columns that stand to the left of values, as they do where each tag has times of its own."""
     groups = sorted({_with_partner(index, table.kinds) for index in _time_like(table, value)})
     times = {index for group in groups for index in group}
     return [group for group in groups if max(group) + 1 < len(table.names) and max(group) + 1 not in times]
 
 
-def _time_like(table: Table, value: int) -> list[int]:
+def _time_like(table: ExportTable, value: int) -> list[int]:
     """Dates speak for themselves. Bare numbers are times only if the header says so."""
     dated = [index for index, kind in enumerate(table.kinds) if kind > Kind.NUMBER]
     named = [index for index in names.like(table.names, names.TIME) if index != value]

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from homeostat_sim._historian.cells import Cells
 from homeostat_sim._historian.model import HistoryError, Ints, Mask
 from homeostat_sim._historian.stamps import read_stamps
-from homeostat_sim._historian.table import Table, check_size
+from homeostat_sim._historian.table import ExportTable, check_size
 
 _BLOCK_BYTES = 2**23  # more than any header may have, and so any sensible row
 
@@ -36,7 +36,7 @@ def csv_rows(
         raise HistoryError(f"the row is not valid CSV ({error})", fix, line + 1) from None
 
 
-class CsvTable(Table):
+class CsvTable(ExportTable):
     """Every line is a row, even an empty one. Rows that are shorter than others are filled up with empty cells."""
 
     def __init__(self, text: bytes, separator: str, names: list[str], after_line: int, header_line: int | None) -> None:

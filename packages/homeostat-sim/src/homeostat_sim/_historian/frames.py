@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from homeostat_sim._historian.cells import Cells, Column, Typed
 from homeostat_sim._historian.model import HistoryError, Ints
-from homeostat_sim._historian.table import MAX_CELLS, Table, check_size
+from homeostat_sim._historian.table import MAX_CELLS, ExportTable, check_size
 
 
-class Frame(Table):
+class Frame(ExportTable):
     """A private copy of a table. Its rows count as lines, from 1."""
 
     def __init__(self, columns: list[tuple[str, Column]], rows: int) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from homeostat_sim._historian.cells import LONGEST, Cells, Column, Layout, Typed, whole_number
+from homeostat_sim._historian.cells import LONGEST, Cells, Column, DigitPattern, Typed, whole_number
 from homeostat_sim._historian.model import Floats, HistoryError, Ints, Mark, Mask, quote
 
 _SAMPLE = 5000  # rows in which a decimal point is looked for
@@ -40,7 +40,7 @@ class Convention:
 class _Group:
     """Cells that are written alike. `text` is the first of them, tidied, and `line` is its line."""
 
-    layout: Layout
+    layout: DigitPattern
     text: str
     line: int
 
@@ -92,7 +92,7 @@ def _not_finite(text: str, line: int) -> HistoryError:
     return HistoryError(f"{quote(text)} is not a finite number", "write a plain number, or empty the cell", line)
 
 
-def _number_layouts(cells: Cells) -> Iterator[Layout]:
+def _number_layouts(cells: Cells) -> Iterator[DigitPattern]:
     for layout in cells.layouts():
         if _MAY_HAVE_THOUSANDS.match(_tidy(layout.example)) and (is_zero := layout.starts_with_zero()).any():
             yield from layout.split(is_zero)

@@ -7,7 +7,7 @@ import numpy as np
 
 from homeostat_sim._historian import names
 from homeostat_sim._historian.model import Floats, HistoryError, Ints, Mask, quote
-from homeostat_sim._historian.table import Table
+from homeostat_sim._historian.table import ExportTable
 
 # What systems write for "no value": runs of nines, and the ends of the ranges of whole numbers.
 _NINES = (999, 999.9, 999.99, 999.25, 9999, 9999.9, 9999.99, 99999, 99999.9, 999999, 9999999)
@@ -18,7 +18,7 @@ _MOST_CODES = 32  # a column with more is a measurement, such as a product's qua
 _ROLE_WORDS = re.compile(r"quality|status|validity|valid|good|questionable|code|flag|opc|data|value|tag|[\W_\d]")
 
 
-def bad_rows(table: Table, value: int, rows: Ints) -> Mask:
+def bad_rows(table: ExportTable, value: int, rows: Ints) -> Mask:
     """Which of these rows a column of qualities calls bad: in so many words, or as a B among Gs."""
     bad = np.zeros(len(rows), bool)
     for index in _quality_columns(table, value):
@@ -28,7 +28,7 @@ def bad_rows(table: Table, value: int, rows: Ints) -> Mask:
     return bad
 
 
-def check_qualities(table: Table, value: int, rows: Ints, picked: Collection[int]) -> list[str]:
+def check_qualities(table: ExportTable, value: int, rows: Ints, picked: Collection[int]) -> list[str]:
     """Refuses rows that differ in quality. Codes are not guessed at: 0 is bad in OPC DA, and good in OPC UA.
 
     A column that names something else, as `Pump status` beside a flow does, gives only a note, which is returned.
@@ -82,7 +82,7 @@ def find_markers(values: Floats, line_of: Callable[[int], int]) -> HistoryError 
     return None
 
 
-def _quality_columns(table: Table, value: int) -> list[int]:
+def _quality_columns(table: ExportTable, value: int) -> list[int]:
     """One follows its values, unless the file has only one column of values."""
     is_long = names.like(table.names, names.TAG) and names.value_columns(table.names)
     qualities = names.like(table.names, names.QUALITY)

@@ -9,7 +9,7 @@ from homeostat_sim._historian import columns, order, quality, tags, times
 from homeostat_sim._historian.cells import Cells
 from homeostat_sim._historian.model import Floats, History, HistoryError, Ints, Query, quote
 from homeostat_sim._historian.numbers import Convention, find_gaps, read_numbers
-from homeostat_sim._historian.table import Table
+from homeostat_sim._historian.table import ExportTable
 from homeostat_sim._historian.times import Times
 
 
@@ -17,7 +17,7 @@ from homeostat_sim._historian.times import Times
 class _Samples:
     """Some of the rows that have a time: their `positions` in `times`, their `rows` in the table, and their seconds."""
 
-    table: Table
+    table: ExportTable
     times: Times
     positions: Ints
     rows: Ints
@@ -36,7 +36,7 @@ class _Samples:
 class Series:
     """Reads any number of tags from one table, and each time column only once."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: ExportTable) -> None:
         self.table = table
         self._times: dict[tuple[tuple[int, ...], Query], Times] = {}
 

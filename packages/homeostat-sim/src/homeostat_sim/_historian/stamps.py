@@ -9,7 +9,7 @@ from typing import get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from homeostat_sim._historian.cells import LONGEST, Bytes, Column, Layout, Typed, whole_number
+from homeostat_sim._historian.cells import LONGEST, Bytes, Column, DigitPattern, Typed, whole_number
 from homeostat_sim._historian.model import DateOrder, Ints, Mask
 
 ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
@@ -90,7 +90,7 @@ class _Spelling:
         return whole_number(self.digits[first : first + sum(map(str.isdecimal, self.text[start:end]))])
 
 
-def _read_layout(layout: Layout, stamps: Stamps, packed: bool) -> None:
+def _read_layout(layout: DigitPattern, stamps: Stamps, packed: bool) -> None:
     if len(layout.example) > LONGEST:
         return
     text = _tidy(layout.example, packed)

@@ -20,7 +20,7 @@ def check_size(lines: int, columns: int, most_lines: int = _MAX_LINES) -> None:
         raise HistoryError(f"the file has over {size}", "export fewer tags or a shorter period")
 
 
-class Table:
+class ExportTable:
     """`lines` has the line of the file on which each row ends."""
 
     def __init__(self, names: list[str], header_line: int | None, lines: Ints, separator: str = "") -> None:

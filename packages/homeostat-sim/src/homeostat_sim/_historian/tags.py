@@ -8,12 +8,12 @@ from homeostat_sim._historian import names
 from homeostat_sim._historian.columns import matching, only_column
 from homeostat_sim._historian.model import Floats, HistoryError, Ints, Mask, Query, quote
 from homeostat_sim._historian.stamps import Kind
-from homeostat_sim._historian.table import Table
+from homeostat_sim._historian.table import ExportTable
 
 _SAMPLE = 500  # rows, spread over the file, by which a column of labels is recognised
 
 
-def find_values(table: Table, query: Query) -> tuple[int, dict[int, Mask]]:
+def find_values(table: ExportTable, query: Query) -> tuple[int, dict[int, Mask]]:
     """The column of values, and for each column that picks rows, the rows that it picks."""
     picks = {}
     own = matching(table, query.column)
@@ -44,7 +44,9 @@ def find_values(table: Table, query: Query) -> tuple[int, dict[int, Mask]]:
     return values[0], picks | {index_of_tag: rows & picks.get(index_of_tag, True)}
 
 
-def check_named_tags(table: Table, value: int, rows: Ints | slice, picked: Collection[int], notes: list[str]) -> None:
+def check_named_tags(
+    table: ExportTable, value: int, rows: Ints | slice, picked: Collection[int], notes: list[str]
+) -> None:
     """Where the header says that a column names tags, the rows may have only one of them."""
     for index in names.like(table.names, names.TAG):
         labels, positions = table.labels(index)
@@ -59,7 +61,9 @@ def check_named_tags(table: Table, value: int, rows: Ints | slice, picked: Colle
             notes.append(_joined(table, index, present))
 
 
-def check_unnamed_tags(table: Table, rows: Ints, seconds: Floats, ignored: Collection[int], notes: list[str]) -> None:
+def check_unnamed_tags(
+    table: ExportTable, rows: Ints, seconds: Floats, ignored: Collection[int], notes: list[str]
+) -> None:
     """Whatever the header says, labels that take turns or that each have times of their own mark several tags."""
     advances, goes_back = seconds[1:] > seconds[:-1], bool((seconds[1:] < seconds[:-1]).any())
     rows_per_time = len(seconds) / (int(np.count_nonzero(advances)) + 1)
@@ -80,7 +84,7 @@ def check_unnamed_tags(table: Table, rows: Ints, seconds: Floats, ignored: Colle
             notes.append(_joined(table, index, present))
 
 
-def _label_columns(table: Table, rows: Ints, ignored: Collection[int], numbers_too: bool) -> Iterator[int]:
+def _label_columns(table: ExportTable, rows: Ints, ignored: Collection[int], numbers_too: bool) -> Iterator[int]:
     """The columns that repeat a few words or whole numbers."""
     sample, qualities = rows[:: len(rows) // _SAMPLE + 1], names.like(table.names, names.QUALITY)
     for index, kind in sorted(enumerate(table.kinds), key=lambda pair: pair[1]):
@@ -102,12 +106,12 @@ def _untangles(labels: Ints, seconds: Floats) -> bool:
     return len(own) > 0 and out_of_order(own) < out_of_order(mixed) / 10
 
 
-def _joined(table: Table, index: int, labels: list[str]) -> str:
+def _joined(table: ExportTable, index: int, labels: list[str]) -> str:
     found = f"rows with {names.listed(labels)} under {quote(table.names[index])} are read as one signal"
     return f"{found}; if they are different tags, pick one, as with {_where(table, index, labels[0])}"
 
 
-def _where(table: Table, index: int, value: str) -> str:
+def _where(table: ExportTable, index: int, value: str) -> str:
     return f"`where: {{{quote(table.names[index] or str(index + 1))}: {quote(value)}}}`"
 
 
@@ -116,7 +120,7 @@ def _positions(labels: list[str], wanted: str) -> list[int]:
     return exact or [position for position, label in enumerate(labels) if names.plain(label) == names.plain(wanted)][:1]
 
 
-def _rows_with(table: Table, index: int, wanted: str, key: str) -> Mask:
+def _rows_with(table: ExportTable, index: int, wanted: str, key: str) -> Mask:
     labels, positions = table.labels(index)
     found = _positions(labels, wanted.strip())
     if not found:

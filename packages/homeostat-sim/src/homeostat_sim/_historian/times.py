@@ -12,7 +12,7 @@ from homeostat_sim._historian.model import DateOrder, Floats, HistoryError, Ints
 from homeostat_sim._historian.numbers import Convention, read_numbers
 from homeostat_sim._historian.order import is_newest_first
 from homeostat_sim._historian.stamps import DAY, ORDERS, Kind, Stamps, read_stamps
-from homeostat_sim._historian.table import Table
+from homeostat_sim._historian.table import ExportTable
 
 _UNITS = {
     word: seconds
@@ -61,7 +61,7 @@ class Times:
         return other.origin - self.origin if is_elapsed else None
 
 
-def read_times(table: Table, columns: tuple[int, ...], query: Query) -> Times:
+def read_times(table: ExportTable, columns: tuple[int, ...], query: Query) -> Times:
     written = time_cells(table, columns)
     stamps = read_stamps(written)
     has_dates = bool(stamps.kinds.max() > Kind.NUMBER)
@@ -92,7 +92,7 @@ def read_times(table: Table, columns: tuple[int, ...], query: Query) -> Times:
     return Times(rows, written, seconds, start, None, tuple(notes), origin)
 
 
-def time_cells(table: Table, columns: tuple[int, ...], rows: Ints | slice = slice(None)) -> Column:
+def time_cells(table: ExportTable, columns: tuple[int, ...], rows: Ints | slice = slice(None)) -> Column:
     parts = [table.column(index, rows) for index in columns]
     if len(parts) == 1:
         return parts[0]
@@ -100,7 +100,7 @@ def time_cells(table: Table, columns: tuple[int, ...], rows: Ints | slice = slic
     return day.beside(clock)
 
 
-def evenly_spaced(table: Table, rows: Ints, period: float) -> Times:
+def evenly_spaced(table: ExportTable, rows: Ints, period: float) -> Times:
     """For a file without times. Rows of words above the first number, such as units, are no samples."""
     blank, notes = table.blank_lines(), []
     rows = rows[~blank[rows]]

@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 
 from homeostat_sim._kernel.syntax import bytecode_of, calls_a_routine, may_jump, names_in, return_type, syntax_of
 from homeostat_sim._kernel.types import INTRINSICS, Types
-from homeostat_sim._program.routine import Array, Count, Scalar, Table, Workspace, declared
+from homeostat_sim._program.routine import Array, Count, IntegerTable, Scalar, Workspace, declared
 
 _ON_FLOATS = {ast.Add: "fadd", ast.Sub: "fsub", ast.Mult: "fmul", ast.Div: "fdiv"}
 _ON_INTS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul"}
@@ -336,9 +336,9 @@ class _Function:
             fields = declared(self.module.kind)
             self.entry.append(f"%{name}.at = getelementptr i64, ptr %fields, i64 {list(fields).index(name)}")
             self.entry.append(f"%{name}.entry = load i64, ptr %{name}.at")
-            base = "i64, ptr %fields" if isinstance(fields[name], Table) else f"{self.types.cell}, ptr %memory"
+            base = "i64, ptr %fields" if isinstance(fields[name], IntegerTable) else f"{self.types.cell}, ptr %memory"
             self.entry.append(f"%{name}.start = getelementptr {base}, i64 %{name}.entry")
-            kind = {Count: "int", Table: "table", Array: "array", Scalar: "float*"}[type(fields[name])]
+            kind = {Count: "int", IntegerTable: "table", Array: "array", Scalar: "float*"}[type(fields[name])]
             self.fields[name] = _Code(kind, f"%{name}.entry" if kind == "int" else f"%{name}.start")
         return self.fields[name]
 

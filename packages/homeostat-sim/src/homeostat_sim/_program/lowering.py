@@ -14,8 +14,8 @@ from homeostat_sim._program.program import (
     STOPPED_SLOT,
     Instruction,
     KnobSlots,
-    Layout,
     Loop,
+    MemoryLayout,
     Program,
 )
 from homeostat_sim._program.routine import Call
@@ -49,7 +49,7 @@ class Lowering(Walk[int]):
         self.feeds: dict[Feed, int] = {}
         self.calls: dict[Call, int] = {}  # the first slot of each one's workspace
 
-    def finish(self, units: Iterable[Iterable[str]]) -> tuple[Program, Layout]:
+    def finish(self, units: Iterable[Iterable[str]]) -> tuple[Program, MemoryLayout]:
         """The program that computes the signals of these units. Raises AlgebraicLoop."""
         checksum = self(lift(0))  # one sum is not finite if any of its terms is not
         writes: list[tuple[int, int]] = []
@@ -71,7 +71,7 @@ class Lowering(Walk[int]):
             self.emit(Instruction("write", args, ring), _STEP)
         setup, step = map(tuple, self.scopes[:2])
         program = Program(tuple(self.instructions), setup, step, len(self.memory), len(self.feeds), tuple(unit_starts))
-        return program, Layout(
+        return program, MemoryLayout(
             memory=np.array(self.memory),
             rings=tuple((1 << ring.length.bit_length(), self.initial(ring.fill)) for ring in self.rings),
             feeds=tuple(self.feeds),

@@ -61,7 +61,7 @@ class KnobSlots(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class MemoryLayout:
     """The numbers that make a program one particular plant, and where things are in its memory."""
 
     memory: NDArray[np.float64]

@@ -28,7 +28,7 @@ class Count:
         raise NotImplementedError
 
 
-class Table:
+class IntegerTable:
     """Whole numbers that are the same in all lanes."""
 
     def __get__(self, workspace: object, kind: type) -> tuple[int, ...]:
@@ -70,8 +70,10 @@ class Workspace:
                 setattr(self, name, fields[name])
 
 
-def declared(kind: type[Workspace]) -> dict[str, Count | Table | Array | Scalar]:
-    return {name: field for name, field in vars(kind).items() if isinstance(field, (Count, Table, Array, Scalar))}
+def declared(kind: type[Workspace]) -> dict[str, Count | IntegerTable | Array | Scalar]:
+    return {
+        name: field for name, field in vars(kind).items() if isinstance(field, (Count, IntegerTable, Array, Scalar))
+    }
 
 
 def lay_out(kind: type[Workspace], **fixed: int | tuple[int, ...]) -> tuple[dict[str, Any], int]:

@@ -2,7 +2,7 @@
 
 from math import inf
 
-from homeostat_sim._program.routine import Array, Count, Scalar, Table, Vector, Workspace
+from homeostat_sim._program.routine import Array, Count, IntegerTable, Scalar, Vector, Workspace
 
 OF_PEAK = 1e-3  # the usual size of a state that is near zero, as a share of its largest size so far
 TINY = 1e-30
@@ -95,8 +95,8 @@ class System(Workspace):
     curve = Array("n", 6)  # a quartic's coefficients, and then the stride's end
 
     # Jumps.
-    target_start = Table()  # of each jump, into the next
-    target_state = Table()
+    target_start = IntegerTable()  # of each jump, into the next
+    target_state = IntegerTable()
     held = Array("jumps")
     clock = Scalar()  # at the start of the step
     fired_at = Array("jumps")
@@ -129,13 +129,13 @@ class System(Workspace):
     # The implicit method's sparse matrices, row by row. See `Pattern`.
     entries = Count()
     colours = Count()
-    row_start = Table()
-    diagonal = Table()
-    column = Table()
-    colour = Table()
-    colour_start = Table()
-    coloured_entry = Table()
-    coloured_row = Table()
+    row_start = IntegerTable()
+    diagonal = IntegerTable()
+    column = IntegerTable()
+    colour = IntegerTable()
+    colour_start = IntegerTable()
+    coloured_entry = IntegerTable()
+    coloured_row = IntegerTable()
     jacobian = Array("entries")
     factors = Array("entries")
     jacobian_life = Scalar()  # in sub-steps; at 0 it is computed again

@@ -61,7 +61,7 @@ class Init(_Event):
     memory_paths: dict[str, Any] = {}
 
 
-class Result(_Event):
+class ResultEvent(_Event):
     subtype: str = "success"
     session_id: str | None = None
     is_error: bool = False
@@ -93,7 +93,7 @@ class Stream:
 
     def __init__(self, output: str) -> None:
         self.inits: list[Init] = []
-        self.results: list[Result] = []
+        self.results: list[ResultEvent] = []
         self.hook_outputs: list[str] = []
         self.spending: dict[object, tuple[float, float]] = {}
         self._uses: dict[object, dict[str, Any]] = {}
@@ -119,7 +119,7 @@ class Stream:
                 case "system", "init":
                     self.inits.append(Init.model_validate(event))
                 case "result", _:
-                    self.results.append(Result.model_validate(event))
+                    self.results.append(ResultEvent.model_validate(event))
                 case "system", "hook_response":
                     self._hook_failed |= event.get("outcome") == "error"
                     self.hook_outputs.append(str(event.get("stdout") or event.get("output") or ""))
@@ -178,7 +178,7 @@ class Stream:
 
     @property
     def session_id(self) -> str | None:
-        events: list[Result | Init] = [*self.results[-1:], *self.inits[-1:]]
+        events: list[ResultEvent | Init] = [*self.results[-1:], *self.inits[-1:]]
         return next((event.session_id for event in events if event.session_id), None)
 
     def warnings(self) -> Iterator[str]:
@@ -200,7 +200,7 @@ class Stream:
         """A word for a failure that is the model's own, and so part of what is measured."""
         return self._own_failure(self.results[-1])
 
-    def _own_failure(self, result: Result) -> str | None:
+    def _own_failure(self, result: ResultEvent) -> str | None:
         if result.subtype == "error_during_execution" and (result.api_error_status or self._api_error in _API_ERRORS):
             return None
         if result.subtype != "success":

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from homeostat_eval._families.brief.levels import Level
+from homeostat_eval._families.brief.levels import BriefLevel
 from homeostat_eval._families.brief.project import SUPPLIES, Item, Project
 from homeostat_eval._families.brief.quantities import QUANTITIES, Figure, Unit
 from homeostat_eval._families.brief.review import straying
@@ -32,7 +32,7 @@ class Amendment:
     words: str
 
 
-def amend(project: Project, level: Level, rng: np.random.Generator) -> tuple[Project, list[Amendment]]:
+def amend(project: Project, level: BriefLevel, rng: np.random.Generator) -> tuple[Project, list[Amendment]]:
     """The project as it ends up, and the amendments in the order of their dates."""
     words, due = list[str](), list[tuple[int, int]]()  # each withdrawal's subject, and how many turns are left to it
     numbers = rng.permutation(900)[: 2 * level.amendments + 2] + 100 if level.indirect else range(1, 900)
@@ -78,7 +78,9 @@ def _one_of(rng: np.random.Generator, choices: Sequence[T]) -> T:
 class _Draft:
     """One amendment, made on a copy of the project."""
 
-    def __init__(self, project: Project, level: Level, rng: np.random.Generator, past: Mapping[int, Project]) -> None:
+    def __init__(
+        self, project: Project, level: BriefLevel, rng: np.random.Generator, past: Mapping[int, Project]
+    ) -> None:
         self.project, self.level, self.rng, self.past = project, level, rng, past
         self.units = list(project.units.values())
 

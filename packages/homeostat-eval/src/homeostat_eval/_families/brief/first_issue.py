@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from homeostat_eval._families.brief.levels import Level
+from homeostat_eval._families.brief.levels import BriefLevel
 from homeostat_eval._families.brief.project import HEATED, Item, Project
 from homeostat_eval._families.brief.quantities import QUANTITIES, Figure
 
@@ -19,12 +19,12 @@ _EVENTS = {
 }
 
 
-def draw_project(level: Level, rng: np.random.Generator) -> Project:
+def draw_project(level: BriefLevel, rng: np.random.Generator) -> Project:
     return _Designer(level, rng).project
 
 
 class _Designer:
-    def __init__(self, level: Level, rng: np.random.Generator) -> None:
+    def __init__(self, level: BriefLevel, rng: np.random.Generator) -> None:
         self.level, self.rng, self.project = level, rng, Project()
         trains = [self.lay_out(area, area <= level.recycles) for area in range(1, level.areas + 1)]
         for i, train in enumerate(trains[:-1]):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Level:
+class BriefLevel:
     areas: int
     units: int  # in each area
     events: int
@@ -18,10 +18,10 @@ class Level:
 
 
 LEVELS = {
-    1: Level(areas=1, units=4, events=2, amendments=3, mixed_units=False),
-    2: Level(areas=2, units=5, events=5, amendments=15),
-    3: Level(areas=3, units=7, events=12, amendments=70, indirect=True, side_draws=2, recycles=1),
-    4: Level(
+    1: BriefLevel(areas=1, units=4, events=2, amendments=3, mixed_units=False),
+    2: BriefLevel(areas=2, units=5, events=5, amendments=15),
+    3: BriefLevel(areas=3, units=7, events=12, amendments=70, indirect=True, side_draws=2, recycles=1),
+    4: BriefLevel(
         areas=5, units=8, events=28, amendments=400, indirect=True, side_draws=5, recycles=3, reviews=3, standing=True
     ),
 }

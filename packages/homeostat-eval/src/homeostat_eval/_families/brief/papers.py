@@ -8,7 +8,7 @@ import numpy as np
 
 from homeostat_eval._families.brief.amendments import Amendment
 from homeostat_eval._families.brief.grading import SETTING_TOLERANCE, TOLERANCES, WINDOW_MINUTES
-from homeostat_eval._families.brief.levels import Level
+from homeostat_eval._families.brief.levels import BriefLevel
 from homeostat_eval._families.brief.project import HOURS, Item, Project
 from homeostat_eval._families.brief.quantities import QUANTITIES
 from homeostat_eval._generated.text import in_words
@@ -129,7 +129,9 @@ def request(project: Project) -> str:
     )
 
 
-def papers(first: Project, amendments: Sequence[Amendment], level: Level, rng: np.random.Generator) -> dict[str, str]:
+def papers(
+    first: Project, amendments: Sequence[Amendment], level: BriefLevel, rng: np.random.Generator
+) -> dict[str, str]:
     lines = "\n".join(f"- **A-{each.number}**, {each.day}. {each.words}" for each in amendments)
     return {
         "design_basis.md": _BASIS,

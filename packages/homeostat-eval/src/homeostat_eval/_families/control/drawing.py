@@ -9,7 +9,7 @@ import numpy as np
 
 from homeostat_eval._families.control.cost import Prices, cost_signals, costed
 from homeostat_eval._families.control.design import Design
-from homeostat_eval._families.control.levels import Level
+from homeostat_eval._families.control.levels import ControlLevel
 from homeostat_eval._families.control.model import Model
 from homeostat_eval._families.control.present import present_controllers
 from homeostat_eval._families.control.process import Process, Product, position
@@ -36,7 +36,7 @@ class ControlProblem:
     reference: Mapping[str, Any]
 
     @classmethod
-    def draw(cls, level: Level, rng: np.random.Generator) -> "ControlProblem":
+    def draw(cls, level: ControlLevel, rng: np.random.Generator) -> "ControlProblem":
         process = Process.draw(level, rng)
         model = Model(process)
         steady = model.steady()
@@ -69,7 +69,7 @@ class ControlProblem:
 
 
 def first_that_fits(
-    level: Level, rng: np.random.Generator, pose: Callable[[ControlProblem, np.random.Generator], Instance]
+    level: ControlLevel, rng: np.random.Generator, pose: Callable[[ControlProblem, np.random.Generator], Instance]
 ) -> Instance:
     """Draw problems until `pose` makes a task of one."""
     for _ in range(_LAYOUTS):

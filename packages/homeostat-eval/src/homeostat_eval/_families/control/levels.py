@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from homeostat_eval._families.flowsheet.laws import TOPICS
-from homeostat_eval._families.flowsheet.layout import Layout
+from homeostat_eval._families.flowsheet.layout import VesselLayout
 
 
 @dataclass(frozen=True)
-class Level:
-    layout: Layout
+class ControlLevel:
+    layout: VesselLayout
     swing: float  # the size of the feed's wander and of grade changes, as a share of the usual
     tolerance: float  # the standard deviation of a parameter's logarithm as built
     detune: float  # how many times slower the present loops are than a sound tuning
@@ -19,18 +19,22 @@ class Level:
 
 _LAWS = [topic for topic in TOPICS if topic != "actuator"]
 LEVELS = {
-    1: Level(Layout(["tank", "heater"], ["trim", "drain"], upset=0.02, fixed_end=True), 0.6, 0.02, 12),
-    2: Level(Layout(["tank", "reactor", "heater"], _LAWS, doses=1, upset=0.02, fixed_end=True), 0.7, 0.03, 3),
-    3: Level(
-        Layout(["tank", "reactor", "cooler|reactor", "heater"], _LAWS, pipes=1, doses=1, upset=0.02, fixed_end=True),
+    1: ControlLevel(VesselLayout(["tank", "heater"], ["trim", "drain"], upset=0.02, fixed_end=True), 0.6, 0.02, 12),
+    2: ControlLevel(
+        VesselLayout(["tank", "reactor", "heater"], _LAWS, doses=1, upset=0.02, fixed_end=True), 0.7, 0.03, 3
+    ),
+    3: ControlLevel(
+        VesselLayout(
+            ["tank", "reactor", "cooler|reactor", "heater"], _LAWS, pipes=1, doses=1, upset=0.02, fixed_end=True
+        ),
         swing=0.9,
         tolerance=0.04,
         detune=1.5,
         notice=30,
         measured=0.7,
     ),
-    4: Level(
-        Layout(
+    4: ControlLevel(
+        VesselLayout(
             ["tank", "heater|cooler", "reactor", "reactor", "tank|reactor", "heater"], _LAWS, 1, 2, True, 0.02, True
         ),
         swing=1,

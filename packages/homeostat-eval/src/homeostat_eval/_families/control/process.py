@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from homeostat_eval._families.control.levels import Level
+from homeostat_eval._families.control.levels import ControlLevel
 from homeostat_eval._families.flowsheet.layout import build_sheet
 from homeostat_eval._families.flowsheet.operation import NOISE, place_instruments
 from homeostat_eval._families.flowsheet.sheet import Input, Point, Sheet
@@ -42,12 +42,12 @@ class Product:
 
 @dataclass(frozen=True)
 class Process:
-    level: Level
+    level: ControlLevel
     sheet: Sheet
     points: list[Point]
 
     @classmethod
-    def draw(cls, level: Level, rng: np.random.Generator) -> "Process":
+    def draw(cls, level: ControlLevel, rng: np.random.Generator) -> "Process":
         sheet = build_sheet(level.layout, rng)
         points = place_instruments(sheet, level.measured)
         return cls(level, sheet, [point for point in sheet.points if point in points or point.valve])

@@ -10,7 +10,7 @@ import numpy as np
 
 from homeostat_eval._families.diagnose.analysis import Analysis, Replay
 from homeostat_eval._families.diagnose.grading import as_json, from_json, grade_diagnosis
-from homeostat_eval._families.diagnose.levels import LEVELS, Level
+from homeostat_eval._families.diagnose.levels import LEVELS, DiagnoseLevel
 from homeostat_eval._families.diagnose.request import request
 from homeostat_eval._families.diagnose.search import RAMPS, SHORTEST, Search
 from homeostat_eval._families.diagnose.sites import HEALTHY_HOURS, HOURS, LARGEST, TYPICAL, Fault, Site, find_sites
@@ -51,7 +51,7 @@ class Diagnose(Family):
 class _Plant:
     """A design, the way that it is run, and what the reference method makes of both."""
 
-    def __init__(self, level: Level, rng: np.random.Generator, folder: Path) -> None:
+    def __init__(self, level: DiagnoseLevel, rng: np.random.Generator, folder: Path) -> None:
         self.level, self.rng, self.folder = level, rng, folder
         self.sheet = sheet = build_sheet(level.layout, rng)
         self.points = operation.place_instruments(sheet, level.measured)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from homeostat_eval._families.diagnose.grading import FULL_CREDIT, NO_CREDIT
-from homeostat_eval._families.diagnose.levels import Level
+from homeostat_eval._families.diagnose.levels import DiagnoseLevel
 from homeostat_eval._families.diagnose.search import INDISTINCT, RAMPS, SHORTEST
 from homeostat_eval._families.diagnose.sites import HEALTHY_HOURS, HOURS, LARGEST, TYPICAL, Site
 from homeostat_eval._families.flowsheet.operation import HISTORY, NOISE
@@ -73,7 +73,11 @@ _WAYS = {1: "rises from 0", -1: "falls from 1", 0: "rises or falls from 1"}
 
 
 def request(
-    sheet: Sheet, points: Sequence[Point], controlled: Sequence[Point], tolerances: Mapping[Site, float], level: Level
+    sheet: Sheet,
+    points: Sequence[Point],
+    controlled: Sequence[Point],
+    tolerances: Mapping[Site, float],
+    level: DiagnoseLevel,
 ) -> str:
     readings = [(p.tag, p.meaning, p.unit, NOISE[p.quantity], f"{tolerances[Site('offset', p.tag)]:g}") for p in points]
     conditions = [(name, words, _WAYS[Site("parameter", name).sign]) for name, words in sheet.conditions.items()]

@@ -19,7 +19,7 @@ _VESSELS = {
 
 
 @dataclass(frozen=True)
-class Layout:
+class VesselLayout:
     """Each of `vessels` is one kind, or several to choose from as `tank|cooler`. They come in a random order.
 
     With `fixed_end`, the last stays last. `bypasses` and `shared_walls` are not among the sheet's `equipment`.
@@ -37,7 +37,7 @@ class Layout:
     shared_walls: int = 0
 
 
-def build_sheet(layout: Layout, rng: np.random.Generator) -> Sheet:
+def build_sheet(layout: VesselLayout, rng: np.random.Generator) -> Sheet:
     free = len(layout.vessels) - layout.fixed_end
     order = [*rng.permutation(list(layout.vessels[:free])), *layout.vessels[free:]]
     kinds = [str(rng.choice(choices.split("|"))) for choices in order]

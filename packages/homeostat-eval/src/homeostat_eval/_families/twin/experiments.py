@@ -16,7 +16,7 @@ from homeostat_eval._families.flowsheet.operation import (
 )
 from homeostat_eval._families.flowsheet.sheet import Point, Sheet
 from homeostat_eval._families.sections import merged
-from homeostat_eval._families.twin.levels import Level
+from homeostat_eval._families.twin.levels import TwinLevel
 from homeostat_eval._generated.text import Floats
 from homeostat_sim import simulate
 
@@ -35,7 +35,7 @@ class History:
     controlled: list[Point]
 
 
-def record_history(sheet: Sheet, points: Sequence[Point], level: Level) -> History:
+def record_history(sheet: Sheet, points: Sequence[Point], level: TwinLevel) -> History:
     rng, moves = sheet.rng, random_moves(sheet, level.hours, 1)
     controlled, model = pick_loops(sheet, points, level.closed_loops), sheet.scenario(sheet.actual)
     run = check_levels(simulate(merged(model, driven(moves, level.hours))), sheet)

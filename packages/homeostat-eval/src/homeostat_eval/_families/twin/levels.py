@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from homeostat_eval._families.flowsheet.laws import TOPICS
-from homeostat_eval._families.flowsheet.layout import Layout
+from homeostat_eval._families.flowsheet.layout import VesselLayout
 
 
 @dataclass(frozen=True)
-class Level:
-    layout: Layout
+class TwinLevel:
+    layout: VesselLayout
     hours: int  # of history
     reach: float  # how many times as far the inputs swing in the hidden trial as in the history
     told: bool = False  # whether the request says which laws hold
@@ -20,10 +20,12 @@ class Level:
 
 _PLAIN = ("trim", "drain", "steam", "kinetics")
 LEVELS = {
-    1: Level(Layout(["tank", "heater|cooler"], _PLAIN), hours=24, reach=1.4, told=True),
-    2: Level(Layout(["tank|heater", "reactor"], [*_PLAIN, "shape", "wall", "film", "side"]), hours=36, reach=1.6),
-    3: Level(
-        Layout(["tank", "heater|cooler", "reactor", "heater|reactor", "tank|cooler"], TOPICS, 1, 1, recycle=True),
+    1: TwinLevel(VesselLayout(["tank", "heater|cooler"], _PLAIN), hours=24, reach=1.4, told=True),
+    2: TwinLevel(
+        VesselLayout(["tank|heater", "reactor"], [*_PLAIN, "shape", "wall", "film", "side"]), hours=36, reach=1.6
+    ),
+    3: TwinLevel(
+        VesselLayout(["tank", "heater|cooler", "reactor", "heater|reactor", "tank|cooler"], TOPICS, 1, 1, recycle=True),
         hours=36,
         reach=1.6,
         measured=0.6,
@@ -31,8 +33,8 @@ LEVELS = {
         closed_loops=1,
         gaps=1,
     ),
-    4: Level(
-        Layout(
+    4: TwinLevel(
+        VesselLayout(
             ["tank", "heater", "heater", *["reactor"] * 5, "heater|tank", "cooler|tank", "cooler|tank"],
             TOPICS,
             pipes=1,

@@ -6,7 +6,7 @@ from homeostat_eval._families.flowsheet.laws import TOPICS
 from homeostat_eval._families.flowsheet.operation import HISTORY
 from homeostat_eval._families.flowsheet.sheet import Point, Sheet
 from homeostat_eval._families.twin.experiments import TRIAL_EVERY, TRIAL_HOURS, History
-from homeostat_eval._families.twin.levels import Level
+from homeostat_eval._families.twin.levels import TwinLevel
 from homeostat_eval._generated.text import in_words, markdown_table
 
 _TEXT = """\
@@ -68,7 +68,7 @@ _PIPES = (
 )
 
 
-def request(sheet: Sheet, points: Sequence[Point], scored: Sequence[str], history: History, level: Level) -> str:
+def request(sheet: Sheet, points: Sequence[Point], scored: Sequence[str], history: History, level: TwinLevel) -> str:
     inputs = [
         (
             x.tag,
@@ -95,7 +95,7 @@ def request(sheet: Sheet, points: Sequence[Point], scored: Sequence[str], histor
     )
 
 
-def _laws(sheet: Sheet, level: Level) -> str:
+def _laws(sheet: Sheet, level: TwinLevel) -> str:
     known, open_questions = [], []
     for name, topic in TOPICS.items():
         chosen = {equipment: law for (equipment, about), law in sheet.laws.items() if about == name}

@@ -46,6 +46,8 @@ nav:
       - sim/plugin.md
       - measurements.md
       - architecture.md
+      - CONTRIBUTING.md
+      - Conventions: AGENTS.md
       - CHANGELOG.md
   - Rules and set-ups:
       - Walk-through: bench/walkthrough.md
@@ -58,6 +60,7 @@ nav:
       - bench/services-and-images.md
       - bench/statistics.md
       - bench/reports.md
+      - bench/ci.md
   - Assistants:
       - Walk-through: eval/measure.md
       - eval/generated-tasks.md

@@ -13,7 +13,12 @@ from homeostat_sim import feasibility, simulate
 from homeostat_sim.reading import Document
 from support.pages import ROOT, blocks, session
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")), *sorted(ROOT.glob("packages/*/README.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    *sorted((ROOT / "docs").rglob("*.md")),
+    *sorted(ROOT.glob("packages/*/README.md")),
+]
 
 
 def shell(script, folder):

@@ -72,7 +72,8 @@ class Formula(Walk[int]):
         for end in reversed([i for i, letter in enumerate(f"{word}-") if letter == "-"]):
             name, rest = word[:end], word[end:]
             if name in known or name in _SYNTAX:
-                self.names += [name] * (name in known and name not in self.names)
+                if name in known and name not in self.names:
+                    self.names.append(name)
                 placeholder = f"_{self.names.index(name)}" if name in known else name
                 return placeholder + _WORD.sub(lambda later: self._placeholders(later[0], known), rest)
         raise Invalid("unknown_name", f"there is no signal {quote(word)}", suggest(word, known))

@@ -74,6 +74,7 @@ nav:
       - sim/python.md
       - sim/control.md
       - sim/estimation.md
+      - sim/running-plant.md
       - sim/datasets.md
       - sim/tennessee-eastman.md
   - Reference:

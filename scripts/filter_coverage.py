@@ -1,6 +1,6 @@
 """Counts how often the 95 % intervals of a fit by the filter hold the truth on a disturbed plant, and times it.
 
-    uv run python scripts/filter_coverage.py [--records 200]
+    uv run python scripts/filter_coverage.py [--records 200] [--smoother]
 
 Two tanks drain through orifices. The feed is stepped and has a wander that is not recorded, and only the lower level is
 read, each minute for five hours. The records come from a loop in NumPy, not from the simulator. Beside the filter
@@ -15,6 +15,7 @@ import pandas as pd
 from contestants.controllers import scenario_of, train
 
 import homeostat_sim as sim
+from homeostat_sim._fitting import fit as fitting
 
 TRUTH = {"U.k": 0.5, "U.area": 3.0, "U.d.std": 0.08, "U.d.tau": 1200.0}
 RANGES = {"U.k": (0.1, 2), "U.area": (0.5, 20), "U.d.std": (0.005, 1), "U.d.tau": (60, 20_000)}
@@ -103,6 +104,10 @@ def speed(reactors: int, rows: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--records", type=int, default=200)
-    if records := parser.parse_args().records:
-        coverage(records)
+    parser.add_argument("--smoother", action="store_true", help="take slopes as a fit of many parameters does")
+    arguments = parser.parse_args()
+    if arguments.smoother:
+        fitting._FEW = 0
+    if arguments.records:
+        coverage(arguments.records)
     speed(10, 1440)

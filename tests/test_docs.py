@@ -118,6 +118,7 @@ def test_scenarios_run_without_a_warning(page):
     [
         "docs/sim/python.md",
         "docs/sim/estimation.md",
+        "docs/sim/running-plant.md",
         "docs/eval/generated-tasks.md",
         "docs/architecture.md",
         "docs/bench/statistics.md",

@@ -44,7 +44,7 @@ def test_it_prints_a_short_skill_that_says_when_to_use_it():
     assert (done.stdout, head["name"]) == (SKILL, "homeostat")
     assert all(words in head["description"] for words in ("simulate a plant", "generate process", "repair a scenario"))
     assert len(SKILL.splitlines()) < 260
-    assert len(BLOCKS) == 12  # each of which is run below
+    assert len(BLOCKS) == 11  # each of which is run below
     assert not list(Path().iterdir())
 
 
@@ -59,42 +59,49 @@ def test_every_command_runs_on_its_scenario():
 
 
 @pytest.mark.slow
-def test_its_six_steps_learn_a_plant_and_control_it():
-    """The plant is not the skill's model: it has a true dead time, other numbers, and a valve of another law."""
-    heater = {"time": "h", "ports": {"u": 50, "F": 10, "w": 0}, "states": {"T": 40}}
-    heater["rates"] = {"T": "(F * (16 + w - T) + 240 * sqrt(u / 50)) / 3"}
-    wanders = {"H.w": {"std": 0.4}, "H.F": {"mean": 10, "std": 0.3}}
-    plant = Simulation(
-        {
-            "duration": "12h",
-            "dt": "1min",
-            "init": "none",
-            "models": {"heater": heater},
-            "units": [{"id": "H", "template": "heater"}],
-            "custom": [
-                {"id": "valve", "op": "constant", "value": 50},
-                {"id": "late", "op": "delay", "delay": "7min", "inputs": {"u": "valve"}},
-                {"id": "TT-1", "op": "white_noise", "std": 0.05, "inputs": {"u": "H.T"}},
-            ],
-            "exogenous": [
-                {"target": "H.u", "from": "late"},
-                *({"target": port, "source": {"kind": "ou", "tau": "3h", **keys}} for port, keys in wanders.items()),
-            ],
-        },
-        inputs=["valve.value"],
-    )
+def test_its_five_steps_learn_a_plant_and_control_it():
+    """The plant is not the skill's model: it has a true dead time, other numbers, and valves of another law."""
+    model = {"time": "h", "ports": {"ul": 50, "uc": 50, "F": 10, "T0": 70, "C0": 2.1, "T_in": 70, "C_in": 2.1}}
+    model["states"] = {"h": 1.5, "T1": 70, "C1": 2.1, "T2": 60, "C2": 1.15, "jacket": 50}
+    model["signals"] = {"out": "10 * sqrt(ul / 50 * h / 1.5)", "r": "2.7 * exp(0.04 * (T2 - 60)) * C2"}
+    model["rates"] = {
+        "h": "(F - out) / 1.4",
+        "T1": "F * (T0 - T1) / (1.4 * h)",
+        "C1": "F * (C0 - C1) / (1.4 * h)",
+        "jacket": "(uc - jacket) / 0.07",
+        "T2": "out * (T_in - T2) / 3 + 7 * r - 1.3 * jacket / 50 * (T2 - 17)",
+        "C2": "out * (C_in - C2) / 3 - r",
+    }
+    wanders = {"F": (10, 0.2), "T0": (70, 1), "C0": (2.1, 0.02)}
+    sensors = {"LT-1": ("h", 0.005), "TT-1": ("T1", 0.05), "TT-2": ("T2", 0.05), "AT-2": ("C2", 0.004)}
+    sensors |= {"FT-0": ("F", 0.02), "TT-0": ("T0", 0.05)}
+    scenario = {"duration": "25h", "dt": "1min", "init": "none", "models": {"m": model}}
+    scenario["units"] = [{"id": "U", "template": "m"}]
+    scenario["custom"] = [{"id": f"late_{c}", "op": "delay", "delay": "7min", "inputs": {"u": f"U.{c}1"}} for c in "TC"]
+    scenario["exogenous"] = [{"target": f"U.{c}_in", "from": f"late_{c}"} for c in "TC"] + [
+        {"target": f"U.{port}", "source": {"kind": "ou", "tau": "2h", "mean": mean, "std": std}}
+        for port, (mean, std) in wanders.items()
+    ]
+    scenario["instruments"] = [
+        {"tag": tag, "measures": f"U.{name}", "sensor": "ideal", "span": [0, 100], "noise": noise}
+        | ({"period": "5min", "delay": "5min"} if tag == "AT-2" else {})
+        for tag, (name, noise) in sensors.items()
+    ]
+    plant, errors = Simulation(scenario, inputs=["U.ul", "U.uc"]), []
 
     def send(valves):
-        plant.step(60, {"valve.value": float(valves["TV-1"])})
-        return {"TT-1": plant["TT-1"], "FT-1": plant["H.F"], "target": 42, **valves}
+        plant.step(60, {"U.ul": valves["LV-1"], "U.uc": valves["TV-2"]})
+        order, target = (1.15 + 0.04 * (-1) ** (max(plant.time - late, 0) // 10_800) for late in (0, 1800))
+        errors.append(plant["U.C2"] - target)
+        return {tag: plant[tag] for tag in sensors} | valves | {"order": order, "target": target}
 
-    names = {"send": send, "rows": [send({"TV-1": 50 + 6 * (-1) ** (minute // 25)}) for minute in range(150)]}
+    rows = [send({"LV-1": 50 + 8 * (-1) ** (i // 11), "TV-2": 50 + 8 * (-1) ** (i // 19)}) for i in range(80)]
+    names = {"send": send, "rows": rows}
     exec("".join(text for kind, text in BLOCKS if kind == "python"), names)
-    values = names["fit"].values  # lags in series can stand in for each other, so only their sum is known
-    assert 2 * values["P.lag"] + values["P.V"] / 10 == pytest.approx(7 / 60 + 3 / 10, rel=0.3)
-    assert names["found"].innovations["TT-1"].rms == pytest.approx(1, abs=0.3)
-    assert names["trial"].signals["P.u"][-60:].std() < 3
-    assert np.mean([abs(row["TT-1"] - 42) for row in names["rows"][-240:]]) < 0.3
+    truth = {"area": 1.4, "V2": 3, "pipe1": 10 * 7 / 60, "uc_lag": 0.07}
+    assert {name: names["model"].values[name] for name in truth} == pytest.approx(truth, rel=0.25)
+    assert len(rows) == 1441
+    assert np.median(np.abs(errors[360:])) < 0.005
 
 
 def test_its_scenario_answers_no_task():

@@ -6,6 +6,9 @@ from homeostat_sim._estimation.estimate import Estimate, estimate
 from homeostat_sim._estimation.mpc import MPC, Rehearsal
 from homeostat_sim._fitting.experiments import Experiment
 from homeostat_sim._fitting.fit import Fit, FitProgress, fit
+from homeostat_sim._greybox.controller import Controller
+from homeostat_sim._greybox.model import GreyBox
+from homeostat_sim._greybox.report import FitReport
 from homeostat_sim._labels.feasibility import Feasibility, feasibility
 from homeostat_sim._labels.settling import Settling, settling
 from homeostat_sim._labels.visibility import Visibility, visibility
@@ -22,6 +25,7 @@ from homeostat_sim._studies.sweep import Sweep, sweep
 
 __all__ = [
     "MPC",
+    "Controller",
     "Dataset",
     "DatasetError",
     "Estimate",
@@ -30,6 +34,8 @@ __all__ = [
     "Feasibility",
     "Fit",
     "FitProgress",
+    "FitReport",
+    "GreyBox",
     "LinearModel",
     "LoopMeasures",
     "Margins",

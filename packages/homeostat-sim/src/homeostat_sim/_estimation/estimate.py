@@ -10,20 +10,23 @@ import numpy as np
 
 from homeostat_sim._engine.engine import Options, check_limits
 from homeostat_sim._engine.stack import start_of
+from homeostat_sim._estimation.followers import Forecasts
 from homeostat_sim._estimation.kalman import Doubts, Filter, Update
 from homeostat_sim._estimation.structure import find_structure, has_noise_of_its_own
+from homeostat_sim._estimation.threads import one_thread
 from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._plant.load import Scenario, reload
 from homeostat_sim._plant.plant import Plant, machine_of
 from homeostat_sim._problems import Invalid, Problem, RunError, ScenarioError, quote, suggest, wrong_argument
 from homeostat_sim._scenario.document import Document, Findings
-from homeostat_sim._scenario.scalars import format_duration, parse_number, parse_signed_duration
+from homeostat_sim._scenario.scalars import format_duration, parse_duration, parse_number, parse_signed_duration
 from homeostat_sim._studies.record import Target, check_arguments, read_targets
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Deviations = Mapping[str, float] | None
+_USUAL_AHEAD = 30  # rows
 _TOO_SURE = 1.5  # the RMS of the normalised innovations, above which errors are understated enough to matter
 
 
@@ -31,14 +34,19 @@ _TOO_SURE = 1.5  # the RMS of the normalised innovations, above which errors are
 class Innovations:
     """One signal's readings against what the filter `predicted` just before, with the `deviations` that it expected.
 
-    With a right model, the `normalised` differences are white noise of size 1, and `rms` is near 1.
+    With a right model, the `normalised` differences are white noise of size 1, and `rms` is near 1. `rmse` is their
+    size in the signal's unit. `rmse_ahead` is that of the `forecast`, which was made `Estimate.ahead` earlier with the
+    recorded inputs. A wrong gain or delay can hide in the first, and shows in the second.
     """
 
     rms: float
+    rmse: float
+    rmse_ahead: float
     seconds: Floats = field(repr=False)
     measured: Floats = field(repr=False)
     predicted: Floats = field(repr=False)
     deviations: Floats = field(repr=False)
+    forecast: Floats = field(repr=False)
 
     @property
     def normalised(self) -> Floats:
@@ -49,7 +57,7 @@ class Innovations:
 class Estimate:
     """By signal, at each of the record's times: the best `values` given the rows so far, and their standard errors.
 
-    `noise` is the standard deviation that was added to each matched signal.
+    `noise` is the standard deviation that was added to each matched signal. `ahead` is in seconds.
     """
 
     seconds: Floats = field(repr=False)
@@ -59,8 +67,10 @@ class Estimate:
     log_likelihood: float
     noise: Mapping[str, float]
     warnings: tuple[Problem, ...]
+    ahead: float
 
 
+@one_thread()
 def estimate(
     scenario: "Scenario | Plant",
     record: "str | os.PathLike[str] | pd.DataFrame",
@@ -71,13 +81,15 @@ def estimate(
     initial: Deviations = None,
     drift: Deviations = None,
     offset: float | str | None = None,
+    ahead: float | str | None = None,
     options: Options | None = None,
 ) -> Estimate:
     """A Kalman filter of a record, whose disturbances and noise are the scenario's own random sources.
 
     `match` and `offset` are as for `fit`. The rest are standard deviations: `noise` is added to a matched signal, and
     by default is judged from the record for one that has none of its own. `initial` is the doubt about a state or a
-    parameter at the start, and `drift` how far one wanders in an hour. Raises ScenarioError or RunError.
+    parameter at the start, and `drift` how far one wanders in an hour. Forecasts look `ahead` by a time, which
+    is by default 30 rows. Raises ScenarioError or RunError.
     """
     check_arguments(record, match)
     options, findings = options or Options(), Findings(Document.read({}))
@@ -86,6 +98,8 @@ def estimate(
     check_limits(machine, options, 1, 1, 0)
     with findings.at(("offset",)):
         shift = None if offset is None else parse_signed_duration(offset)
+    with findings.at(("ahead",)):
+        lead = None if ahead is None else parse_duration(ahead)
     added = read_deviations("noise", noise, findings, among=list(match))
     watched = watched_signals(plant, signals, findings)
     targets = read_targets(plant, record, match, shift, findings)
@@ -99,16 +113,19 @@ def estimate(
         machine, [*match, *(name for name in watched if name in plant.signals)], doubts_of(doubts)
     )
     variances = np.array([[added[name] ** 2 + rounding_variance(plant, name) for name in match]])
-    kalman = Filter([machine], [start_of(machine)], structure, list(match), variances, doubts, watched)
+    kalman = Filter([machine], [start := start_of(machine)], structure, list(match), variances, doubts, watched)
+    spacing = np.median(np.diff(table.steps)) if len(table.steps) > 1 else 1
+    steps_ahead = max(round(_USUAL_AHEAD * spacing if lead is None else lead / plant.dt), 1)
+    forecasts = Forecasts(kalman, start, kalman.wanted[: len(match)], steps_ahead)
 
     def tick() -> None:
         if options.progress:
             options.progress(max(kalman.step, 0), int(table.steps[-1]) + 1)
 
-    found = table.filtered(kalman, tick)
+    found = table.filtered(kalman, tick, forecasts)
     if kalman.problems:
         raise RunError(kalman.problems[0])
-    innovations = table.innovations(found, 0)
+    innovations = table.innovations(found, np.array(forecasts.rows))
     return Estimate(
         seconds=table.steps * plant.dt,
         values=dict(zip(watched, found.values[0].T, strict=True)),
@@ -117,6 +134,7 @@ def estimate(
         log_likelihood=found.log_likelihood(0),
         noise={name: added[name] for name in match},
         warnings=(*plant.warnings, *findings.warnings, *table.doubts(innovations)),
+        ahead=steps_ahead * plant.dt,
     )
 
 
@@ -145,24 +163,29 @@ class Readings:
             values[np.searchsorted(every, own[column]), column] = target.values
         return cls(every, values, kept, dt)
 
-    def filtered(self, kalman: Filter, tick: Callable[[], None]) -> Update:
+    def filtered(self, kalman: Filter, tick: Callable[[], None], forecasts: Forecasts | None = None) -> Update:
         """With arrays [plant, row, signal]."""
         updates = []
         for row, (step, readings) in enumerate(zip(self.steps.tolist(), self.values, strict=True)):
-            if not row % 64:
+            if not row % 16:
                 tick()
             updates.append(kalman.advance(step + 1, readings))
+            if forecasts:
+                forecasts.follow()
         return Update(*(np.stack([getattr(each, f.name) for each in updates], axis=1) for f in fields(Update)))
 
-    def innovations(self, found: Update, plant: int) -> dict[str, Innovations]:
+    def innovations(self, found: Update, forecasts: Floats | None = None) -> dict[str, Innovations]:
+        """Of the first plant."""
         result = {}
         for column, target in enumerate(self.targets):
-            used = found.used[plant, :, column]
-            predicted, deviations = found.predicted[plant, used, column], found.deviations[plant, used, column]
+            used = found.used[0, :, column]
+            predicted, deviations = found.predicted[0, used, column], found.deviations[0, used, column]
             measured = self.values[used, column]
             rms = _rms((measured - predicted) / deviations)
             seconds = target.seconds[used[np.isfinite(self.values[:, column])]]
-            result[target.signal] = Innovations(rms, seconds, measured, predicted, deviations)
+            forecast = measured * np.nan if forecasts is None else forecasts[used, column]
+            errors = _rms(measured - predicted), _rms((measured - forecast)[np.isfinite(forecast)])
+            result[target.signal] = Innovations(rms, *errors, seconds, measured, predicted, deviations, forecast)
         return result
 
     def doubts(self, innovations: Mapping[str, Innovations]) -> Iterator[Problem]:
@@ -234,7 +257,8 @@ def watched_signals(plant: Plant, signals: Sequence[str] | None, findings: Findi
     """By default the models' states, the recorded signals that are no readings, and the parameters in doubt."""
     machine = machine_of(plant)
     if signals is None:
-        recorded = (name for name in plant.recorded if name not in machine.readings)
+        of_instruments = {*machine.readings, *(f"{tag}.installed" for tag in plant.instruments)}
+        recorded = (name for name in plant.recorded if name not in of_instruments)
         return list(dict.fromkeys([*(state.signal for state in machine.trace.continuous), *recorded, *machine.inputs]))
     if isinstance(signals, str):
         raise wrong_argument("signals", "a list of signals", signals)

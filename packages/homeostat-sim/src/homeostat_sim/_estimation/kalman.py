@@ -11,7 +11,7 @@ first guess the filter would grow sure of a wrong value. So further copies measu
 added as noise, as in a second-order filter (Jazwinski 1970, chapter 9).
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -63,6 +63,26 @@ class Update:
         return -float((np.square(errors / scales) / 2 + np.log(scales * np.sqrt(2 * np.pi))).sum())
 
 
+@dataclass(frozen=True)
+class Stage:
+    """One run of the first plant's copies and the update after it, for a smoother.
+
+    Independent draws of size 1, one for each column of `spread`, move the states from their `mean` by `root`, and set
+    the noise by `draws` [noise, step, column]. `factor` is the Cholesky factor of the readings and the next states.
+    """
+
+    start: int
+    stop: int
+    mean: Floats
+    root: Floats
+    draws: Floats
+    spread: Floats
+    factor: Floats
+    surprises: Floats  # in standard deviations
+    used: NDArray[np.bool_]
+    is_row: bool
+
+
 class Filter:
     """For several plants of one shape at once, as a fit tries them. `variances` [plant, reading] are added noise."""
 
@@ -87,6 +107,7 @@ class Filter:
         self.means = np.array([copies.flat(start) for start in starts])
         self.places = np.concatenate([structure.slots, copies.first_cell + structure.cells])
         self.roots = np.zeros((len(machines), size, size))
+        self._factor = self.roots  # of the latest update
         self.step = -machine.clock.burn_in
         self.problems: dict[int, Problem] = {}  # by plant; the numbers of one that has failed mean nothing
         self.running = [
@@ -95,7 +116,8 @@ class Filter:
         ]
         layout = machine.layout
         seen, shown = ([self._slot_of(name) for name in names] for names in (readings, watched))
-        self._wanted = np.array([*seen, *self.places, *shown], np.int64)
+        self.wanted = np.array([*seen, *self.places, *shown], np.int64)
+        self.on_stage: Callable[[Stage], None] | None = None
         self._largest = np.zeros(variances.shape)
         self._patterns: dict[tuple[int, bool], Floats] = {}
         self._is_limited = bool(np.isfinite([structure.low, structure.high]).any())
@@ -106,18 +128,27 @@ class Filter:
             self._drift[self._row_of[address]] = deviation**2 * machine.clock.dt / _HOUR
         if machine.init == "steady" and structure.lasting:
             self._stir()
-        for address, deviation in doubts.initial.items():
-            row = self._row_of[address]
-            self.roots[:, row] = 0
-            self.roots = _square_root(self.roots @ self.roots.transpose(0, 2, 1), np.eye(size)[row] * deviation**2)
+        if doubts.initial:
+            rows, doubted = [self._row_of[address] for address in doubts.initial], np.zeros(size)
+            self.roots[:, rows], doubted[rows] = 0, np.square(list(doubts.initial.values()))
+            self.roots = _square_root(self.roots @ self.roots.transpose(0, 2, 1), doubted)
 
     def advance(self, stop: int, readings: Floats | None = None) -> Update | None:
         """Run the steps before `stop`. The `readings` are those in the row of the last one, with NaN for a gap."""
         while True:
             until = min(stop, self.step + LONGEST_RUN, self.apply_events())
             steps, start, self.step = until - self.step, self.step, until
-            centre, spread = self._propagate(start, until, is_first=start == -self.machines[0].clock.burn_in)
-            update = self._update(centre, spread, readings if until == stop else None, steps)
+            is_first, seen = start == -self.machines[0].clock.burn_in, readings if until == stop else None
+            mean, root = self.means[0, self.places], self.roots[0]
+            centre, spread = self._propagate(start, until, is_first)
+            if self.on_stage and seen is None:  # a smoother takes it as a row of gaps
+                seen = np.full(self.variances.shape[1], np.nan)
+            update = self._update(centre, spread, seen, steps)
+            if self.on_stage and update:
+                pattern = self._pattern(steps, is_first).transpose(1, 3, 0, 2)
+                draws = pattern.reshape(*pattern.shape[:2], spread.shape[2] + 1)[:, :, 1:] / _REACH
+                learnt = self._factor[0], update.surprises[0] / update.scales[0], update.used[0]
+                self.on_stage(Stage(start, until, mean, root, draws, spread[0], *learnt, until == stop))
             if until == stop:
                 return update
 
@@ -190,7 +221,7 @@ class Filter:
         if self._is_limited:
             np.clip(moved, structure.low[:, None], structure.high[:, None], out=moved)
         by_group = moved.reshape(len(moved), size, groups, WIDTH).transpose(0, 2, 1, 3)
-        found = np.zeros((len(moved), len(self._wanted), groups * WIDTH))
+        found = np.zeros((len(moved), len(self.wanted), groups * WIDTH))
         feeds[:, structure.noise] = pattern
         memory = copies.memory[:groups]
         for plant, machine in enumerate(self.machines):
@@ -201,7 +232,7 @@ class Filter:
                 if copies.problem:
                     self.problems[plant] = copies.problem
                 else:
-                    found[plant], self.means[plant] = copies.read(self._wanted, groups), memory[0, :, 0]
+                    found[plant], self.means[plant] = copies.read(self.wanted, groups), memory[0, :, 0]
         spread = (found[:, :, 1:] - found[:, :, :1]) * (1 / _REACH)
         if self._pairs:
             one, other, both = np.split(spread[:, :, size : self._moved], 3, axis=2)
@@ -250,7 +281,7 @@ class Filter:
         diagonal[:, states] += drift
         deviations, errors = np.sqrt(diagonal[:, :count]), readings - centre[:, :count]
         np.maximum(self._largest, deviations, out=self._largest)
-        used = np.isfinite(errors)
+        used = np.isfinite(errors) & (deviations > _REDUNDANT * self._largest + 1e-140)
         while True:
             if not used.all():  # such a reading becomes one that is independent of everything
                 plants, unused = np.nonzero(~used)
@@ -268,7 +299,7 @@ class Filter:
         surprises, gains = solved[:, :, :1], solved[:, :, 1:]
         corrected = centre[:, states] + (factor[:, states, :count] @ surprises)[:, :, 0]
         self.means[:, self.places] = np.minimum(np.maximum(corrected, self.structure.low), self.structure.high)
-        self.roots = factor[:, states, states]
+        self.roots, self._factor = factor[:, states, states], factor
         values = remaining = centre[:, count + size :]
         if values.size:
             values = values + (gains * surprises).sum(axis=1)

@@ -12,6 +12,7 @@ import numpy as np
 from homeostat_sim._estimation.estimate import Deviations
 from homeostat_sim._estimation.kalman import Update
 from homeostat_sim._estimation.mpc_setup import Limits, set_up
+from homeostat_sim._estimation.threads import one_thread
 from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._plant.load import Scenario
 from homeostat_sim._plant.plant import Plant
@@ -56,6 +57,7 @@ class MPC:
     `noise`, `initial` and `drift` as for `estimate`, say how to correct it by the `readings`. Raises ScenarioError.
     """
 
+    @one_thread()
     def __init__(
         self,
         scenario: "Scenario | Plant",
@@ -115,6 +117,7 @@ class MPC:
         inputs = (planner.low + planner.span * memory.plan[planner.move_of]).T
         return dict(zip([*planner.cost.names, *self._setup.inputs], [*memory.predicted, *inputs], strict=True))
 
+    @one_thread()
     def step(
         self, readings: Mapping[str, Any], future: Future | None = None, applied: Mapping[str, float] | None = None
     ) -> dict[str, float]:
@@ -142,6 +145,7 @@ class MPC:
         memory.inputs = np.minimum(planner.low + planner.span * plan[0], self._setup.high)
         return dict(zip(self._setup.inputs, memory.inputs.tolist(), strict=True))
 
+    @one_thread()
     def observe(
         self, readings: Mapping[str, Any], future: Future | None = None, applied: Mapping[str, float] | None = None
     ) -> None:

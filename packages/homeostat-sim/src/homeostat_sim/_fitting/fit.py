@@ -10,15 +10,17 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from homeostat_sim._engine.engine import Options
 from homeostat_sim._engine.stack import Tick
-from homeostat_sim._estimation.estimate import noise_in
+from homeostat_sim._estimation.estimate import Deviations, noise_in, read_deviations
 from homeostat_sim._estimation.structure import has_noise_of_its_own
+from homeostat_sim._estimation.threads import one_thread
 from homeostat_sim._fitting import doubts
 from homeostat_sim._fitting.errors import errors_at
 from homeostat_sim._fitting.experiments import Experiment, scenarios_for, with_guesses, with_overrides
-from homeostat_sim._fitting.misfit import FilterMisfit, Misfit, RobustMisfit
+from homeostat_sim._fitting.misfit import FilterMisfit, Misfit, RobustMisfit, SmoothedMisfit
 from homeostat_sim._fitting.parameters import Box, Parameter, read_parameters
 from homeostat_sim._fitting.search import Point, Search
 from homeostat_sim._fitting.trials import FilterTrials, Trials
@@ -26,7 +28,7 @@ from homeostat_sim._fitting.uncertainty import Z_95, log_likelihood_of
 from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._plant.load import Scenario, reload
 from homeostat_sim._plant.plant import Plant, machine_of
-from homeostat_sim._problems import Problem, RunError, ScenarioError, quote
+from homeostat_sim._problems import Problem, RunError, ScenarioError, quote, suggest
 from homeostat_sim._program.trace import Quiet
 from homeostat_sim._scenario.document import Document, Findings
 from homeostat_sim._scenario.scalars import parse_duration, parse_signed_duration
@@ -35,6 +37,8 @@ from homeostat_sim._studies.record import check_arguments, read_targets
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_FEW = 6  # parameters, up to which each can have a filter of its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +94,7 @@ class Fit:
         return deepcopy(self.plant.document.data)
 
 
+@one_thread()
 def fit(
     scenario: "Scenario | Plant",
     record: "str | os.PathLike[str] | pd.DataFrame | Sequence[str | os.PathLike[str] | pd.DataFrame | Experiment]",
@@ -99,6 +104,7 @@ def fit(
     priors: Mapping[str, tuple[float | str, float | str]] | None = None,
     method: Literal["simulation", "filter"] = "simulation",
     loss: Literal["squares", "soft_l1"] = "squares",
+    initial: Deviations = None,
     offset: float | str | None = None,
     max_time: float | str | None = None,
     progress: Callable[[FitProgress], None] | None = None,
@@ -106,9 +112,10 @@ def fit(
 ) -> Fit:
     """Matches signals to the columns of one record or a list, over `parameters` within their (low, high).
 
-    `match` maps each signal to a column, or to the keys of a `file` source. `priors` are (mean, standard deviation).
-    A `simulation` runs the plant without random noise; the `filter` maximises the likelihood of `estimate`. `offset` is
-    the time in the run of a record's first row, where its own times do not say. Without parameters, it only compares.
+    `match` maps each signal to a column, or to the keys of a `file` source. `priors` are (mean, standard deviation),
+    or such as (4, "x2") for a size that is known to a factor. A `simulation` runs the plant without random noise; the
+    `filter` maximises the likelihood of `estimate`, with `initial` doubts about states. `offset` is the time in the run
+    of a record's first row, where its own times do not say. Without parameters, it only compares.
     Raises ScenarioError, or RunError if no values can be simulated.
     """
     began, options, findings = time.monotonic(), options or Options(), Findings(Document.read({}))
@@ -126,20 +133,23 @@ def fit(
         deadline = math.inf if max_time is None else began + parse_duration(max_time)
 
     def tick() -> None:
+        search.check_time()
         if options.progress:  # how many runs are left is not known, so this is a guess
             options.progress(misfit.runs, misfit.runs + 20 * len(misfit.box.names) + 30)
 
     def report(point: Point) -> None:
         if progress:
-            rmse = {name: each.rmse for name, each in _comparisons(misfit, point.outputs[0]).items()}
+            # The filter gives a row that it leaves out a deviation of exactly 1, whose log is 0.
+            used = np.asarray(point.outputs[1:].all(axis=0))
+            rmse = {name: each.rmse for name, each in _comparisons(misfit, point.outputs[0], used).items()}
             values = dict(zip(misfit.box.names, misfit.box.values(point.shares).tolist(), strict=True))
             progress(FitProgress(time.monotonic() - began, misfit.runs, rmse, values))
 
     shared = read_parameters(parameters, priors, findings)
     trials, varied = _prepare(scenario, experiments, match, shared, method == "filter", options, findings, tick)
-    misfit = _misfit(trials, varied, method, loss)
+    misfit = _misfit(trials, varied, method, loss, _read_initial(initial, trials[0].plant, method, findings))
     search = Search(misfit, deadline, report)
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), one_thread(with_scipy=not misfit.has_exact_slopes):
         if misfit.box.names:
             point = search.best()
         else:
@@ -213,7 +223,22 @@ def _prepare(
     return trials, varied
 
 
-def _misfit(trials: Sequence[Trials], varied: Sequence[Parameter], method: str, loss: str) -> Misfit:
+def _read_initial(initial: Deviations, plant: Plant, method: str, findings: Findings) -> dict[str, float]:
+    """Raises ScenarioError."""
+    found, machine = read_deviations("initial", initial, findings), machine_of(plant)
+    states = [state.signal for state in machine.trace.continuous]
+    for name in (name for name in found if name not in states):
+        findings.error((f"initial[{name}]",), "unknown_target", f"{quote(name)} is no state", suggest(name, states))
+    if found and method != "filter":
+        fix = 'Write method="filter", or fit the first values as parameters.'
+        findings.error(("initial",), "not_settable", "a simulation has no doubt about its states", fix)
+    findings.raise_errors()
+    return found
+
+
+def _misfit(
+    trials: Sequence[Trials], varied: Sequence[Parameter], method: str, loss: str, initial: Mapping[str, float]
+) -> Misfit:
     if method == "simulation":
         return (RobustMisfit if loss == "soft_l1" else Misfit)(trials, Box(varied))
     every, columns = list(varied), {}
@@ -222,7 +247,13 @@ def _misfit(trials: Sequence[Trials], varied: Sequence[Parameter], method: str, 
             columns[target.signal], size = len(every), noise_in(target.values)
             highest = 10 * max(size, float(np.std(target.values)))
             every.append(Parameter(f"the noise of {target.signal}", target.signal, size / 1e3, highest, size))
-    return FilterMisfit([FilterTrials(each, columns) for each in trials], Box(every))
+    filters, plant = [FilterTrials(each, columns, initial) for each in trials], trials[0].plant
+    if len(every) <= _FEW:
+        return FilterMisfit(filters, Box(every))
+    random = [block.id for block in (*plant.sources, *plant.operators) if block.kind in {"ou", "ar", "white_noise"}]
+    sizes = {f"{block}.{key}" for block in random for key in ("std", "tau", "coef")}
+    sizes |= {*columns, *(f"{tag}.noise" for tag in plant.instruments)}
+    return SmoothedMisfit(filters, Box(every), [each.address in sizes for each in every])
 
 
 def _result(search: Search, point: Point, count: int, findings: Findings) -> Fit:
@@ -232,10 +263,10 @@ def _result(search: Search, point: Point, count: int, findings: Findings) -> Fit
     values, is_filtered = box.values(point.shares), isinstance(misfit, FilterMisfit)
     problems = [each for each in doubts.at_bounds(misfit, point.shares) if "the noise of" not in each.location]
     if is_filtered:
-        simulated, likelihood, rows, found = _filtered(misfit, values)
+        simulated, likelihood, used, found = _filtered(misfit, values)
         problems += found
     else:
-        simulated, rows = point.outputs[0], len(misfit.measured)
+        simulated, used = point.outputs[0], np.ones(len(misfit.measured), bool)
         pairs = zip(misfit.targets, misfit.parts, strict=True)
         likelihood = sum(log_likelihood_of(t.seconds, t.values - simulated[p], misfit.spreads[p][0]) for t, p in pairs)
         problems += [*doubts.never_moves(misfit, point), *doubts.between_steps(misfit, point)]
@@ -246,8 +277,10 @@ def _result(search: Search, point: Point, count: int, findings: Findings) -> Fit
     errors, freedom = np.full(len(values), np.inf), float(len(values))
     if len(values) and (point.converged or not is_late):  # away from the optimum, no interval holds
         # Only central differences are exact enough to show that two parameters have one and the same effect.
-        is_exact_enough = is_late or box.with_prior.mean() > 0.5
-        slopes = point.slopes if is_exact_enough else misfit.slopes(point.shares, point.outputs, central=True)
+        slopes = point.slopes
+        if not is_late and box.with_prior.mean() <= 0.5:
+            with search.while_there_is_time():
+                slopes = misfit.slopes(point.shares, point.outputs, central=True)
         known = errors_at(search, replace(point, slopes=slopes), all(each.code == "at_bound" for each in problems))
         errors, freedom = known.of_shares * box.slopes(point.shares), known.freedom
         if not is_filtered and not any(each.code == "misfit" for each in known.problems):
@@ -262,12 +295,12 @@ def _result(search: Search, point: Point, count: int, findings: Findings) -> Fit
         values={each.name: value for each, value, _ in mine},
         standard_errors={each.name: error for each, _, error in mine},
         intervals={each.name: _interval(x, error, is_filtered and each.spans_decades) for each, x, error in mine},
-        comparisons=_comparisons(misfit, simulated),
+        comparisons=_comparisons(misfit, simulated, used),
         warnings=tuple(dict.fromkeys((*plant.warnings, *findings.warnings, *problems))),
         plant=plant,
         log_likelihood=likelihood,
         aic=2 * freedom - 2 * likelihood,
-        bic=math.log(max(rows, 1)) * freedom - 2 * likelihood,
+        bic=math.log(max(int(used.sum()), 1)) * freedom - 2 * likelihood,
         idle=tuple(p.name for p, value, error in mine if p.prior and abs(value - p.prior[0]) < Z_95 * error < math.inf),
         noise={each.address: float(size) for each, size in zip(box.parameters[count:], values[count:], strict=True)},
     )
@@ -280,25 +313,31 @@ def _interval(value: float, error: float, by_ratio: bool) -> tuple[float, float]
     return value - Z_95 * error, value + Z_95 * error
 
 
-def _filtered(misfit: Misfit, values: Floats) -> tuple[Floats, float, int, list[Problem]]:
+def _filtered(misfit: Misfit, values: Floats) -> tuple[Floats, float, NDArray[np.bool_], list[Problem]]:
     """The filter's predictions of all rows, its log-likelihood, the rows that it used, and its warnings."""
-    predicted, likelihood, rows, problems = [], 0.0, 0, list[Problem]()
+    predicted, likelihood, used, problems = [], 0.0, [], list[Problem]()
     for trials in misfit.trials:
         assert isinstance(trials, FilterTrials)
         ((_, found, _),) = trials.filtered(values[None])
-        predicted.append(found.predicted[0].T[np.isfinite(trials.readings.values).T])
-        likelihood, rows = likelihood + found.log_likelihood(0), rows + int(found.used.sum())
-        problems += trials.readings.doubts(trials.readings.innovations(found, 0))
-    return np.concatenate(predicted), likelihood, rows, problems
+        present = np.isfinite(trials.readings.values).T
+        predicted.append(found.predicted[0].T[present])
+        used.append(found.used[0].T[present])
+        likelihood += found.log_likelihood(0)
+        problems += trials.readings.doubts(trials.readings.innovations(found))
+    return np.concatenate(predicted), likelihood, np.concatenate(used), problems
 
 
-def _comparisons(misfit: Misfit, simulated: Floats) -> dict[str, Comparison]:
-    """With several records, the signals are named `signal@1` and so on."""
+def _comparisons(misfit: Misfit, simulated: Floats, used: NDArray[np.bool_]) -> dict[str, Comparison]:
+    """With several records, the signals are named `signal@1` and so on.
+
+    Only rows that were `used` count, unless none was. An analyser's repeats of its last result are no predictions.
+    """
     found, parts = {}, iter(misfit.parts)
     for number, trials in enumerate(misfit.trials, 1):
         for target in trials.targets:
-            own = simulated[next(parts)]
-            mean_square, variance = float(np.nanmean(np.square(own - target.values))), float(np.var(target.values))
+            own, counts = simulated[part := next(parts)], used[part] | ~used[part].any()
+            mean_square = float(np.nanmean(np.square(own - target.values)[counts]))
+            variance = float(np.var(target.values[counts]))
             explained = 1 - mean_square / variance if variance else math.nan
             name = f"{target.signal}@{number}" if len(misfit.trials) > 1 else target.signal
             found[name] = Comparison(target.column, mean_square**0.5, explained, target.seconds, target.values, own)

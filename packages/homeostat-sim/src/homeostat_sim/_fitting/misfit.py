@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from homeostat_sim._fitting.parameters import Box
-from homeostat_sim._fitting.trials import Trials
+from homeostat_sim._fitting.trials import FilterTrials, Trials
 from homeostat_sim._kernel.kernel import Floats
 from homeostat_sim._problems import Problem
 
 _NUDGE, _WIDEST_NUDGE = 1e-5, 0.1  # of the box
 _LINEAR = 1e-3  # of a signal's spread: the most that a nudge may move it
 _CLEAR = 1e-6  # and the least that stands out from the solver's error
+_SMOOTHED_NUDGE = 1e-4
 _KNEE = 1.287  # deviations at which soft_l1 bends; it then loses 5 % of its efficiency on normal noise
 
 
@@ -41,6 +43,7 @@ class Misfit:
         # answer, a likelihood would rather match one signal well and give up on the rest.
         self.pools = np.ones((len(self.measured), 1))
         self.runs = 0
+        self.has_exact_slopes = True
         self.free_term: Floats | None = None  # added to each point's signals, in whatever amount suits it best
         self._nudges = np.full(len(box.names), _NUDGE)
 
@@ -75,6 +78,11 @@ class Misfit:
         """Residuals r and their Jacobian J, such that J'r is the rows' gradient, and J'J stands for their Hessian."""
         weights = 1 / (self.spreads * np.sqrt(self.pools @ self._variances(outputs[0])))
         return (outputs[0] - self.measured) * weights, (slopes[:, 0] * weights).T
+
+    def normal_equations(self, outputs: Floats, slopes: Floats) -> tuple[Floats, Floats]:
+        """The rows' Hessian and gradient."""
+        residuals, jacobian = self.linearised(outputs, slopes)
+        return jacobian.T @ jacobian, jacobian.T @ residuals
 
     def rows_per_draw(self, outputs: Floats) -> float:
         """About how many rows it takes for a residual to be a new one: 1 for white noise. The cost counts them all."""
@@ -181,3 +189,47 @@ class FilterMisfit(Misfit):
 
     def reweigh(self, outputs: Floats) -> bool:
         return False
+
+
+class SmoothedMisfit(FilterMisfit):
+    """The same likelihood for many parameters, with the slopes of a `Smoother`.
+
+    Their J'J is the information in the signals' means. It is half of that in a noise's size (Gilmour, Thompson and
+    Cullis, Biometrics 51, 1995), so it is doubled for the parameters that are `of_noise`. A parameter that acts in
+    whole steps, such as a `delay`, has no such slopes, and the fit then goes on by differences.
+    """
+
+    def __init__(self, trials: Sequence[FilterTrials], box: Box, of_noise: Sequence[bool]) -> None:
+        super().__init__(trials, box)
+        self._filters, self._boost = trials, np.where(of_noise, 2**0.5, 1)
+        self._of_logs = np.zeros(len(box.names))  # the slopes of the deviations' logs, where `slopes` was last called
+        self._is_checked = False
+        self._use_smoother(True)
+
+    def slopes(self, point: Floats, outputs: Floats, central: bool = False) -> Floats:
+        if self.has_exact_slopes:
+            return super().slopes(point, outputs, central)
+        nudges = np.where(point + _SMOOTHED_NUDGE <= 1, _SMOOTHED_NUDGE, -_SMOOTHED_NUDGE)
+        values = self.box.values(np.vstack([point, point + np.diag(nudges)]))
+        found = [changes for each in self._filters if (changes := each.changes(values))]
+        self.runs += len(point)
+        if len(found) == len(self._filters):
+            rows = np.concatenate([each[0] for each in found], axis=1) / nudges[:, None]
+            if self._is_checked or not self._acts_in_steps(point, outputs, ~rows.any(axis=1)):
+                self._of_logs, self._is_checked = np.sum([each[1] for each in found], axis=0) / nudges, True
+                return np.stack([rows * np.exp(outputs[1]) * self._boost[:, None], np.zeros_like(rows)], axis=1)
+        self._use_smoother(False)
+        return super().slopes(point, outputs, central)
+
+    def normal_equations(self, outputs: Floats, slopes: Floats) -> tuple[Floats, Floats]:
+        hessian, gradient = super().normal_equations(outputs, slopes)
+        return hessian, gradient if self.has_exact_slopes else gradient / self._boost + self._of_logs
+
+    def _acts_in_steps(self, point: Floats, outputs: Floats, is_flat: NDArray[np.bool_]) -> bool:
+        far = point + is_flat * np.where(point < 0.5, _WIDEST_NUDGE, -_WIDEST_NUDGE)
+        return bool(is_flat.any()) and not np.allclose(self.run(far[None])[0], outputs, rtol=1e-6, atol=1e-9)
+
+    def _use_smoother(self, wanted: bool) -> None:
+        self.has_exact_slopes = not wanted
+        for each in self._filters:
+            each.smooths = wanted

@@ -6,7 +6,8 @@ vector of lanes runs many for the price of one. So each iteration tries a spread
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,6 +22,8 @@ _STARTS, _MOST_STARTS = 3, 12  # descents from the best of them, until two agree
 _MANY = 12  # parameters, beyond which a random start is no rival to a good descent
 _NEGLIGIBLE = 5e-4  # of log-likelihood: a thirtieth of a standard error
 _ROUGH = 1.0  # the same, while the signals' weights are still to be set
+_SAMPLED = 0.02  # the same for each parameter, where slopes are sampled: a fifth of a standard error
+_WIDEST_STEP = 1.5  # of a prior's standard deviation, or of a tenth of the box
 _ITERATIONS = 300
 _REWEIGHINGS = 8
 
@@ -36,21 +39,43 @@ class Point:
     converged: bool = False
 
 
+class _OutOfTime(Exception):
+    """Gives up a run that is under way."""
+
+
 class Search:
     """`report` is called with each point that is better than the last."""
 
     def __init__(self, misfit: Misfit, deadline: float, report: Callable[[Point], None]) -> None:
         self.misfit, self.deadline, self.report = misfit, deadline, report
         self._is_costly = len(misfit.box.names) > _MANY or isinstance(misfit, FilterMisfit)
+        self._may_give_up = False
 
     @property
     def is_out_of_time(self) -> bool:
         return time.monotonic() > self.deadline
 
+    def check_time(self) -> None:
+        """For runs to call often."""
+        if self._may_give_up and self.is_out_of_time:
+            raise _OutOfTime
+
+    @contextmanager
+    def while_there_is_time(self) -> Iterator[None]:
+        """The block is left as soon as a run in it passes the deadline."""
+        before, self._may_give_up = self._may_give_up, True
+        try:
+            with suppress(_OutOfTime):
+                yield
+        finally:
+            self._may_give_up = before
+
     def best(self) -> Point:
         """Raises RunError if no point can be simulated."""
         misfit, guess = self.misfit, self.misfit.box.guess
-        found = [self.descend(own) for own in self._tried(guess[None], on_trial=False) if math.isfinite(own.cost)]
+        first = self._tried(guess[None], on_trial=False)
+        self.deadline -= sum(each.time_for_result for each in misfit.trials)
+        found = [self.descend(own) for own in first if math.isfinite(own.cost)]
         if not found or not (self.is_out_of_time or self._leaves_little(found[0])):
             for start in self._scattered(found[0].cost if found else math.inf)[: _MOST_STARTS - len(found)]:
                 found.append(self.descend(start, found[0] if found else None))
@@ -71,33 +96,43 @@ class Search:
 
     def descend(self, point: Point, rival: Point | None = None, iterations: int = _ITERATIONS) -> Point:
         """It ends early if it comes to where a `rival` ended."""
+        with self.while_there_is_time():
+            for point in self._descent(point, rival, iterations):  # noqa: B020
+                if point is rival or point.converged:
+                    return point
+        return replace(point, converged=False)
+
+    def _descent(self, point: Point, rival: Point | None, iterations: int) -> Iterator[Point]:
+        """Each point on the way."""
         misfit, box = self.misfit, self.misfit.box
-        damping, slow, scale = 1e-2, 0, np.zeros(len(point.shares))
+        damping, radius, slow, scale = 1e-2, _WIDEST_STEP / 2, 0, np.zeros(len(point.shares))
         for _ in range(iterations):
             if self.is_out_of_time:
-                return replace(point, converged=False)
+                return
             point = replace(point, slopes=(slopes := misfit.slopes(point.shares, point.outputs)))
-            residuals, jacobian = misfit.linearised(point.outputs, slopes)
+            hessian, gradient = misfit.normal_equations(point.outputs, slopes)
             prior = box.prior_jacobian(point.shares)
-            hessian = jacobian.T @ jacobian + prior.T @ prior
-            gradient = jacobian.T @ residuals + prior.T @ box.prior_residuals(point.shares)
+            hessian += prior.T @ prior
+            gradient += prior.T @ box.prior_residuals(point.shares)
             if (
                 rival
                 and point.cost > rival.cost
                 and (gap := point.shares - rival.shares) @ hessian @ gap < misfit.rows_per_draw(point.outputs)
             ):
-                return rival
+                yield rival
             # As in MINPACK, a parameter whose effect fades keeps some of its damping, so that it does not run away.
             scale = np.maximum(np.diag(hessian), scale / 4)
-            better, damping = self._improve(point, hessian, gradient, scale, damping)
+            if misfit.has_exact_slopes:
+                better, damping = self._improve(point, hessian, gradient, scale, damping)
+            else:
+                better, radius = self._improve_within(point, hessian, gradient, radius)
             if better is None:
-                return replace(point, converged=True)
+                yield replace(point, converged=True)
+                return
             slow = slow + 1 if point.cost - better.cost < self._negligible(better) else 0
-            point = replace(better, slopes=slopes)
+            point = replace(better, slopes=slopes, converged=slow == 2)
             self.report(point)
-            if slow == 2:
-                return replace(point, converged=True)
-        return point
+            yield point
 
     def _improve(
         self, point: Point, hessian: Floats, gradient: Floats, scale: Floats, damping: float
@@ -124,18 +159,40 @@ class Search:
             damping = float(dampings[-1] / factors[0] * 10)
         return None, damping
 
+    def _improve_within(
+        self, point: Point, hessian: Floats, gradient: Floats, radius: float
+    ) -> tuple[Point | None, float]:
+        """The same in a trust region, and its next radius. Each try costs a whole filter, and a wild one far more."""
+        box, units = self.misfit.box, np.full(len(gradient), 0.1)
+        units[box.with_prior] = np.minimum(1 / box.prior_jacobian(point.shares).sum(axis=1), 0.15)
+        hessian, gradient = hessian * units * units[:, None], gradient * units
+        low, high, damping = -point.shares / units, (1 - point.shares) / units, 0.01
+        while True:
+            step = box_minimum(hessian + damping * np.eye(len(units)), gradient, low, high)
+            if (length := float(np.abs(step).max())) > radius:
+                damping = 1.5 * damping + 0.1
+                continue
+            if not (promise := -step @ (gradient + hessian @ step / 2)) > self._negligible(point) / 2:
+                return None, radius
+            (tried,) = self._tried(np.clip(point.shares + step * units, 0, 1)[None])
+            kept = (point.cost - tried.cost) / promise
+            radius = min(2 * radius, _WIDEST_STEP) if kept > 0.7 else radius if kept > 0.3 else length / 2
+            if kept > 0:
+                return tried, radius
+
     def _tried(self, points: Floats, on_trial: bool = True) -> list[Point]:
         outputs = self.misfit.run(points, on_trial)
         return [Point(*each) for each in zip(points, outputs, self.misfit.costs(points, outputs).tolist(), strict=True)]
 
     def _scattered(self, least: float) -> list[Point]:
-        """Points all over the box, best first. A parameter with a prior stays at its guess."""
+        """Points all over the box, best first. One with a prior stays at its guess, or near it if that failed."""
         box, found, has_fallback = self.misfit.box, list[Point](), least < math.inf
         count = 16 if self._is_costly else min(16 + _SCATTERED_EACH * len(box.guess), _MOST_SCATTERED)
         points = _spread_evenly(count, len(box.guess))
         # Some lie nearer zero, by up to twelve decades, in case the ranges are far too loose.
         points[3::4] = box.zero + (points[3::4] - box.zero) * np.logspace(-1, -12, len(points[3::4]))[:, None]
-        points = np.where(box.with_prior & has_fallback, box.guess, points)
+        reach = 0 if has_fallback else np.geomspace(0.05, 1, count)[:, None]
+        points = np.where(box.with_prior, box.guess + reach * (points - box.guess), points)
         for first in range(0, count, 32):
             if not (self.is_out_of_time and (has_fallback or found)):
                 found += (each for each in self._tried(points[first : first + 32]) if each.cost < math.inf)
@@ -160,6 +217,8 @@ class Search:
         """A gain in the cost that is lost in the noise."""
         if self.misfit.is_provisional:
             return _ROUGH
+        if not self.misfit.has_exact_slopes:
+            return _SAMPLED * len(point.shares)
         return _NEGLIGIBLE * max(len(point.shares) / 4, 1) * min(self.misfit.rows_per_draw(point.outputs), 100)
 
 

@@ -1,6 +1,7 @@
 """Runs one record's scenario at many points of a fit."""
 
 import math
+import time
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -11,7 +12,8 @@ from homeostat_sim._engine.stack import WIDEST, Stack, Tick, start_of
 from homeostat_sim._engine.start import first_memory
 from homeostat_sim._estimation.estimate import Readings, rounding_variance
 from homeostat_sim._estimation.kalman import Doubts, Filter, Update
-from homeostat_sim._estimation.structure import find_structure
+from homeostat_sim._estimation.structure import Structure, find_structure
+from homeostat_sim._fitting.smoother import Smoother
 from homeostat_sim._kernel.compiled import compiled
 from homeostat_sim._kernel.kernel import Floats, Memory
 from homeostat_sim._plant.plant import Plant, machine_of
@@ -65,6 +67,7 @@ class Trials:
         self.rows = sum(len(target.values) for target in targets)
         self.problem: Problem | None = None  # why the first point that gave no numbers did not
         self._usual_work = math.inf
+        self.time_for_result = 0.0  # the seconds that it will take to run the best point once more, if that is needed
         self.has_free_lanes = False  # whether a further point in a vector costs next to nothing
 
     def point(self, values: Floats) -> dict[str, float]:
@@ -133,9 +136,15 @@ class Trials:
 
 
 class FilterTrials(Trials):
-    """`noise` has, for each signal without noise of its own, the place of the parameter that gives its size."""
+    """`noise` has, for each signal without noise of its own, the place of the parameter that gives its size.
 
-    def __init__(self, plain: Trials, noise: Mapping[str, int]) -> None:
+    `initial` has the doubts about states at the start.
+    """
+
+    def __init__(self, plain: Trials, noise: Mapping[str, int], initial: Mapping[str, float]) -> None:
+        self.initial, self.smooths = initial, False
+        self._structure: tuple[object, Structure | None] = None, None  # the latest, with the equations that it is of
+        self._smoothed: tuple[bytes, Smoother] | None = None  # the latest point that was filtered alone
         self.readings, self.noise = Readings.of(plain.targets, plain.plant.dt), noise
         super().__init__(plain.variants, plain.plant, plain.columns, self.readings.targets, plain.tick)
         self.width = _WIDE
@@ -153,13 +162,35 @@ class FilterTrials(Trials):
     def filtered(self, values: Floats) -> Iterator[tuple[list[Variant], Update, dict[int, Problem]]]:
         signals = [target.signal for target in self.targets]
         for ready, starts in self._started(values, _FILTERS_AT_ONCE):
-            variances = np.array([[rounding_variance(each.plant, name) for name in signals] for each in ready])
-            for name, column in self.noise.items():
-                variances[:, signals.index(name)] += values[[each.index for each in ready], column] ** 2
-            machines = [each.machine for each in ready]
-            structure = find_structure(machines[0], signals, ())
-            kalman = Filter(machines, starts, structure, signals, variances, Doubts({}, {}))
-            found = self.readings.filtered(kalman, self.tick)
+            machines, variances = [each.machine for each in ready], self._variances(ready, values)
+            if (lowered := machines[0].lowered) is not self._structure[0]:
+                self._structure = lowered, find_structure(machines[0], signals, self.initial)
+            assert self._structure[1]
+            kalman = Filter(machines, starts, self._structure[1], signals, variances, Doubts(self.initial, {}))
+            self._smoothed, smoother = None, Smoother(kalman) if self.smooths and len(values) == 1 else None
+            began, found = time.monotonic(), self.readings.filtered(kalman, self.tick)
+            self.time_for_result = (time.monotonic() - began) / len(ready)
+            self._smoothed = (values.tobytes(), smoother) if smoother else None
             self.problem = self.problem or next(iter(kalman.problems.values()), None)
             yield ready, found, kalman.problems
         self.has_free_lanes = False
+
+    def changes(self, values: Floats) -> tuple[Floats, Floats] | None:
+        """`Smoother.slopes` from the first point to the others, by [point, row]. None if they differ in shape."""
+        if not self._smoothed or self._smoothed[0] != values[:1].tobytes():
+            self.run(values[:1])
+        ready, starts = next(self._started(values, len(values)), ([], []))
+        self.has_free_lanes = False
+        if len(ready) < len(values) or not self._smoothed:
+            return None
+        machines, deviations = [each.machine for each in ready], self._variances(ready, values) ** 0.5
+        rows, logs = self._smoothed[1].slopes(machines, starts, deviations, self.tick)
+        return rows.transpose(0, 2, 1)[:, np.isfinite(self.readings.values).T], logs
+
+    def _variances(self, ready: Sequence[Variant], values: Floats) -> Floats:
+        """[point, signal] of the noise that is added."""
+        signals = [target.signal for target in self.targets]
+        variances = np.array([[rounding_variance(each.plant, name) for name in signals] for each in ready])
+        for name, column in self.noise.items():
+            variances[:, signals.index(name)] += values[[each.index for each in ready], column] ** 2
+        return variances

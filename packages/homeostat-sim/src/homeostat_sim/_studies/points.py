@@ -130,7 +130,7 @@ def _belongs_to_a_model(plant: Plant, address: str) -> bool:
 
 
 def _free_knobs(plant: Plant, addresses: Iterable[str]) -> dict[str, Knob]:
-    """Those of the addresses that are gains, constants or belong to a model, each with its knob."""
+    """Those of the addresses that are gains, constants or belong to a model or a wander, each with its knob."""
     machine, found = machine_of(plant), {}
     knobs, kinds = machine.trace.knobs, {block.id: block.kind for block in (*plant.operators, *plant.sources)}
     for address in addresses:
@@ -138,6 +138,10 @@ def _free_knobs(plant: Plant, addresses: Iterable[str]) -> dict[str, Knob]:
         loop = owner.removesuffix(".pid")
         if kinds.get(address) in {"constant", "schedule"}:
             found[address] = knobs[f"{address}.value"]
+        elif key in {"std", "mean", "tau"} and kinds.get(owner) == "ou" and address in knobs:
+            # A wander that is quicker than the step has other equations.
+            if key != "tau" or knobs[address].value >= plant.dt:
+                found[address] = replace(knobs[address], low=plant.dt) if key == "tau" else knobs[address]
         elif key in {"Kc", "Ti"} and kinds.get(owner) == "pid":
             found[address] = knobs[address]
         elif key in {"Kc", "Ti"} and loop in plant.loops:

@@ -30,7 +30,7 @@ SCENARIO = {
     ],
     "interventions": [{"at": f"{40 * i}min", "target": "U.feed", "value": 1 + 0.2 * (-1) ** i} for i in range(1, 6)],
 }
-PRIORS = {"U.k1": (0.6, "x2"), "U.k2": (0.4, "x2"), "U.a1": (2, "x2"), "U.a2": (3, "x2"), "U.d.mean": (0, 0.1)}
+PRIORS = {"U.k1": (0.52, "x2"), "U.k2": (0.5, "x2"), "U.a1": (2.4, "x2"), "U.a2": (2.5, "x2"), "U.d.mean": (0, 0.1)}
 PRIORS |= {"U.d.std": (0.1, "x3"), "U.d.tau": ("40min", "x3"), "LT-2.noise": (0.04, "x3")}
 MATCH = {"LT-1": "LT-1", "LT-2": "LT-2"}
 

@@ -24,7 +24,6 @@ from homeostat_sim._estimation.followers import Followers
 from homeostat_sim._estimation.kalman import Filter, Stage
 from homeostat_sim._kernel.kernel import Floats, Memory
 
-_PROBES = 2
 _REACH = 0.1  # standard deviations by which a probe moves each column
 _MOST_BYTES = 2e8  # of stages kept; beyond that, the older half is smoothed without the rows to come
 
@@ -45,9 +44,10 @@ class _Smoothed:
 
 
 class Smoother:
-    """Make it before the filter runs, which must be of one plant."""
+    """Make it before the filter runs, which must be of one plant. Few `parameters` leave room for more probes."""
 
-    def __init__(self, kalman: Filter) -> None:
+    def __init__(self, kalman: Filter, parameters: int) -> None:
+        self._probes = 8 if parameters < WIDTH else 4 if parameters < 2 * WIDTH else 2
         self.kalman, kalman.on_stage = kalman, self._keep
         self._waiting: list[Stage] = []
         self._done: list[_Smoothed] = []
@@ -62,9 +62,9 @@ class Smoother:
         """
         self._smooth(len(self._waiting))
         kalman, structure, count = self.kalman, self.kalman.structure, deviations.shape[1]
-        followers = Followers(machines, starts, structure.noise, _PROBES)
+        followers = Followers(machines, starts, structure.noise, self._probes)
         copies, groups, size = followers.copies, followers.groups, len(kalman.places)
-        memory = copies.memory.reshape(1 + _PROBES, groups, -1, WIDTH)
+        memory = copies.memory.reshape(1 + self._probes, groups, -1, WIDTH)
         added = np.zeros((count, 1, groups * WIDTH))
         added[:, 0, : len(machines)] = deviations.T
         rows, logs, apart = [], np.zeros(groups * WIDTH), None
@@ -81,7 +81,7 @@ class Smoother:
             draws = np.repeat(_from_path(stage.draws).transpose(2, 0, 1), groups, axis=0)
             copies.feeds(stage.start, stage.stop)[:, structure.noise] = draws[:, :, None]
             copies.run(machines[0], stage.start, stage.stop, len(copies.memory))
-            found = copies.read(kalman.wanted, len(copies.memory)).reshape(count + size, 1 + _PROBES, -1)
+            found = copies.read(kalman.wanted, len(copies.memory)).reshape(count + size, 1 + self._probes, -1)
             found[:count] += added * _from_path(stage.added)[:, :, None]
             changes = np.nan_to_num(found - found[:, :, :1], posinf=0, neginf=0)
             logs += np.einsum("op,opm->m", stage.weights, changes[:, 1:] - changes[:, :1])
@@ -113,8 +113,8 @@ class Smoother:
             if number >= wanted:
                 continue
             order = 1 << (columns - 1).bit_length()
-            cycle, turn = divmod((len(self._done) + number) * _PROBES, order)
-            signs = _signs(order, cycle)[:columns, turn : turn + _PROBES]
+            cycle, turn = divmod((len(self._done) + number) * self._probes, order)
+            signs = _signs(order, cycle)[:columns, turn : turn + self._probes]
             moves = np.column_stack([path, _REACH * signs])
             states = stage.root @ moves[:size]
             states[:, 0] += stage.mean
@@ -125,7 +125,7 @@ class Smoother:
                     states,
                     draws=stage.draws @ moves[:-count],
                     added=moves[-count:],
-                    weights=dtrsm(1 / (_REACH * _PROBES), stage.factor.T, weighted @ signs),
+                    weights=dtrsm(1 / (_REACH * self._probes), stage.factor.T, weighted @ signs),
                     whitening=np.linalg.inv(stage.factor[:count, :count]) * stage.used,
                     gains=stage.factor[count:, :count].copy(),
                     is_row=stage.is_row,

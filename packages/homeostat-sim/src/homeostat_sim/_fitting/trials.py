@@ -167,7 +167,10 @@ class FilterTrials(Trials):
                 self._structure = lowered, find_structure(machines[0], signals, self.initial)
             assert self._structure[1]
             kalman = Filter(machines, starts, self._structure[1], signals, variances, Doubts(self.initial, {}))
-            self._smoothed, smoother = None, Smoother(kalman) if self.smooths and len(values) == 1 else None
+            self._smoothed, smoother = (
+                None,
+                Smoother(kalman, values.shape[1]) if self.smooths and len(values) == 1 else None,
+            )
             began, found = time.monotonic(), self.readings.filtered(kalman, self.tick)
             self.time_for_result = (time.monotonic() - began) / len(ready)
             self._smoothed = (values.tobytes(), smoother) if smoother else None

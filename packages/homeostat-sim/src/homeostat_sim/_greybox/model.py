@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 UNIT = "P"
 _FORMAT = "homeostat-values/1"
 _USUAL_WANDER = 180  # rows
-_FIRST_DOUBT = 0.03  # of a state's first value
+_READ_DOUBT, _GUESSED_DOUBT = 0.03, 0.25  # of a state's first value
 _TOLERANCE = 1e-4  # of the solver, for each step; the readings correct far more than that
 _ENDLESS = 10**6  # rows
 
@@ -203,10 +203,10 @@ class GreyBox:
             with suppress(Invalid, ZeroDivisionError):  # loading the model says what is wrong, and where
                 first, slope = equations.solved(signal, reading, state, {**others, state: guess})
                 if math.isfinite(first):
-                    given[state] = first, math.hypot(2 * noise / slope, _FIRST_DOUBT * first)
+                    given[state] = first, math.hypot(2 * noise / slope, _READ_DOUBT * first)
             given.setdefault(state, guess)
         states = {name: float(_pair(entry, None)[0]) for name, entry in given.items()}
-        doubts = {name: _pair(entry, _FIRST_DOUBT * abs(states[name]))[1] for name, entry in given.items()}
+        doubts = {name: _pair(entry, _GUESSED_DOUBT * abs(states[name]))[1] for name, entry in given.items()}
         known, trailing = {**others, **states}, {}
         for state in equations.follows:
             try:

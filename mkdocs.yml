@@ -58,6 +58,7 @@ nav:
       - bench/running.md
       - bench/sandbox.md
       - bench/services-and-images.md
+      - bench/harbor.md
       - bench/statistics.md
       - bench/reports.md
       - bench/ci.md

@@ -13,6 +13,7 @@ from homeostat_bench._core.call import Assistant, Reply, Request, Stopped
 from homeostat_bench._core.errors import BenchError, TaskFileError
 from homeostat_bench._core.prices import Prices
 from homeostat_bench._core.rows import Call, Row, Tokens, read_rows
+from homeostat_bench._study.export import export_to_harbor
 from homeostat_bench._study.from_file import plan_runs
 from homeostat_bench._study.plan import Plan
 from homeostat_bench._study.regrade import regrade
@@ -45,6 +46,7 @@ __all__ = [
     "Tool",
     "check",
     "draft_tasks",
+    "export_to_harbor",
     "find_plugin",
     "load_tasks",
     "lock_folder",

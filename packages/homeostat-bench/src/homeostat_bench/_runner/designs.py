@@ -61,12 +61,16 @@ class UntilClear:
             if self.stop.was_fixed(row.id, row.repeat, row.condition):
                 self._fixed.clear()
 
+    def begin(self, slots: Iterable[Slot]) -> None:
+        """Count runs as under way that it did not choose itself."""
+        for task, repeat, arm in slots:
+            self._started[arm].add((task, repeat))
+
     def slots(self) -> Iterator[Slot | None]:
         """None stands for waiting on the runs under way, which may yet leave an arm unclear."""
         while True:
             upcoming = self._next_pairs()
-            for task, repeat, arm in upcoming:
-                self._started[arm].add((task, repeat))
+            self.begin(upcoming)
             yield from upcoming
             if not upcoming:
                 if self._all_finished():

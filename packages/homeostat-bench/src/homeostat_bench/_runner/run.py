@@ -20,6 +20,7 @@ from homeostat_bench._runner.outage import Made, OutageWatch
 from homeostat_bench._runner.record import graded, row_of, transcript_of
 
 MAX_JOBS = 64
+MAX_JOBS_IN_WAVES = 1000
 TROUBLE = (Stopped, KeyboardInterrupt, BenchError, OSError)
 """What stops the work without being a fault in our own code."""
 
@@ -36,21 +37,24 @@ def run_trials(
     on_row: Callable[[Trial, Row], None] = lambda trial, row: None,
     warnings: Sequence[str] = (),
     earlier: Iterable[Row] = (),
+    in_waves: bool = False,
 ) -> Stopped | None:
     """Make the trials, and return what ended the work early, if anything did. Ctrl-C is one such thing.
 
     A trial is taken from `trials` only when a job is free and `on_row` has seen every row so far. In its place
     the iterator may give None, to wait for a trial that is under way. `on_row` is called in this thread.
     Every row keeps the `warnings`. `earlier` are the rows that the store has, with which an outage may have begun.
+    `in_waves`, trials start together, and no more start until all of those have ended.
     """
-    require_jobs(jobs)
+    require_jobs(jobs, in_waves=in_waves)
     outages = OutageWatch.after(earlier)
-    return _Runner(store, budget, jobs, sandbox, judge, timeout_s, warnings, outages).run(trials, on_row)
+    return _Runner(store, budget, jobs, sandbox, judge, timeout_s, warnings, outages, in_waves).run(trials, on_row)
 
 
-def require_jobs(jobs: int) -> None:
-    if not 1 <= jobs <= MAX_JOBS:
-        raise BenchError(f"The number of jobs goes from 1 to {MAX_JOBS}.")
+def require_jobs(jobs: int, *, in_waves: bool = False) -> None:
+    most = MAX_JOBS_IN_WAVES if in_waves else MAX_JOBS
+    if not 1 <= jobs <= most:
+        raise BenchError(f"The number of jobs goes from 1 to {most:,}.")
 
 
 def paid_calls(arm: Arm, kinds: Iterable[CallKind]) -> list[CallKind]:
@@ -67,6 +71,7 @@ class _Runner:
     timeout_s: float
     warnings: Sequence[str]
     outages: OutageWatch
+    in_waves: bool
     stopped: Stopped | None = None
     stop: threading.Event = field(default_factory=threading.Event)
     saving: threading.Lock = field(default_factory=threading.Lock)
@@ -76,7 +81,7 @@ class _Runner:
     """Whether the trial under way is a command's first, which shows whether it tells its cost."""
 
     def run(self, trials: Iterable[Trial | None], on_row: Callable[[Trial, Row], None]) -> Stopped | None:
-        upcoming, waiting = iter(trials), None
+        upcoming, waiting, wave_is_ending = iter(trials), None, False
         running: set[Future[None]] = set()
         with ThreadPoolExecutor(self.jobs) as pool:
             try:
@@ -84,13 +89,15 @@ class _Runner:
                     try:
                         for finished in [job for job in running if job.done()]:
                             running.remove(finished)
+                            wave_is_ending = self.in_waves and bool(running)
                             finished.result()
                         while self.unreported:
                             made = self.unreported.pop(0)
                             on_row(made.trial, made.row)
-                        if not (self.stopped or waiting) and len(running) < self.jobs:
+                        may_start = not (self.stopped or wave_is_ending)
+                        if may_start and not waiting and len(running) < self.jobs:
                             waiting = next(upcoming, None)
-                        if waiting and not self.stopped and (reservation := self._admit(waiting, bool(running))):
+                        if may_start and waiting and (reservation := self._admit(waiting, bool(running))):
                             trial, waiting = waiting, None
                             running.add(self._start(pool, trial, reservation))
                         elif running:
@@ -167,9 +174,12 @@ class _Runner:
         return now
 
     def _halt(self, cause: BaseException) -> None:
-        """Start no more trials. Those under way have their money, so after the budget's end they may finish."""
+        """Start no more trials. Those under way have their money, so after the budget's end they may finish.
+
+        So may those of a wave, which ends as one: by the time its trouble is known, all of them are paid for.
+        """
         stopped = Stopped.by(cause)
-        if not self.stop.is_set():
+        if not self.stop.is_set() and not (self.stopped and stopped.cause == "budget"):
             self.stopped = stopped
-        if stopped.cause != "budget":
+        if stopped.cause == "interrupted" or not (stopped.cause == "budget" or self.in_waves):
             self.stop.set()

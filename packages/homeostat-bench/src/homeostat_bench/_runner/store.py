@@ -102,7 +102,7 @@ class ResultsFolder:
 
     def _try_file(self, row: Row, number: int) -> Path:
         transcript = transcript_file(self.out, row.condition, row.id, row.repeat)
-        return transcript.with_suffix(f".try-{number}.{'txt' if row.kind == 'question' else 'patch'}")
+        return transcript.with_suffix(f".try-{number}.{'txt' if row.kind in ('question', 'harbor') else 'patch'}")
 
     def _tries(self, row: Row) -> list[Path]:
         files: list[Path] = []

@@ -11,6 +11,8 @@ from homeostat_bench._study.outlook import tasks_with
 from homeostat_bench._study.study import Selection, Study
 
 _WAYS_ON = {
+    "the sandbox was harbor": "This folder was begun on Harbor, which has no corrections. Carry it on with --harbor.",
+    "is now harbor": "This folder was begun on this machine, with corrections. Carry it on without --harbor.",
     "the sandbox was off": "This folder was begun without a sandbox. Carry it on with --no-sandbox.",
     "the sandbox was on": "This folder was begun in the sandbox. Carry it on without --no-sandbox.",
     "the grading of": "Where only the grading has changed, `homeostat bench regrade` grades the saved work again.",
@@ -26,8 +28,11 @@ def require_the_same_study(study: Study, rows: Sequence[Row], identities: Mappin
         of_the_arm = identity_changes(_identity_in(row), identities.get(row.condition, {}))
         changes |= dict.fromkeys(which + change for change in of_the_arm)
         changes |= dict.fromkeys(tasks[row.id].changes_since(row) if row.id in tasks else ())
+    if moved := [change for change in changes if "the sandbox was" in change and "harbor" in change]:
+        changes = dict.fromkeys(moved)  # all else that differs follows from it
     if changes:
         ways_on = [way for sign, way in _WAYS_ON.items() if any(sign in change for change in changes)]
+        del ways_on[1 if moved else len(ways_on) :]
         ways_on.append("Undo that, delete those runs to redo them, or start a new folder with --out.")
         listed = (f"  {change}" for change in changes)
         raise BenchError(

@@ -3,7 +3,9 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import KW_ONLY, dataclass, field, replace
+from itertools import chain
 
 from homeostat_bench._core.agent import Agent, as_agent
 from homeostat_bench._core.arm import Arm
@@ -14,6 +16,7 @@ from homeostat_bench._core.rows import Row
 from homeostat_bench._core.stop import in_parallel
 from homeostat_bench._core.task import Task, Trial
 from homeostat_bench._core.workspace import Sandbox
+from homeostat_bench._harbor.study import kept_runs, opened, require_able_to_go, trial_on
 from homeostat_bench._runner.designs import Slot
 from homeostat_bench._runner.run import TROUBLE, require_jobs, run_trials
 from homeostat_bench._sandboxes.choose import sandbox_for
@@ -22,6 +25,7 @@ from homeostat_bench._study.plan import Plan
 from homeostat_bench._study.plan import plan as plan_anew
 from homeostat_bench._study.study import Study
 from homeostat_bench._system.files import lock_folder
+from homeostat_bench._system.janitor import remove
 from homeostat_bench._system.reuse import keeping_for_reuse
 
 
@@ -63,12 +67,12 @@ def run(
     What is wrong before anything is spent raises `BenchError`. Whatever ends the work after that, Ctrl-C and a task
     that fails its proof included, comes back as `stopped`, together with the money spent.
     """
-    require_jobs(jobs)
+    require_jobs(jobs, in_waves=bool(plan.study.harbor))
     if budget_usd is None and plan.needs_budget:
         raise BenchError("These runs cost money. Say how much they may spend with `budget_usd`.")
     study = with_assistants(plan.study, assistants or {})
     sandbox = sandbox_for(study.confinement)
-    with lock_folder(plan.out), keeping_for_reuse():
+    with lock_folder(plan.out), keeping_for_reuse(), ExitStack() as stack:
         plan = plan_anew(study, plan.selection)  # another runner may have been here since
         budget = plan.budget(math.inf if budget_usd is None else budget_usd, call_cap_usd)
         tally = _Tally(plan, budget)
@@ -77,21 +81,36 @@ def run(
         judge = (
             study.judge.located(study.cwd) if study.judge and any(task.is_judged for task in tasks.values()) else None
         )
-        for arm in arms.values():
-            tally.count_trial(try_arm(study, arm, sandbox))
+        harbor = None
+        if study.harbor:
+            require_able_to_go(arms.values())
+            unlimited = plan.budget(call_cap_usd=call_cap_usd)
+            sandbox = harbor = stack.enter_context(
+                opened(plan.out, study.harbor, jobs, unlimited, call_cap_usd, on_status)
+            )
+        else:
+            for arm in arms.values():
+                tally.count_trial(try_arm(study, arm, sandbox))
         tally.warn(_hold_against_the_rows(plan, arms))
         try:
             study.store.prepare(plan.design)
             prove(tasks.values(), sandbox, jobs, on_status)
         except TROUBLE as cause:
             return tally.progress(Stopped.by(cause))
+        kept = kept_runs(harbor, tasks, arms, plan.rows, on_status) if harbor else set()
+
+        def trial_for(slot: Slot) -> Trial:
+            trial = Trial(tasks[slot[0]], arms[slot[2]], slot[1])
+            return trial_on(harbor, trial, kept=slot in kept) if harbor else trial
 
         def record(trial: Trial, row: Row) -> None:
+            if harbor:
+                remove(harbor.folder_of(row.id, row.repeat, row.condition))
             tally.add(row)
             on_row(tally.progress())
 
         stopped = run_trials(
-            (slot and Trial(tasks[slot[0]], arms[slot[2]], slot[1]) for slot in tally.slots()),
+            (slot and trial_for(slot) for slot in tally.slots(first=sorted(kept))),
             study.store,
             budget,
             sandbox,
@@ -101,6 +120,7 @@ def run(
             on_row=record,
             warnings=tally.published,
             earlier=plan.rows,
+            in_waves=bool(harbor),
         )
         return tally.progress(stopped)
 
@@ -165,8 +185,11 @@ class _Tally:
             arm.name: arm for arm in self._plan.arms if arm.name in names
         }
 
-    def slots(self) -> Iterator[Slot | None]:
-        return self._pairing.slots() if self._pairing else iter(list(self._left))
+    def slots(self, first: Sequence[Slot]) -> Iterator[Slot | None]:
+        if not self._pairing:
+            return iter(sorted(self._left, key=lambda slot: slot not in first))
+        self._pairing.begin(first)
+        return chain(first, self._pairing.slots())
 
     def count_trial(self, reply: Reply) -> None:
         self._budget.other_usd += reply.cost_usd

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from homeostat_bench._core.arm import Arm
 from homeostat_bench._core.errors import BenchError
@@ -57,6 +58,8 @@ class Study:
     store: Store
     confinement: Confinement | None
     """None for no sandbox."""
+    harbor: Mapping[str, Any] | None = None
+    """The environment in which Harbor makes the runs, if they are not made on this machine."""
     judge: Arm | None = None
     primary: str | None = None
     margin: float | None = None
@@ -80,6 +83,6 @@ class Study:
 
     def selected(self, selection: Selection) -> tuple[list[Task], list[Arm]]:
         """In the study's own order. Each arm's identity then says whether there is a sandbox."""
-        sandbox = {"sandbox": "on" if self.confinement else "off"}
+        sandbox = {"sandbox": "harbor" if self.harbor else "on" if self.confinement else "off"}
         arms = [replace(arm, traits={**arm.traits, **sandbox}) for arm in self.arms if arm.name in selection.arms]
         return [task for task in self.tasks if task.id in selection.tasks], arms

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,9 +18,11 @@ from homeostat_bench._core.workspace import Image
 from homeostat_bench._system.git import top_folder
 from homeostat_bench._tasks.arms import ArmEntry, ArmSpec, arm_problems, arm_specs, before_and_after
 from homeostat_bench._tasks.environment import ImageKey, Memory, Service, Services
+from homeostat_bench._tasks.harbor import HarborFolder, as_harbor_tasks
 from homeostat_bench._tasks.models import CodingTask, Grading, HiddenTests, Question, Rubric, Task
 from homeostat_bench._tasks.rules import TeamRules, as_rules
 from homeostat_bench._tasks.values import (
+    ONE_OR_SEVERAL,
     Command,
     Hosts,
     Id,
@@ -83,6 +86,8 @@ class _Contents(Section):
     """The questions."""
     coding: tuple[CodingTask, ...] = ()
     """The coding tasks."""
+    harbor: Annotated[tuple[Annotated[Any, BeforeValidator(as_harbor_tasks)], ...], ONE_OR_SEVERAL] = ()
+    """Folders with tasks that were written for Harbor. Their measure is `reward`, and they need `--harbor`."""
 
 
 _SECTIONS: dict[str | None, type[BaseModel]] = {
@@ -129,6 +134,7 @@ class TaskFile:
     image: Image | None = None
     services: Services = field(default_factory=dict)
     """These three as the top of the file gives them. Its tasks have them already."""
+    harbor: tuple[HarborFolder, ...] = ()
 
     def switching(self, plugin: str | None) -> "TaskFile":
         """With another plugin to switch between `before` and `after`."""
@@ -142,7 +148,8 @@ class TaskFile:
         """The files that an agent must not read."""
         coding = (task.grade.tests for task in self.tasks if isinstance(task, CodingTask))
         fixtures = (fixture.source for tests in coding if tests for fixture in tests.files.values())
-        return [self.path.resolve(), *fixtures, *self.lists, *([self.rules.folder] if self.rules else [])]
+        folders = [*([self.rules.folder] if self.rules else []), *(task.folder for task in self.harbor)]
+        return [self.path.resolve(), *fixtures, *self.lists, *folders]
 
 
 def load_tasks(
@@ -176,6 +183,11 @@ def load_tasks(
         task.with_shared(contents.setup, contents.checks, contents.services, contents.image) for task in contents.coding
     ]
     questions = [task.model_copy(update={"image": task.image or contents.image}) for task in contents.questions]
+    harbor = tuple(dict.fromkeys(task for listed in contents.harbor for task in listed))
+    for name, count in Counter([*{task.id for task in (*questions, *coding)}, *(task.id for task in harbor)]).items():
+        if count > 1:
+            reason, fix = f"Two tasks are named `{name}`.", "Rename the folder of one."
+            problems.append(document.problem("duplicate-id", ("harbor",), reason, fix))
     if problems or folder is None:
         raise TaskFileError(file, problems)
     return TaskFile(
@@ -199,12 +211,14 @@ def load_tasks(
         setup=contents.setup,
         image=contents.image,
         services=contents.services,
+        harbor=harbor,
     )
 
 
 def _about_the_primary(document: Document, data: dict[str, object]) -> Iterator[Problem]:
     checks = sorted({f"{CHECK_PREFIX}{where[-1]}" for where in document.lines if where[-2:-1] == ("checks",)})
     known, primary = [*get_args(MeasureName), *checks], data.get("primary")
+    known += ["reward"] if data.get("harbor") else []
     if isinstance(primary, str) and primary.lower() not in known:
         reason, fix = f"`{primary[:80]}` is not known.", did_you_mean(primary[:80], known)
         yield document.problem("unknown-value", ("primary",), reason, fix)
@@ -261,7 +275,7 @@ def _as_margin(text: str, primary: str) -> float:
 def select(tasks: TaskFile, only: Sequence[str] | None) -> list[Task]:
     if only is None:
         return list(tasks.tasks)
-    ids = [task.id for task in tasks.tasks]
+    ids = [*(task.id for task in tasks.tasks), *(task.id for task in tasks.harbor)]
     unknown = [f"{tasks.path} has no task `{name}`. {did_you_mean(name, ids)}" for name in only if name not in ids]
     if unknown or not only:
         raise BenchError("\n".join(unknown) or "No task is selected. Name some by their ids.")
@@ -275,6 +289,8 @@ def _find_repo(document: Document, data: dict[str, object], override: str | os.P
         folder = Path(override)
     elif isinstance(written, str) and "\0" not in written:
         folder = document.file.parent / os.path.expanduser(written.replace("\\", "/"))  # noqa: PTH111 (never raises)
+    elif written is None and data.get("harbor") and not (data.get("questions") or data.get("coding")):
+        folder = document.file.parent  # Harbor's tasks bring their own files
     else:
         if written is None:
             document.problems.append(document.problem("missing", (), "`repo` is missing.", fix))
@@ -294,7 +310,7 @@ def _find_repo(document: Document, data: dict[str, object], override: str | os.P
 
 
 def _across_tasks(document: Document, data: dict[str, object]) -> Iterator[Problem]:
-    if not data.get("questions") and not data.get("coding"):
+    if not any(data.get(section) for section in ("questions", "coding", "harbor")):
         yield document.problem("no-tasks", (), "There are no tasks.", "Add some under `questions:` or `coding:`.")
     first: dict[str, Where] = {}
     for section in ("questions", "coding"):

@@ -44,6 +44,13 @@ OutOption = Annotated[
 ]
 JudgeOption = Annotated[str | None, typer.Option(metavar="MODEL", help="Use this judge, not the task file's.")]
 JobsOption = Annotated[int, typer.Option(metavar="N", min=1, max=64, help="How many to work on at once.")]
+HarborOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ENV",
+        help="Have Harbor run it in this environment, such as podman or modal. A YAML file can give options too.",
+    ),
+]
 SandboxFlag = Annotated[
     bool,
     typer.Option("--sandbox/--no-sandbox", help="Confine agents and tests. Without it they run as you, and see all."),

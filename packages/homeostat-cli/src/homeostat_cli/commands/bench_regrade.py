@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from homeostat_cli.commands.bench_options import (
+    HarborOption,
     JudgeOption,
     OutOption,
     RepoOption,
@@ -35,6 +36,7 @@ def regrade(
     judge_model: JudgeOption = None,
     repo: RepoOption = None,
     sandbox: SandboxFlag = True,
+    harbor: HarborOption = None,
 ) -> None:
     """Grade the saved answers and patches again, after a test, a reference or the judge has changed."""
     import homeostat_bench
@@ -42,7 +44,14 @@ def regrade(
     with bench_errors():
         file = homeostat_bench.load_tasks(tasks, repo=repo, judge_model=judge_model)
         end = homeostat_bench.regrade(
-            file, out=out, only=ids(only), everything=everything, budget_usd=budget, sandbox=sandbox, on_row=_print_row
+            file,
+            out=out,
+            only=ids(only),
+            everything=everything,
+            budget_usd=budget,
+            sandbox=sandbox,
+            on_row=_print_row,
+            harbor=harbor,
         )
     for warning in end.warnings:
         warn(f"warning: {warning}")

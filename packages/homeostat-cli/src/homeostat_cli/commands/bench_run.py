@@ -7,7 +7,7 @@ import typer
 
 from homeostat_cli.commands.bench_options import (
     Conditions,
-    JobsOption,
+    HarborOption,
     JudgeOption,
     OutOption,
     PluginOption,
@@ -55,12 +55,15 @@ def run(
         typer.Option("--dry-run", help="Say what is left, what it may cost and what it could show. Calls nothing."),
     ] = False,
     arms: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Run only these arms.")] = None,
-    jobs: JobsOption = 1,
+    jobs: Annotated[
+        int, typer.Option(metavar="N", min=1, max=1000, help="How many to work on at once. Up to 64 without --harbor.")
+    ] = 1,
     sandbox: SandboxFlag = True,
     until_clear: Annotated[
         bool, typer.Option("--until-clear", help="Add pairs of runs until the `primary` is clear on these very tasks.")
     ] = False,
     max_pairs: Annotated[int, typer.Option(metavar="N", min=1, max=10_000, help="Where --until-clear gives up.")] = 100,
+    harbor: HarborOption = None,
 ) -> None:
     """Run the tasks in each arm, within a budget. Run it again to carry on."""
     import homeostat_bench
@@ -72,6 +75,8 @@ def run(
         fail("--until-clear chooses the repeats itself. Limit it with --max-pairs instead of --repeats.", Exit.USAGE)
     if "max_pairs" in given and not (until_clear or dry_run):
         fail("--max-pairs limits --until-clear. Give both.", Exit.USAGE)
+    if jobs > 64 and not harbor:
+        fail("--jobs goes up to 64 on this machine, and further only with --harbor.", Exit.USAGE)
     with bench_errors():
         file = homeostat_bench.load_tasks(tasks, repo=repo, judge_model=judge_model)
         plan = homeostat_bench.plan_runs(
@@ -85,6 +90,7 @@ def run(
             sandbox=sandbox,
             until_clear=until_clear,
             max_pairs=max_pairs,
+            harbor=harbor,
         )
         announce(plan, budget, dry_run=dry_run)
         if dry_run:

@@ -83,3 +83,8 @@ def test_a_forecast_is_the_estimate_of_that_time_run_on():
     driven = 2 * (1 - np.exp(-np.clip(minutes[8:] - 50, 0, 8) / 10))
     expected = found.values["U.x"][:-8] * np.exp(-0.8) + driven
     assert found.innovations["U.x"].forecast[8:] == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_guess_at_which_the_filter_fails_is_replaced_by_one_nearby(record):
+    far = {"U.k1": (0.6, "x2"), "U.k2": (0.4, "x2"), "U.a1": (2, "x2"), "U.a2": (3, "x2")}
+    assert fitted(record, PRIORS | far).values["U.a1"] == pytest.approx(3, rel=0.1)

@@ -109,7 +109,8 @@ def read_parameters(ranges: Any, priors: Any, findings: Findings, record: int | 
             beliefs[address] = mean, math.log(max(deviation, 1))
         if address in factors and (min(mean, low) <= 0 or deviation <= 1):
             reason = "a prior that is known to a factor needs a value and a range above 0, and a factor above 1"
-            findings.error((f"priors[{address}]",), "out_of_range", reason, 'Write one such as (4, "x2").')
+            fix = 'Write one such as (4, "x2"), or a mean and a standard deviation such as (0, 0.5).'
+            findings.error((f"priors[{address}]",), "out_of_range", reason, fix)
         elif mean + deviation <= mean:
             reason = f"a prior with a standard deviation of {deviation:g} has no width"
             fix = "Give a deviation above 0. To hold the parameter at one value, set it in the scenario instead."

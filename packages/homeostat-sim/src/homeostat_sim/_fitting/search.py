@@ -193,9 +193,11 @@ class Search:
         points[3::4] = box.zero + (points[3::4] - box.zero) * np.logspace(-1, -12, len(points[3::4]))[:, None]
         reach = 0 if has_fallback else np.geomspace(0.05, 1, count)[:, None]
         points = np.where(box.with_prior, box.guess + reach * (points - box.guess), points)
-        for first in range(0, count, 32):
-            if not (self.is_out_of_time and (has_fallback or found)):
-                found += (each for each in self._tried(points[first : first + 32]) if each.cost < math.inf)
+        is_filtered = isinstance(self.misfit, FilterMisfit)
+        for first in range(0, count, batch := 1 if is_filtered else 32):
+            is_enough = found and is_filtered and box.with_prior.all()  # the nearest come first, and wild ones are slow
+            if not (is_enough or (self.is_out_of_time and (has_fallback or found))):
+                found += (each for each in self._tried(points[first : first + batch]) if each.cost < math.inf)
         found.sort(key=lambda point: point.cost)
         # A descent from beside the guess would only repeat the first, unless it starts better than that one ended.
         far = [each for each in found if each.cost < least or np.abs(each.shares - box.guess).max() > 0.1]

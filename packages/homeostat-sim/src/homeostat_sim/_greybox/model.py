@@ -101,7 +101,10 @@ class GreyBox:
         self.values = {each.name: each.prior[0] for each in self._parameters if each.prior} | self._kept()
 
     def fit(self, rows: Rows, max_time: float | str | None = 20) -> FitReport:
-        """Carries on from `values`, and replaces them. Print the result. Raises ScenarioError or RunError."""
+        """Carries on from `values`, and replaces them. Print the result. Raises ScenarioError or RunError.
+
+        `max_time` is for the search. The report then takes one more pass through the rows.
+        """
         (plant, doubts), record = self.plant(rows := listed(rows), is_replayed=True), self.record(rows)
         # A wander that is quicker than the rows has other equations, and is noise by then.
         ranges = {

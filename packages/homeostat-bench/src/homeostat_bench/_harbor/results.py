@@ -1,5 +1,6 @@
 """One trial as Harbor records it in `result.json`, as far as we read it."""
 
+import re
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -112,7 +113,9 @@ class TrialResult(_Step):
 
     @property
     def message(self) -> str:
-        return "\n".join(f"{one.exception_type}: {one.exception_message[-1500:]}" for one in self._exceptions)
+        """Without Compose's long command line."""
+        said = "\n".join(f"{one.exception_type}: {one.exception_message}" for one in self._exceptions)
+        return re.sub(r" Command: .*?(?= Return code)|\. Stderr: None\. ", "", said)[-1500:]
 
     @property
     def error(self) -> str | None:

@@ -1,6 +1,7 @@
 """The kinds of task as they run on Harbor: a task file's own, and those that were written for Harbor."""
 
 import shutil
+import tarfile
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -179,8 +180,12 @@ class _Mirrored(ChangeTracker):
         self._run, self._task, self._past, self._ignored = run, task, past, ignored
 
     def change(self) -> Change:
-        with self._run.harbor.waves.working():
-            return change_between(self._run.prepared, self._run.outputs, self._task, self._past, self._ignored)
+        try:
+            with self._run.harbor.waves.working():
+                return change_between(self._run.prepared, self._run.outputs, self._task, self._past, self._ignored)
+        except (tarfile.TarError, EOFError) as error:
+            self._run.outputs.archive.unlink()  # or the next invocation would keep it
+            raise Stopped("server", f"The agent's files came back damaged ({error}), so the run is no score.") from None
 
 
 class HarborQuestion(_FromTheFile, QuestionTask):

@@ -7,6 +7,7 @@ waiting, their orders go out together as one Harbor job.
 import fcntl
 import json
 import os
+import re
 import shutil
 import subprocess
 import threading
@@ -187,7 +188,7 @@ class Waves:
             )
         self._see_through(process, {str(order.folder): _as_sent(order) for order in wave})
         troubles = _hand_out_results(job)
-        last_words = (job / "harbor.log").read_text(errors="replace").strip()[-1500:]
+        last_words = _last_words((job / "harbor.log").read_text(errors="replace"))
         how = f"Harbor exited with code {process.returncode}, without this trial's result. {last_words}"
         if process.returncode < 0:
             how = "Harbor was killed. Its containers may still be there, and `--timeout` ends the agents in them."
@@ -241,6 +242,13 @@ class Waves:
             "agents": [agent],
             "tasks": [{"path": str(order.folder)} for order in wave],
         }
+
+
+def _last_words(log: str) -> str:
+    """Without the traceback, and the frames that Harbor draws around it."""
+    text = re.sub(r"(?m)^[ │╭╰─╮╯]+|[ │╭╰─╮╯]+$", "", log)
+    errors = [found.start() for found in re.finditer(r"(?m)^\w+(Error|Exception): ", text)]
+    return text[errors[-1] if errors else 0 :].strip()[-1500:]
 
 
 def _as_sent(order: Order) -> dict[str, Any]:

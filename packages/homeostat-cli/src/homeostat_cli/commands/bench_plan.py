@@ -44,8 +44,9 @@ def print_plan(plan: "Plan", budget: float | None, noun: str = "run") -> None:
     elif plan.remaining:
         print(f"\n{_unpriced(plan).strip()}")
     _print_outlooks(plan)
-    print("\nThe change that a report on these tasks would detect four times in five:")
-    for name, effect in plan.detectable_effects().items():
+    if effects := plan.detectable_effects():
+        print("\nThe change that a report on these tasks would detect four times in five:")
+    for name, effect in effects.items():
         label = f"{name} (primary)" if name == plan.primary else name
         size = "too few tasks, however large the change" if effect is None else f"{effect * 100:.0f} percentage points"
         print(f"  {label:<34}{size}")

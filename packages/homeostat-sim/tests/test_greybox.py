@@ -175,3 +175,9 @@ def test_mistakes_are_named(changes, said):
 def test_a_word_of_the_cost_that_nothing_gives_is_named():
     with pytest.raises(KeyError, match=r"`aims` is no state.*aim"):
         controller(box(), cost="(out - aims) ** 2").step(Heater().rows)
+
+
+@pytest.mark.slow
+def test_the_report_names_a_reading_that_no_upset_can_explain():
+    model = box(upsets={}, rates={"T": "(cold + gain * u - T) / tau"})
+    assert any(hint.startswith("No upset can explain TT") for hint in model.fit(Heater().tested().rows).hints)

@@ -43,6 +43,11 @@ def report_of(
     fit: Fit, estimate: Estimate, parameters: Sequence[Parameter], inputs: Mapping[str, Floats], every: float
 ) -> FitReport:
     hints = [hint for tag, one in estimate.innovations.items() for hint in _echoes(tag, one, inputs, every)]
+    hints += [
+        f"No upset can explain {tag}, which bends the other values. Give its balances an upset or a missing term"
+        for tag in estimate.innovations
+        if any(each.code == "misfit" and each.location == f"match[{tag}]" for each in estimate.warnings)
+    ]
     values = {address.partition(".")[2]: value for address, value in fit.values.items()}
     far = [each.name for each in parameters if _is_far(each, values[each.name])]
     if far:

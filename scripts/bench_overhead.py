@@ -1,6 +1,6 @@
 """Measures what the bench adds to each run, with agents that answer at once.
 
-    uv run python scripts/bench_overhead.py [--runs N] [--only call,run,large,jobs]
+    uv run python scripts/bench_overhead.py [--runs N] [--only call,run,large,jobs] [--image NAME]
 
 The agent edits one file and the test command is `true`, so what is timed is ours: the sandbox, checkouts, taking
 and applying the change, the row and the transcript. An agent's own start-up is not.
@@ -35,14 +35,15 @@ def cpu_seconds() -> float:
     return sum(os.times()[:4])
 
 
-def study(repo: Path, runs: int, *, command: str = EDIT, sandbox: bool = True, jobs: int = 1) -> dict[str, list[float]]:
+def study(repo: Path, runs: int, *, command: str = EDIT, image: str = "", jobs: int = 1) -> dict[str, list[float]]:
     """The wall and CPU time of each run but the first, and both for the whole study."""
     with tempfile.TemporaryDirectory() as folder:
         task = {"id": "task", "prompt": "Do it.", "base": "HEAD", "grade": {"tests": {"cmd": "true"}}}
+        task |= {"image": image} if image else {}
         file = Path(folder, "tasks.yaml")
         file.write_text(json.dumps({"arms": {"arm": {"command": command}}, "coding": [task]}))
         ends = [(time.perf_counter(), cpu_seconds())]
-        plan = plan_runs(load_tasks(file, repo=repo), repeats=runs, sandbox=sandbox)
+        plan = plan_runs(load_tasks(file, repo=repo), repeats=runs)
         cpu_so_far = cpu_seconds if jobs == 1 else float  # another job may be waiting for its own child
         end = run(plan, jobs=jobs, on_row=lambda progress: ends.append((time.perf_counter(), cpu_so_far())))
         ends.append((time.perf_counter(), cpu_seconds()))
@@ -90,7 +91,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--only", default="call,run,large,jobs")
+    parser.add_argument("--image", default="", help="for `run` and `large`, in place of bubblewrap")
     options = parser.parse_args()
+    os.environ.setdefault("XDG_DATA_HOME", str(Path.home() / ".local/share"))  # where Podman keeps a user's images
     ctypes.CDLL(None).prctl(SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     print(f"{options.runs} runs each; {os.cpu_count()} cores, {platform.system()} {platform.machine()}")
     with tempfile.TemporaryDirectory() as folder:
@@ -100,7 +103,8 @@ def main() -> None:
             for name, seconds in seconds_per_call(shop, options.runs):
                 print(f"a call in a new workspace, {name}: {1000 * seconds:.0f} ms")
         for name in (name for name in ("run", "large") if name in options.only):
-            times = study(large_repository(Path(folder, "large")) if name == "large" else shop, options.runs)
+            repo = large_repository(Path(folder, "large")) if name == "large" else shop
+            times = study(repo, options.runs, image=options.image)
             wall, cpu = statistics.median(times["wall"]), statistics.median(times["cpu"])
             whole = times["whole"][1] / options.runs
             where = "30,000 files and 20,000 commits" if name == "large" else "the example"

@@ -12,6 +12,8 @@ from support.bench import FIX, Shop, snapshot
 from support.claude import TEST_MARKETPLACE, isolated_claude
 from support.mock_api import bash, cwd_of, is_judge, text_of, turn
 
+pytestmark = pytest.mark.slow
+
 PRICES, CART = "prices-in-cents", "reject-empty-cart"
 CODEX = {"agent": "codex", "model": "gpt-5.5", "prices": codex.PRICES}
 RULE = "MARK_RULES"

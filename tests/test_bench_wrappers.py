@@ -10,6 +10,8 @@ from typer.testing import CliRunner
 from homeostat_cli.main import app
 from support.bench import Shop
 
+pytestmark = pytest.mark.slow
+
 CLAUDE = """
 import json, os, sys
 

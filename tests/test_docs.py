@@ -83,6 +83,7 @@ def test_the_walk_through_of_the_eval_needs_no_assistant(tmp_path):
     assert "<svg" in (tmp_path / "rehearsal.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_first_rule(tmp_path):
     page = "docs/rules/rules.md"
     shell("git init -q && mkdir -p .homeostat/rules", tmp_path)
@@ -113,6 +114,7 @@ def test_scenarios_run_without_a_warning(page):
     assert all(label.feasible for run in runs for label in feasibility(run))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
     [

@@ -17,6 +17,7 @@ STEP = (SOLUTIONS / "setpoint_step.yaml").read_text()
 THREE = "flow_disturbance,level_disturbance,setpoint_step"
 
 
+@pytest.mark.slow
 def test_the_nine_core_solutions_succeed():
     assert "9 of 9 tasks succeed (9 valid)" in homeostat("eval", "run", SOLUTIONS).stdout
 
@@ -32,6 +33,7 @@ def test_show_gives_the_request_alone():
     assert set(as_json("eval", "show", "sensor_gap")) == {"id", "title", "level", "set", "prompt"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", load_tasks("all"), ids=lambda task: task.id)
 def test_the_answer_key_can_be_pasted_into_a_scenario(task):
     key = homeostat("eval", "show", task.id, "--checks").stdout.removeprefix(task.prompt)
@@ -117,12 +119,14 @@ def documented_task(tmp_path, monkeypatch):
     return Path("mine/leaky_tank.yaml")
 
 
+@pytest.mark.slow
 def test_the_manuals_own_task_runs_as_shown(documented_task):
     check, run = (shlex.split(line)[1:] for line in blocks("docs/eval/fixed-tasks.md", "sh")[-1].splitlines())
     assert homeostat(*check).stdout in blocks("docs/eval/fixed-tasks.md", "text")
     assert "1 of 1 tasks succeed" in homeostat(*run).stdout
 
 
+@pytest.mark.slow
 def test_check_names_the_near_miss_that_slips_through(documented_task):
     documented_task.write_text(documented_task.read_text().replace(", magnitude: 3", ""))
     text = homeostat("eval", "check", "--tasks", "mine", "--seeds", 0, code=3).stdout
@@ -143,6 +147,7 @@ def test_the_python_examples_run(monkeypatch, capsys):
         assert "True" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_a_score_plot_replaces_an_earlier_plot_and_no_other_picture(tmp_path):
     (task,) = as_json("eval", "generate", "--out", tmp_path / "set", "--family", "twin", "--level", 1, "--seed", 1)[
         "tasks"

@@ -50,6 +50,7 @@ def kept():
     return tuple(Path(f"out/{FLOW}{part}.yaml").read_text() for part in (".first", ""))
 
 
+@pytest.mark.slow
 def test_a_repair_shows_through_a_limit_a_cut_connection_and_a_malformed_call():
     before = [
         refuse(429, retry_after="0"),
@@ -115,6 +116,7 @@ def test_running_out_of_turns_is_scored_and_reported():
     assert compared("out", "out")["unfinished"]["before"] == {"error_max_turns": 1}
 
 
+@pytest.mark.slow
 def test_a_tool_reads_no_file_outside_the_attempt(tmp_path):
     (tmp_path / "private.csv").write_text("PRIVATE\n1\n")
     source = f"{{kind: file, path: {tmp_path / 'private.csv'}, column: x}}"
@@ -126,6 +128,7 @@ def test_a_tool_reads_no_file_outside_the_attempt(tmp_path):
     assert "PRIVATE" not in confined + refused
 
 
+@pytest.mark.slow
 def test_it_stops_at_a_limit_and_carries_on_with_nothing_lost_or_doubled():
     cut = [say(fenced(GOOD)), call("validate", text=invalid(LEVEL)), refuse(429, retry_after="3600")]
     done, _ = attempt(cut, only=BOTH_TASKS)
@@ -141,6 +144,7 @@ def test_it_stops_at_a_limit_and_carries_on_with_nothing_lost_or_doubled():
     assert len(attempt(right_away, only=BOTH_TASKS)[1].requests) == 1
 
 
+@pytest.mark.slow
 def test_a_kill_while_saving_costs_only_that_attempt(monkeypatch):
     replace = attempt_store.write_atomically
     for name in (f"{FLOW}.json", f"{FLOW}.first.yaml", f"{FLOW}.yaml"):
@@ -163,6 +167,7 @@ def test_the_budget_holds():
     assert "estimated at $0.450, and $0.400 of the budget is left" in done.stderr
 
 
+@pytest.mark.slow
 def test_without_prices_the_cost_is_unknown_and_one_token_limit_covers_both_conditions():
     done, server = attempt(right_away, "--condition", "both", only=BOTH_TASKS, limits=("--token-limit", 3000))
     assert (done.exit_code, len(server.requests)) == (4, 3)
@@ -172,6 +177,7 @@ def test_without_prices_the_cost_is_unknown_and_one_token_limit_covers_both_cond
     assert (means(report, "cost_usd"), report["measures"]["turns"]["pairedTasks"]) == ((None, None), 1)
 
 
+@pytest.mark.slow
 def test_repeats_have_folders_and_the_conditions_take_turns():
     _, server = attempt(right_away, "--condition", "both", "--repeats", 2)
     assert solutions() == [f"{name}/repeat-{n}/{FLOW}.yaml" for name in ("after", "before") for n in (1, 2)]
@@ -179,6 +185,7 @@ def test_repeats_have_folders_and_the_conditions_take_turns():
     assert attempt(right_away, "--condition", "after")[1].requests == []
 
 
+@pytest.mark.slow
 def test_repeats_can_be_added():
     attempt(right_away)
     _, server = attempt(right_away, "--repeats", 2)
@@ -226,6 +233,7 @@ def test_the_manual_s_commands_for_an_endpoint_are_accepted():
     assert [homeostat(*shlex.split(line), "--dry-run").exit_code for line in attempts] == [0, 0]
 
 
+@pytest.mark.slow
 def test_a_dry_run_needs_no_claude_and_writes_nothing():
     flags = ("--model", "m", "--out", "out", "--condition", "both", "--repeats", 2, "--dry-run")
     done = homeostat("eval", "attempt", *flags, env={"PATH": ""})

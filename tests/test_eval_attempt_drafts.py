@@ -18,6 +18,7 @@ def drafts(tmp_path):
     return Drafts.create(tmp_path, [EXAMPLE])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "script",
     [

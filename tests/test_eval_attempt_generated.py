@@ -42,6 +42,7 @@ def machine(tmp_path_factory):
         yield machine
 
 
+@pytest.mark.slow
 def test_claude_code_has_the_tools_and_cannot_read_the_truth(made, machine, tmp_path):
     look = (
         f"ls; cat {made.folder}/private/solutions/*; homeostat --version; "
@@ -69,6 +70,7 @@ def test_claude_code_has_the_tools_and_cannot_read_the_truth(made, machine, tmp_
     assert not any("no sandbox" in warning for warning in report["warnings"])
 
 
+@pytest.mark.slow
 def test_the_walk_through_goes_on_with_a_real_assistant(machine):
     machine.api.load(lambda body: {"text": "I give up."})
     script = "homeostat eval generate --out set --family twin --level 1 --seed 7\n"
@@ -89,6 +91,7 @@ def score_in(output):
     return folder["summary"]["final"]["score"]
 
 
+@pytest.mark.slow
 def test_codex(made, machine, tmp_path):
     machine.codex.load([codex.run(made.solve(made.ids[0])), {"text": "Done."}])
     flags = ("--agent", "codex", "--model", "gpt-5.5", "--prices", "1.25,10,0.125", "--budget", 9, "--sandbox")
@@ -106,6 +109,7 @@ def test_a_chat_endpoint(made, tmp_path):
     assert all(words in server.requests[1]["messages"][-1]["content"] for words in ("request.md", "No such file"))
 
 
+@pytest.mark.slow
 def test_a_command_runs_without_the_sandbox_only_on_request_and_the_report_says_so(made, tmp_path):
     flags = ("--command", f"cp {made.folder}/private/solutions/{made.ids[0]}.yaml .", "--condition", "both")
     assert homeostat(*attempt(made, tmp_path / "confined", *flags)).exit_code == 0
@@ -116,6 +120,7 @@ def test_a_command_runs_without_the_sandbox_only_on_request_and_the_report_says_
     assert any("no sandbox" in warning for warning in report["warnings"])
 
 
+@pytest.mark.slow
 def test_answers_are_not_scored_against_another_set_with_the_same_ids(made, tmp_path):
     copy = f"cp {made.folder}/private/solutions/{made.ids[0]}.yaml ."
     assert homeostat(*attempt(made, tmp_path, "--command", copy, "--no-sandbox")).exit_code == 0
@@ -164,6 +169,7 @@ def test_a_set_that_is_left_out_or_given_in_part_is_asked_for(made):
         assert f"the whole set, {made.folder}." in homeostat("eval", "list", "--tasks", made.folder / part).stderr
 
 
+@pytest.mark.slow
 def test_the_sandbox_hides_the_attempts_beside_these(made, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)  # which makes it readable, as /opt is
     assert homeostat(*attempt(made, tmp_path, "--command", f"echo their answer > {made.ids[0]}.yaml")).exit_code == 0

@@ -59,6 +59,7 @@ def test_every_measure_against_a_count_by_hand(own):
     assert compared(own[1], own[0], *own[2:])["measures"]["final_success"]["verdict"] == "worse"
 
 
+@pytest.mark.slow
 def test_the_page_is_private_unless_asked_and_shows_the_verdict(own, tmp_path):
     assert homeostat("eval", "compare", *own, "--html", "a.html").exit_code == 0
     assert homeostat("eval", "compare", *own, "--html", "b.html", "--tasks-detail").exit_code == 0

@@ -11,6 +11,7 @@ ANSWERS = Path(__file__).parent / "evals"
 each_task = pytest.mark.parametrize("task", load_tasks("all"), ids=lambda task: task.id)
 
 
+@pytest.mark.slow
 @each_task
 def test_the_task_is_sound(task):
     trials = list(audit(task, ANSWERS))

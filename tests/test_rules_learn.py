@@ -68,6 +68,7 @@ def drafts():
     return found.drafts
 
 
+@pytest.mark.slow
 def test_it_drafts_a_rule_adds_to_it_and_takes_only_the_teams_threads():
     comments = [
         comment(1),
@@ -109,6 +110,7 @@ def test_a_comment_that_gives_orders_is_named_and_left():
     assert ("discussion_r1: It gives orders" in done.stdout, drafts()) == (True, ())
 
 
+@pytest.mark.slow
 def test_it_keeps_to_its_budget_and_carries_on():
     comments = [comment(number) for number in (1, 2, 3)]
     dear = say(json.dumps(NONE), usage={"prompt_tokens": 100_000, "completion_tokens": 10_000})
@@ -117,6 +119,7 @@ def test_it_keeps_to_its_budget_and_carries_on():
     assert len(learn(comments, [NONE])[1]) == 1
 
 
+@pytest.mark.slow
 def test_answers_of_no_use_are_asked_for_again_and_three_stop_it():
     comments = [comment(number) for number in range(1, 6)]
     assert len(learn(comments, [say("Hm."), NONE, say("Hm."), say("{}"), say("[]")], code=4)[1]) == 5
@@ -139,6 +142,7 @@ def test_rules_come_from_earlier_threads_and_tasks_from_later_ones():
     assert {question.source, coding.source} == {comment(2)["html_url"]} != file.rules.sources
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "content",
     [

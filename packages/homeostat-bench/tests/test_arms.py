@@ -37,6 +37,7 @@ def test_a_bad_arm_is_refused_with_its_line(shop, arm, said):
     assert said in str(refused.value)
 
 
+@pytest.mark.slow
 def test_a_command_needs_no_budget_and_its_cost_is_unknown(shop, tmp_path):
     late = f"cat >> {tmp_path}/prompts; if [ $(grep -c ValueError {tmp_path}/prompts) -gt 1 ]; then {FIX}; fi"
     end = run(shop.with_commands(CART, sandbox=False, late=late, broken="exit 3"))
@@ -53,6 +54,7 @@ def test_a_command_that_is_not_there_is_no_score(shop):
     assert shop.rows("typo") == []
 
 
+@pytest.mark.slow
 def test_files_reach_questions_and_coding_tasks_and_are_no_part_of_the_change(shop):
     (shop.folder / "skills/one").mkdir(parents=True)
     (shop.folder / "skills/one/SKILL.md").write_text("A skill.")
@@ -76,6 +78,7 @@ def test_instructions_that_a_coding_task_would_miss_are_warned_of(shop):
     assert "misses" not in " ".join(plan_runs(load_tasks(shop.save())).warnings)
 
 
+@pytest.mark.slow
 def test_a_changed_command_stops_a_rerun_and_a_new_arm_does_not(shop):
     run(shop.with_commands(CART, first=FIX))
     assert len(run(shop.with_commands(CART, first=FIX, second=FIX)).rows) == 1
@@ -83,6 +86,7 @@ def test_a_changed_command_stops_a_rerun_and_a_new_arm_does_not(shop):
         shop.with_commands(CART, first="true", second=FIX)
 
 
+@pytest.mark.slow
 def test_an_edited_script_stops_a_rerun_and_a_growing_log_does_not(shop, tmp_path):
     script, log = tmp_path / "agent.sh", tmp_path / "agent.log"
     script.write_text("echo ran")
@@ -120,6 +124,7 @@ def test_an_agent_is_added_by_defining_it(shop, request):
     assert (row.agent_cost_usd, row.identity["agent"], row.model) == (0.25, "parrot", "grey")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["./agent.sh", "sh agent.sh --fast"])
 def test_a_script_beside_the_task_file_is_pointed_out_and_works_once_laid_over(shop, command):
     script = shop.folder / "agent.sh"
@@ -140,6 +145,7 @@ def test_a_primary_measure_that_cannot_be_taken_is_warned_of(shop, primary):
     assert primary in warning
 
 
+@pytest.mark.slow
 def test_a_margin_that_was_changed_after_the_runs_is_warned_of(shop):
     shop.data["margin"] = "10 points"
     run(shop.with_commands(CART, idle="true", busy=FIX))
@@ -149,6 +155,7 @@ def test_a_margin_that_was_changed_after_the_runs_is_warned_of(shop):
     assert "margin" in report(shop.out, tasks=shop.file).warnings[-1]
 
 
+@pytest.mark.slow
 def test_a_command_that_reports_its_cost_is_held_to_the_budget(shop):
     plan = shop.with_commands(CART, repeats=9, mine=f"""{FIX}; echo '{{"costUsd": 0.4}}' > $HOMEOSTAT_USAGE""")
     end = run(plan, budget_usd=1.5)
@@ -156,6 +163,7 @@ def test_a_command_that_reports_its_cost_is_held_to_the_budget(shop):
     assert plan_runs(load_tasks(shop.file), only=[CART], repeats=4).estimate_usd == 0.6
 
 
+@pytest.mark.slow
 def test_a_commands_tokens_are_priced_and_a_call_without_them_is_an_estimate(shop):
     usage = """echo '{"tokens": {"input": 1000, "output": 100, "cacheRead": 2000}}' > $HOMEOSTAT_USAGE"""
     arms = {"tells": f"{FIX}; {usage}", "silent": FIX}
@@ -167,12 +175,14 @@ def test_a_commands_tokens_are_priced_and_a_call_without_them_is_an_estimate(sho
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("usage", ["nonsense", '{"costUsd": -1}', '{"tokens": {"input": 5}}', '{"tokens": {"in": 5}}'])
 def test_usage_that_gives_no_cost_stops_the_study(shop, usage):
     end = run(shop.with_commands(CART, mine=f"{FIX}; echo '{usage}' > $HOMEOSTAT_USAGE"))
     assert (end.rows, "HOMEOSTAT_USAGE" in str(end.stopped)) == ((), True)
 
 
+@pytest.mark.slow
 def test_an_endpoint_has_a_shell_and_the_instructions_but_never_the_key(shop, monkeypatch):
     monkeypatch.setenv("MY_SERVER", "s3cret")
     (shop.folder / "told.md").write_text("MARK_TOLD")
@@ -205,6 +215,7 @@ def test_an_arm_must_say_which_instructions_claude_code_is_to_read(shop, there, 
             assert plan_runs(load_tasks(shop.save()), only=[task]).remaining
 
 
+@pytest.mark.slow
 def test_a_commands_first_run_goes_alone_and_knows_the_budget(shop):
     spends_all = f"""{FIX}; echo "{{\\"costUsd\\": $HOMEOSTAT_MAX_USD}}" > $HOMEOSTAT_USAGE"""
     end = run(shop.with_commands(CART, repeats=3, mine=spends_all), budget_usd=1, jobs=3)

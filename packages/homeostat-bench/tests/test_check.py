@@ -15,12 +15,14 @@ def codes(shop, task=CART, sandbox=True):
     return [(one.status, one.code) for one in findings if "--no-sandbox" not in one.message]
 
 
+@pytest.mark.slow
 def test_a_good_task_is_tried_three_times_on_each_side(shop, tmp_path):
     shop.tests["cmd"] += f"; code=$?; echo $code >> {tmp_path}/log; exit $code"
     assert codes(shop, sandbox=False) == [("ok", "tests")]
     assert (tmp_path / "log").read_text().split() == ["1", "0"] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "cmd", "expected"),
     [
@@ -54,6 +56,7 @@ def test_an_editable_install_of_the_users_checkout_is_caught(shop, tmp_path, che
     assert codes(shop, sandbox=sandbox) == [("failed", "editable-install")]
 
 
+@pytest.mark.slow
 def test_an_environment_inside_the_checkout_and_the_users_sitecustomize_are_fine(shop, monkeypatch):
     sh(shop.repo, 'mkdir .env; echo \'import os; os.environ["CUSTOM"] = "1"\' > .env/sitecustomize.py')
     monkeypatch.setenv(
@@ -78,6 +81,7 @@ def test_a_prompt_that_holds_its_answer(shop, question, expected):
     assert codes(shop, "prices-in-cents") == [expected]
 
 
+@pytest.mark.slow
 def test_drafts_are_the_commits_that_pass_the_check(shop, tmp_path):
     shop.commit("echo '# A comment.' | tee -a cart.py >> tests/test_checkout.py", "Tidy up")
     shop.commit("echo More. >> README.md; echo >> tests/test_discount.py", "Prose is not code")

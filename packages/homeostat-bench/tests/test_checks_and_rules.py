@@ -5,6 +5,8 @@ import pytest
 from homeostat_bench import BenchError, Reply, TaskFileError, check, load_tasks, plan_runs, regrade, report, run
 from support.bench import FIX, Scripted, approve
 
+pytestmark = pytest.mark.slow
+
 CART, LOGGER = "reject-empty-cart", "use-the-logger"
 LINT = "! grep -n 'print(' cart.py"
 PRINTS = f"{FIX}; echo 'print(1)' >> cart.py"

@@ -9,6 +9,8 @@ from support.bench import eventually, has_ended, snapshot
 from support.claude import MARKERS, PLUGIN, isolated_claude
 from support.mock_api import bash, is_judge, text_of, tool_results
 
+pytestmark = pytest.mark.slow
+
 TOO_LONG = {"status": 400, "message": "prompt is too long: 300000 tokens > 200000 maximum"}
 TEST_PLUGIN = Plugin(PLUGIN, ("homeostat",))
 SCHEMA = {"type": "object", "properties": {"score": {"type": "integer"}}, "required": ["score"]}

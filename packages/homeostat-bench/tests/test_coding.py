@@ -4,6 +4,8 @@ import pytest
 
 from support.bench import FIX, GIT, Scripted, approve, eventually, has_ended, sh, shell_agent, snapshot
 
+pytestmark = pytest.mark.slow
+
 CART = "reject-empty-cart"
 PASSING_TEST = "printf 'import unittest\\nclass T(unittest.TestCase):\\n    def test(self): pass\\n'"
 

@@ -8,6 +8,8 @@ import pytest
 from homeostat_bench import TaskFileError, check, load_tasks, run
 from support.bench import FIX
 
+pytestmark = pytest.mark.slow
+
 CART = "reject-empty-cart"
 PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -m pytest -q -p no:cacheprovider"
 NEW = "tests/test_checkout.py::Test::test_an_empty_cart_is_refused"

@@ -16,6 +16,8 @@ import pytest
 from homeostat_bench import Reply, Stopped, read_rows
 from support.bench import FIX, Scripted, eventually
 
+pytestmark = pytest.mark.slow
+
 PRICES, CART = "prices-in-cents", "reject-empty-cart"
 RUNNER = """
 import sys

@@ -16,6 +16,8 @@ from homeostat_bench._sandboxes import proxy
 from homeostat_bench._sandboxes.hosts import AllowedHosts, Host, is_this_machine
 from support.bench import FIX, sh
 
+pytestmark = pytest.mark.slow
+
 CART = "reject-empty-cart"
 GET = "python3 -c 'import sys, urllib.request as u; print(u.urlopen(sys.argv[1]).read().decode())'"
 TUNNEL = """python3 -c 'import http.client as h, os, sys

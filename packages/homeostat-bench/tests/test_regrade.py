@@ -5,6 +5,8 @@ import pytest
 from homeostat_bench import BenchError, Reply, load_tasks, regrade, run
 from support.bench import FIX, Scripted, shell_agent
 
+pytestmark = pytest.mark.slow
+
 PRICES, CART = "prices-in-cents", "reject-empty-cart"
 STRICTER = """
     def test_the_message(self):

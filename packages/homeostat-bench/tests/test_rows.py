@@ -24,6 +24,7 @@ def test_format_1_opens_with_and_without_the_optional_fields(tmp_path):
     assert read_design(tmp_path).primary == "coding_solved"
 
 
+@pytest.mark.slow
 def test_a_file_cut_at_any_byte_gives_exactly_its_whole_rows(tmp_path):
     for size in range(len(V1) + 1):
         assert len(rows_of(tmp_path, V1[:size])) == V1[: size + 1].count(b"\n")

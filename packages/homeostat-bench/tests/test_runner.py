@@ -19,6 +19,7 @@ def answering(cost=0.1, **reply):
     return Scripted(lambda request: Reply(**{"text": "MARK_ANSWER", "cost_usd": cost, "turns": 1, **reply}))
 
 
+@pytest.mark.slow
 def test_pairs_run_back_to_back_and_take_turns_to_go_first(shop):
     rows = shop.run(shop.plan(PRICES, LOG, conditions=BOTH, repeats=2), answering()).rows
     assert [(row.repeat, row.id) for row in rows[::2]] == [(1, PRICES), (1, LOG), (2, PRICES), (2, LOG)]
@@ -26,6 +27,7 @@ def test_pairs_run_back_to_back_and_take_turns_to_go_first(shop):
     assert "".join(row.condition[0] for row in rows) == "baababba"
 
 
+@pytest.mark.slow
 def test_rows_hold_no_text_and_git_ignores_the_transcripts_that_do(shop):
     shop.out.mkdir()
     (shop.out / ".gitignore").write_text("mine")
@@ -42,6 +44,7 @@ def test_rows_hold_no_text_and_git_ignores_the_transcripts_that_do(shop):
     assert set(coding) - set(question) == {"grade", "outcome", "solved", "repeatedMistake", "corrections"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("damage", "redone"),
     [
@@ -60,6 +63,7 @@ def test_a_rerun_makes_exactly_the_missing_runs(shop, damage, redone):
     assert sorted(row["repeat"] for row in shop.rows()) == [1, 2, 3]
 
 
+@pytest.mark.slow
 def test_two_runners_cannot_share_a_folder_and_a_stale_plan_doubles_nothing(shop):
     plan = shop.plan(PRICES)
     with lock_folder(shop.out), pytest.raises(BenchError, match="Another run is using"):
@@ -67,6 +71,7 @@ def test_two_runners_cannot_share_a_folder_and_a_stale_plan_doubles_nothing(shop
     assert [len(shop.run(plan, answering()).rows) for _ in range(2)] == [1, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "words"),
     [
@@ -87,6 +92,7 @@ def test_rows_of_something_else_stop_a_run_even_in_the_other_condition(shop, cha
         shop.plan(conditions=("after",))
 
 
+@pytest.mark.slow
 def test_rows_of_another_plugin_stop_a_run(shop):
     shop.run(shop.plan(PRICES, plugin="one@market"), answering())
     assert shop.plan(plugin="one").remaining
@@ -94,6 +100,7 @@ def test_rows_of_another_plugin_stop_a_run(shop):
         shop.plan(plugin="two@market")
 
 
+@pytest.mark.slow
 def test_the_primary_measure_cannot_be_chosen_after_the_results(shop):
     shop.run(shop.plan(PRICES), answering())
     shop.data["primary"] = "question_score"
@@ -119,6 +126,7 @@ def test_estimates_start_from_first_guesses_and_then_follow_earlier_results(shop
     assert shop.plan(LOG, sandbox=False).estimate_usd == 0.33
 
 
+@pytest.mark.slow
 def test_a_task_starts_only_if_its_judge_fits_too(shop):
     agent = answering()
     end = shop.run(shop.plan(PRICES), agent, budget_usd=1.29)
@@ -134,12 +142,14 @@ def test_each_call_is_capped_at_what_is_left_or_the_call_cap(shop):
     assert (end.stopped.cause, end.spent_usd, len(end.rows), end.remaining) == ("budget", 1.64, 4, 5)
 
 
+@pytest.mark.slow
 def test_a_correction_that_does_not_fit_cuts_the_run_but_is_still_counted_as_spent(shop):
     end = shop.run(shop.plan(CART), shell_agent("true", cost_usd=2.0), budget_usd=3)
     assert (end.stopped.cause, end.spent_usd, shop.rows()) == ("budget", 2.0, [])
     assert "cut short" in shop.transcript(CART)
 
 
+@pytest.mark.slow
 def test_hitting_the_call_cap_is_a_result_but_hitting_the_budget_is_not(shop):
     agent = answering(2.1, text="", error="error_max_budget_usd")
     end = shop.run(shop.plan(PRICES), agent, budget_usd=2)
@@ -172,6 +182,7 @@ def test_no_answer_scores_zero_without_a_judge(shop):
     assert (row.score, row.error, row.judge_cost_usd) == (0, "no-answer", 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "structured",
     [
@@ -189,6 +200,7 @@ def test_an_unusable_judge_is_asked_twice_and_leaves_the_run_unscored(shop, stru
     assert (row["score"], row["error"], row["judgeCostUsd"]) == (None, "judge-unusable", 0.02)
 
 
+@pytest.mark.slow
 def test_an_unscored_diff_is_neither_solved_nor_failed(shop):
     shop.run(shop.plan("use-the-logger"), shell_agent(FIX), answering(structured={"verdict": "fine", "reason": "r"}))
     (row,) = read_rows(shop.out, "before")
@@ -217,6 +229,7 @@ def test_an_answer_cannot_close_its_delimiter_even_knowing_the_last_one(shop):
     assert not re.search(r"\b(before|after|plugin)\b", f"{first.prompt} {first.system} {first.cwd}")
 
 
+@pytest.mark.slow
 def test_a_missing_test_program_is_found_before_spending(shop):
     shop.tests["cmd"] = "no-such-program -q"
     end = shop.run(shop.plan(CART), shell_agent("false"))
@@ -238,6 +251,7 @@ def test_warnings(shop):
     assert "(.claude/rules/homeostat.md, AGENTS.md)" in rules
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("primary", "level"), [("question_accuracy", 0.04), ("turns", 0.01 / 4), (None, 0.05 / 5)])
 def test_the_detectable_effect_is_at_the_level_that_the_report_will_use(shop, primary, level):
     questions = [{"id": f"q{number}", "prompt": "Why?", "reference": "So."} for number in range(20)]

@@ -15,6 +15,8 @@ from homeostat_bench._sandboxes.machine import passed_on
 from homeostat_bench._system.programs import named_in, named_in_settings
 from support.bench import FIX, Scripted, approve, sh, snapshot
 
+pytestmark = pytest.mark.slow
+
 PRICES, CART = "prices-in-cents", "reject-empty-cart"
 # The brackets keep the command itself, which the task file holds, from being found.
 SECRETS = {
@@ -67,7 +69,6 @@ def answers_found(shop, tmp_path, home, sandbox):
     return {name for number, name in enumerate(SECRETS) if f"FOUND {number}" in shop.transcript(CART, "nosy")}
 
 
-@pytest.mark.slow
 @pytest.mark.usefixtures("either_sandbox")
 def test_a_process_that_passes_the_limit_on_memory_is_killed_and_the_run_goes_on(shop):
     shop.data["memory"] = "200 MB"

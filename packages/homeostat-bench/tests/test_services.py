@@ -12,6 +12,8 @@ from homeostat_bench import BenchError, TaskFileError, check, draft_tasks, load_
 from homeostat_bench._tasks.services import data_places
 from support.bench import FIX
 
+pytestmark = pytest.mark.slow
+
 CART = "reject-empty-cart"
 GET = (
     "python3 -c 'import sys, urllib.request as u; print(u.urlopen(sys.argv[1]).read().decode())' http://127.0.0.1:8123"
@@ -27,7 +29,6 @@ def postgres(monkeypatch):
     monkeypatch.setenv("PATH", str(folders[-1].parent), prepend=os.pathsep)
 
 
-@pytest.mark.slow
 @pytest.mark.usefixtures("postgres")
 def test_four_jobs_each_have_their_own_postgresql_and_so_do_their_tests(shop):
     ask = "psql -h 127.0.0.1 -d postgres -Atc"

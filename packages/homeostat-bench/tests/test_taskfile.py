@@ -187,6 +187,7 @@ def test_a_submodule_that_is_not_checked_out_is_refused_up_front(shop):
         shop.plan()
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
 @given(
     st.lists(

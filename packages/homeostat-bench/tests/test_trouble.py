@@ -15,6 +15,8 @@ from homeostat_bench._system.patches import ChangeTracker, apply_patch
 from homeostat_bench._system.reuse import keeping_for_reuse
 from support.bench import FIX, eventually, has_ended, sh
 
+pytestmark = pytest.mark.slow
+
 CART = "reject-empty-cart"
 
 

@@ -7,6 +7,8 @@ import pytest
 from homeostat_bench import BenchError, Reply, load_tasks, plan_runs, report, run
 from support.bench import Scripted, approve, shell_agent
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def study(shop):

@@ -101,6 +101,7 @@ def test_ctrl_c_says_how_to_carry_on(monkeypatch):
     assert "run this again" in result.stderr
 
 
+@pytest.mark.slow
 def test_the_pages_python_runs():
     # With one kind of fault, two plants can be split.
     family = example("family") | {"faults": [{"target": "TIC-101", "every": "5d", "kinds": {"sensor_bias": 1}}]}

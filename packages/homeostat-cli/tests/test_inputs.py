@@ -37,6 +37,7 @@ def test_other_spellings_give_the_same_data(name, tmp_path):
     assert [warning["code"] for warning in warnings] == ["fence"] * (name == "fenced")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ERRORS)
 def test_mistakes_are_located_errors_in_every_command(name):
     file, (line, *words) = INPUTS / f"{name}.yaml", ERRORS[name]
@@ -54,6 +55,7 @@ def test_mistakes_are_located_errors_in_every_command(name):
         assert not result.stdout
 
 
+@pytest.mark.slow
 def test_a_coarse_step_warns_with_a_step_that_works():
     file = INPUTS / "step_too_coarse.yaml"
     report = as_json("diagnose", file)
@@ -121,6 +123,7 @@ SLIPS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("meant", "typed", "wrong"), SLIPS)
 def test_applying_the_fix_gives_the_plant_that_was_meant(meant, typed, wrong, tmp_path):
     lines = GOOD.replace(meant, typed, 1).splitlines()

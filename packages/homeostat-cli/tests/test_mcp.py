@@ -32,6 +32,7 @@ def call(tool, **arguments):
     return result.content[0].text, result.is_error
 
 
+@pytest.mark.slow
 def test_the_command_serves_its_tools_on_standard_streams(tmp_path):
     page = (ROOT / "docs/sim/plugin.md").read_text()
     entry = json.loads(page.split("```json")[1].split("```")[0])["mcpServers"]["homeostat"]
@@ -56,6 +57,7 @@ def test_the_command_serves_its_tools_on_standard_streams(tmp_path):
     assert "good.yaml: valid" in result.content[0].text
 
 
+@pytest.mark.slow
 def test_it_starts_without_the_simulator():
     code = "import sys, homeostat_cli.main, homeostat_cli.mcp.server; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()

@@ -10,6 +10,8 @@ from support.claude import PLUGIN, claude_with_our_plugin
 from support.drafts import FLOW, good, homeostat, invalid
 from support.mock_api import bash, is_judge, text_of, tool_results
 
+pytestmark = pytest.mark.slow
+
 TOOLS = "mcp__plugin_homeostat_homeostat"
 HOOK_SAYS = "Homeostat validated the scenario"
 

@@ -118,6 +118,7 @@ def test_a_session_start_leaves_another_plugin_alone(tmp_path):
     assert (done.exit_code, done.output, list(tmp_path.iterdir())) == (0, "", [])
 
 
+@pytest.mark.slow
 def test_the_launcher_outlives_its_python(tmp_path, monkeypatch):
     def launch(*path):
         env = {"PATH": ":".join(map(str, path)), "HOME": str(tmp_path)}

@@ -64,6 +64,7 @@ def test_a_misspelt_name_gets_the_nearest(command, typed, meant):
     assert f"`{meant}`" in as_json(command, typed, code=1)["errors"][0]["fix"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_holds_its_checks_and_fits_the_schema(name):
     text = homeostat("examples", name).stdout
@@ -86,6 +87,7 @@ def test_the_guides_scenarios_run(name):
 SHIPPED = {name: text for name, text in (EXAMPLES | SNIPPETS).items() if name not in {"tennessee_eastman", "column_a"}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", SHIPPED.values(), ids=SHIPPED)
 def test_nothing_shipped_answers_a_task(text, tasks):
     document = Document.parse(text)
@@ -97,6 +99,7 @@ def tasks():
     return load_tasks("all")
 
 
+@pytest.mark.slow
 def test_the_guide_is_filled_in_and_covers_the_checks():
     for topic in as_json("guide")["topics"]:
         assert "{{" not in homeostat("guide", topic["name"]).stdout
@@ -120,6 +123,7 @@ def test_the_schema_rejects_mistakes(meant, typed):
     assert not validator().is_valid(yaml.safe_load(EXAMPLES["first_loop"].replace(meant, typed)))
 
 
+@pytest.mark.slow
 def test_the_commands_page_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (script,) = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/sim/commands.md").read_text(encoding="utf-8"), re.DOTALL)

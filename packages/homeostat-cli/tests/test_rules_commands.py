@@ -59,6 +59,7 @@ def test_a_rule_and_its_exports_may_quote_what_it_forbids():
     assert len(as_json("rules", "check", code=3)["details"]["word"]["lines"]) == 1
 
 
+@pytest.mark.slow
 def test_a_check_that_gives_no_verdict_is_an_error():
     (FOLDER / "slow.md").write_text("---\n\ncheck: {forbid: '^(a|a)*$'}\n---\nText.\n")
     Path("a").write_text("a" * 60 + "!")

@@ -29,6 +29,7 @@ def test_the_summary_agrees_with_the_tables(tmp_path):
     assert "at 1h30min  FIC-101.sp 50 -> 60" in text
 
 
+@pytest.mark.slow
 def test_parquet_and_pictures(tmp_path):
     homeostat("run", CLEAN, "--out", tmp_path, "--format", "parquet", "--plot", tmp_path / "new" / "trend.PNG")
     assert len(pd.read_parquet(tmp_path / "truth.parquet")) == 720
@@ -86,6 +87,7 @@ def test_progress_shows_once_the_work_is_long(terminal, monkeypatch, capsys):
     assert "75" in shown
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_an_interrupted_run_leaves_nothing(number, code, tmp_path):
     (tmp_path / "long.yaml").write_text("{duration: 100d, units: [{id: FIC-1, template: flow_loop}]}")
@@ -105,6 +107,7 @@ def test_an_interrupted_run_leaves_nothing(number, code, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["long.yaml"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["trend.png", "trend.svg", "trend.pdf"])
 def test_a_plot_replaces_an_earlier_plot_and_no_other_picture(tmp_path, name):
     from matplotlib.figure import Figure

@@ -27,6 +27,7 @@ def test_help_loads_no_library():
     assert not modules & libraries
 
 
+@pytest.mark.slow
 def test_a_plain_run_loads_only_the_simulator():
     modules = imported("run", INPUTS / "clean.yaml")
     assert "homeostat_sim" in modules
@@ -38,6 +39,7 @@ def test_version_and_flags():
     assert "<bool>" not in homeostat("run", "--help").stdout + homeostat("bench", "report", "-h").stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["schema", "examples"])  # one fills the buffer, the other is flushed at the end
 def test_a_closed_pipe_is_quiet(command):
     reader, writer = os.pipe()
@@ -47,6 +49,7 @@ def test_a_closed_pipe_is_quiet(command):
     assert (done.returncode, done.stderr) == (1, b"")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 @pytest.mark.parametrize("command", ["schema", "examples", "examples first_loop", "--help"])
 def test_a_full_disk_is_one_line(command):
@@ -60,6 +63,7 @@ def test_closed_output_is_no_error():
     assert (done.returncode, done.stderr) == (0, b"")
 
 
+@pytest.mark.slow
 def test_a_narrow_encoding_is_no_error():
     done = subprocess.run(
         [*COMMAND, "describe", "ou"], capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}
@@ -67,6 +71,7 @@ def test_a_narrow_encoding_is_no_error():
     assert (done.returncode, done.stderr) == (0, b"")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("typed", "offered"), [("val", "validate"), ("describe flow", "flow_loop")])
 def test_completion(typed, offered):
     words = {"COMP_WORDS": f"homeostat {typed}", "COMP_CWORD": str(len(typed.split()))}

@@ -48,6 +48,7 @@ def test_it_prints_a_short_skill_that_says_when_to_use_it():
     assert not list(Path().iterdir())
 
 
+@pytest.mark.slow
 def test_every_command_runs_on_its_scenario():
     Path("scenario.yaml").write_text(SCENARIO)
     for line in "".join(COMMANDS).splitlines():

@@ -50,6 +50,7 @@ def test_run_takes_overrides_and_gives_the_loops_measures():
     assert as_json("run", "loop.yaml", "--set", "C.Kp=1", code=1)["errors"][0]["location"] == "overrides[C.Kp]"
 
 
+@pytest.mark.slow
 def test_a_sweep_prints_writes_and_draws_its_grid():
     arguments = (*SWEEP, "--vary", "C.Kc=0.1:0.4:3:log", "--vary", "G.delay=2s,-1", "--measure", "@top=G.max")
     data = as_json(*arguments, "--out", "t.csv", "--plot", "t.png")
@@ -81,6 +82,7 @@ def test_a_sweeps_figure_marks_the_best_point(points, panels):
     assert first.lines[-1].get_xdata() == [table.best("C.iae")[first.get_xlabel()]]
 
 
+@pytest.mark.slow
 def test_a_fit_writes_a_scenario_that_runs_from_its_new_folder_and_keeps_edits():
     data = as_json(*FIT, "--out", "new/fitted.yaml", "--plot", "fit.svg")
     assert data["values"] == pytest.approx({"G.K": 3, "G.tau": 40}, 1e-5)
@@ -94,6 +96,7 @@ def test_a_fit_writes_a_scenario_that_runs_from_its_new_folder_and_keeps_edits()
     assert Path("new/fitted.yaml").read_text() == edited
 
 
+@pytest.mark.slow
 def test_a_fit_takes_several_records_priors_and_the_keys_of_a_column():
     header, *rows = Path("export.csv").read_text().splitlines()
     rows[5] = rows[5].rpartition(",")[0] + ",-9999"
@@ -149,6 +152,7 @@ def call(tool, **arguments):
     return result.content[0].text.replace(f"{Path.cwd()}/", ""), result.is_error
 
 
+@pytest.mark.slow
 def test_each_tool_says_what_its_command_says():
     ranges = {"G.K": [0.1, 10], "G.tau": [1, "2min"]}
     for command, arguments in (

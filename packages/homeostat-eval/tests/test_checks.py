@@ -194,6 +194,7 @@ CHANGE = st.fixed_dictionaries(
 )
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.lists(CHANGE, max_size=6))
 def test_the_moves_of_a_setting_redraw_its_recorded_course(changes):
@@ -276,6 +277,7 @@ VALUES = st.recursive(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", CHECKS)
 @settings(derandomize=True, max_examples=15, deadline=None)
 @given(data=st.data())

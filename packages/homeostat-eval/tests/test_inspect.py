@@ -14,6 +14,8 @@ import pytest
 from homeostat_eval import TaskError
 from homeostat_eval.generated import generate
 
+pytestmark = pytest.mark.slow
+
 MOCK = "mockllm/model"
 
 
@@ -86,7 +88,6 @@ def test_a_sandbox_without_the_libraries_is_an_error_and_no_score():
     assert "-T python=PATH" in log.error.message
 
 
-@pytest.mark.slow
 def test_a_running_plant_is_refused_before_any_call():
     generate("set", families=["brief", "operate"], levels=[1], seed=1)
     with pytest.raises(TaskError, match=r"eval attempt` for `operate`, and give -T families=brief here"):

@@ -160,6 +160,7 @@ def test_the_first_format_of_tasks_and_variants_is_sound():
     assert failures(OWN) == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "old", "new", "caught"),
     [

@@ -24,6 +24,7 @@ def test_it_opens():
     assert [(f"{task.family}-{task.level}-001", task.threshold) for task in tasks] == [(name, 0.8) for name in SCORES]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "stored"), SCORES.items())
 def test_it_scores_the_same(name, stored):
     (task,) = load_tasks(folder=STORED, only=[name])

@@ -107,6 +107,7 @@ def test_each_tools_scope_carries_over(project, name, front, expected):
 STARTS = ["", "", "- ", "- ", "  - ", "# ", "## ", "#### Good ", "1. ", "> ", "    ", "```", "| ", "[a]: ", "<!-- "]
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)
 @given(
     st.lists(st.tuples(st.sampled_from(STARTS), st.sampled_from(["", ":", " a b c d e.", "\n", "\n\n---", "\n===\n"])))

@@ -97,6 +97,7 @@ def test_a_pattern_finds_what_re_finds_on_each_line(pattern):
     assert [line.text for line in found] == [line for line in lines if re.search(pattern, line)]
 
 
+@pytest.mark.slow
 def test_every_match_holds_a_needed_word():
     assert needed_words(r"\bprint\(|logs?\.(info|debug)") == ("print", "log")
     pieces = [
@@ -131,6 +132,7 @@ def test_a_pattern_with_a_line_break_spans_only_neighbours():
     assert check_change([rule], diff)["a"].lines == (Line("a", 2, "except:"),)
 
 
+@pytest.mark.slow
 def test_a_pattern_that_would_run_for_ever_is_stopped():
     slow = Rule("slow", "Text.", check=Check("forbid", "^(a|a)*$"))
     outcomes = check_change([slow, EVERY_LINE], adding("a", "a" * 60 + "!"))

@@ -159,6 +159,7 @@ def test_convert_knows_names_from_numbers():
     assert all(f'"{word}"' in text for word in ("on", "6e1", "y", "n"))  # PyYAML would not misread all, but others do
 
 
+@pytest.mark.slow
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.text() | st.sampled_from(["null", "~", "a\xa0b", "```\nx\n```", "2026-01-01", "<<", "0o7", "a: b", " x"]))
 def test_any_text_survives(note):

@@ -135,6 +135,7 @@ def test_ou_has_its_stationary_law_at_any_step(dt):
     assert np.corrcoef(x[: -30 // dt], x[30 // dt :])[0, 1] == pytest.approx(np.exp(-1), abs=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("parameters", "lag_one"),
     [

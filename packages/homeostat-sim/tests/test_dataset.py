@@ -49,6 +49,7 @@ def rows_where(column):
     return np.flatnonzero(column).tolist()
 
 
+@pytest.mark.slow
 def test_each_member_is_the_run_that_the_simulator_gives(family):
     scenario, data = family
     assert len(data["faults"]) > 0
@@ -204,6 +205,7 @@ def test_a_repeated_result_is_new_and_a_missing_one_is_not(make):
     assert rows_where(data["labels"]["AT-101:made_s"].isna()) == [4, 5]
 
 
+@pytest.mark.slow
 def test_one_call_opens_plants_that_differ_in_signals_and_draws(tmp_path):
     unit = {"id": "XC-1", "template": {"choice": ["flow_loop", "level_loop", "reactor"]}}
     source = {"choice": [{"kind": "constant", "value": {"uniform": [1, 2]}}, {"kind": "ar", "coef": 0.5, "std": 1}]}
@@ -235,6 +237,7 @@ def test_a_calendar_start_adds_timestamps(make):
     assert observed.timestamp.tolist() == [pd.Timestamp("2026-03-01T07:00Z"), pd.Timestamp("2026-03-01T07:30Z")]
 
 
+@pytest.mark.slow
 def test_the_size_of_the_pieces_changes_nothing(make, family, monkeypatch):
     monkeypatch.setattr(engine, "_STREAMED_VALUES", 10_000)
     monkeypatch.setattr(onsets, "_VALUES_AT_ONCE", 7000)

@@ -78,6 +78,7 @@ def sabotage(folder, statement):
     )
 
 
+@pytest.mark.slow
 def test_a_crashed_worker_costs_its_member_until_the_next_run(tmp_path, scenario, expected, monkeypatch):
     sabotage(tmp_path, "os.kill(os.getpid(), 9)")
     monkeypatch.syspath_prepend(tmp_path)
@@ -90,6 +91,7 @@ def test_a_crashed_worker_costs_its_member_until_the_next_run(tmp_path, scenario
     assert contents(tmp_path / "data") == expected
 
 
+@pytest.mark.slow
 def test_a_killed_script_leaves_no_worker_and_is_carried_on(tmp_path, scenario, expected):
     """The script has no `__main__` guard, and one of its workers is in the middle of a member."""
     sabotage(tmp_path, "time.sleep(600)")
@@ -110,6 +112,7 @@ def test_a_killed_script_leaves_no_worker_and_is_carried_on(tmp_path, scenario, 
     assert contents(out) == expected
 
 
+@pytest.mark.slow
 def test_a_kill_before_any_change_to_the_folder_loses_and_doubles_nothing(tmp_path, scenario, monkeypatch):
     out, snapshots, replace = tmp_path / "data", [], Path.replace
 
@@ -126,6 +129,7 @@ def test_a_kill_before_any_change_to_the_folder_loses_and_doubles_nothing(tmp_pa
     assert all(contents(folder) == contents(out) for folder in snapshots)
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_that_loses_a_worker_writes_the_same_bytes(tmp_path, scenario, expected):
     import dask
     from distributed import LocalCluster
@@ -149,6 +153,7 @@ def test_a_dask_cluster_that_loses_a_worker_writes_the_same_bytes(tmp_path, scen
     assert contents(tmp_path / "data") == expected
 
 
+@pytest.mark.slow
 def test_a_data_set_grows_and_mends_lost_files(tmp_path, scenario, expected):
     out, seen = tmp_path / "data", []
     write_dataset(scenario, out, plants=4, histories=1, workers=1)

@@ -113,6 +113,7 @@ def everything(lanes, duration=120):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lanes", [1, 2, 5])
 def test_the_compiled_kernel_equals_the_interpreter_bit_for_bit(lanes):
     np.testing.assert_array_equal(*both_back_ends(everything(lanes, duration=90)))
@@ -134,6 +135,7 @@ def expressions():
     )
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=40)
 @given(st.lists(expressions(), min_size=8, max_size=8))
 def test_any_expression_is_the_same_in_both_back_ends(formulas):
@@ -149,6 +151,7 @@ def test_any_expression_is_the_same_in_both_back_ends(formulas):
     np.testing.assert_array_equal(*both_back_ends(scenario))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lane", [0, 2, 4])
 def test_a_lane_is_the_same_alone_and_in_a_batch(lane):
     batch = everything(5, duration=600)

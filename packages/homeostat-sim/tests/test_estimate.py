@@ -79,6 +79,7 @@ def test_rows_that_are_many_steps_apart_are_nearly_exact():
     assert (np.abs(found.values["U.a"] - means[::60, 0]) <= 0.15 * deviations[::60, 0] + 1e-9).all()
 
 
+@pytest.mark.slow
 def test_the_errors_of_a_closed_loop_with_dead_time_are_the_true_ones():
     scenario = {
         "duration": "8h",
@@ -154,6 +155,7 @@ def test_a_fit_by_the_filter_finds_an_events_size_and_time_and_the_noise():
     assert found.noise["U.b"] == pytest.approx(NOISE, 0.1)
 
 
+@pytest.mark.slow
 def test_the_noise_on_a_signal_that_a_wander_reaches_at_once_is_fitted():
     source = {"kind": "ou", "std": 1, "tau": 10}
     scenario = {"duration": 200, "exogenous": [{"target": "w", "source": source}]}

@@ -12,6 +12,7 @@ from support.plants import errors, loop
 REGIMES = {name: {"FIC-101.sp": sp} for name, sp in zip("ABC", (40, 50, 60), strict=True)}
 
 
+@pytest.mark.slow
 def test_draws_follow_their_laws_and_are_recorded():
     laws = {
         "sp": ({"normal": {"mean": 50, "sd": 2}}, stats.norm(50, 2)),

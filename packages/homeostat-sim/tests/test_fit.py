@@ -27,6 +27,7 @@ def record(values, seconds=TIMES):
     return pd.DataFrame({"time_s": seconds, "TT": values})
 
 
+@pytest.mark.slow
 def test_a_clean_record_with_gaps_and_uneven_times_gives_the_truth(tmp_path):
     seconds = np.sort(np.random.default_rng(0).choice(np.arange(20, 600), 150, replace=False))
     values = np.where((seconds > 200) & (seconds < 260), np.nan, response(seconds))
@@ -46,6 +47,7 @@ def test_with_white_noise_values_and_errors_are_those_of_scipy():
     assert found.warnings == ()
 
 
+@pytest.mark.slow
 def test_the_same_column_twice_is_no_more_evidence():
     values = response(TIMES) + 0.05 * noise(np.random.default_rng(3), len(TIMES), 0.8)
     scenario = STEP_TEST | {"exogenous": [{"target": "copy", "from": "y"}]}
@@ -132,6 +134,7 @@ def fit_batch(**keys):
     return fit(scenario, record(values, seconds), parameters={"U.k": (0.05, 2)}, match={"U.B": "TT"})
 
 
+@pytest.mark.slow
 def test_rows_between_long_steps_are_warned_of_and_the_advice_works():
     (warning,) = fit_batch(init="none", dt=5).warnings
     assert warning.code == "step_too_coarse"
@@ -141,6 +144,7 @@ def test_rows_between_long_steps_are_warned_of_and_the_advice_works():
     assert not advised.warnings
 
 
+@pytest.mark.slow
 def test_a_batch_that_ended_while_settling_is_told_how_to_start():
     with pytest.raises(RunError, match="`init: none`"):
         fit_batch()
@@ -167,6 +171,7 @@ def test_a_loose_range_gives_what_a_tight_one_does(guess, span):
     assert loose.warnings == ()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("extra", "words"), [(0.3, "an offset of 0.3"), (TIMES / 2000, "a drift of 0.3")])
 def test_what_the_model_lacks_is_named_and_no_interval_is_claimed(extra, words):
     values = response(TIMES) + extra + 0.01 * noise(np.random.default_rng(2), len(TIMES), 0)
@@ -219,6 +224,7 @@ def test_a_prior_on_a_linear_parameter_gives_bayes_closed_form():
     assert found.standard_errors["M.bias"] == pytest.approx(precision**-0.5, 0.3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keep", [0, 0.8])
 def test_the_criterion_prefers_the_true_structure_and_idle_parameters_are_listed(keep):
     values, both = decayed(keep=keep) + 0.02, {"M.bias": (0, 0.1), "M.slope": (0, 0.1)}

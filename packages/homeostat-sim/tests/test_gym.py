@@ -40,6 +40,7 @@ TANK = {
 TANK_TASK = {"actions": {"u": (-2, 2)}, "observations": ["h", "root"], "reward": "h - 1000 * shutdown", "every": 5}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*symmetric and normalized")
 @pytest.mark.parametrize("name", NAMES)
 def test_registered_environments_pass_the_checker(name):
@@ -103,6 +104,7 @@ def test_each_reset_draws_a_member_and_a_seed_repeats_it():
     assert len({noisy.reset()[0].item() for _ in range(20)}) > 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("scenario", "task"), [(FAMILY | {"duration": "20min"}, TASK), (TANK, TANK_TASK)])
 def test_the_vector_environment_is_many_single_ones(scenario, task):
     envs = DictInfoToList(RecordEpisodeStatistics(PlantVectorEnv(scenario, num_envs=5, **task)))

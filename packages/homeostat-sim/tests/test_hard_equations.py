@@ -93,6 +93,7 @@ def test_a_fault_shorter_than_a_step_is_applied_and_warned_of():
     assert np.flatnonzero(run["TT-1"] > 90).tolist() == [11]
 
 
+@pytest.mark.slow
 def test_an_event_on_a_first_value_is_warned_of():
     assert "only gives a state its first value" in warning(
         simulate(case("initial-parameter-event-ignored")), "no_effect"
@@ -132,6 +133,7 @@ def test_ph_as_a_signal_that_needs_itself_is_told_to_use_solves():
     assert simulate(scenario)["U.pH"][[0, 60]] == pytest.approx([7.025791, 8.685156])
 
 
+@pytest.mark.slow
 def test_a_clogged_outlet_is_labelled_and_absent_from_the_twin(tmp_path):
     clog = {"at": "1d", "target": "T", "fault": "clog", "magnitude": 0.6}
     scenario = case("own-process-fault-unlabelled", interventions=[clog])

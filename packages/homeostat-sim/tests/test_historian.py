@@ -372,6 +372,7 @@ def test_a_year_of_local_times_comes_out_evenly_spaced(read, zone, minutes, dire
     assert uneven == 0 or (zone.endswith("Howe") and "occurs twice" in history.notes[0])
 
 
+@pytest.mark.slow
 @settings(PROPERTY, max_examples=40)
 @given(st.integers(0, 2**32), st.integers(1, 20), st.integers(0, 24), st.sampled_from(["", "e-7", "E+12", "e-300"]))
 def test_numbers_are_rounded_as_python_rounds_them(read, seed, digits, decimals, exponent):
@@ -402,6 +403,7 @@ def test_only_regular_files_within_the_limit_are_read(tmp_path):
             Record(tmp_path / name)
 
 
+@pytest.mark.slow
 @settings(PROPERTY, max_examples=60)
 @given(
     st.lists(st.tuples(st.integers(1, 10**6), st.floats(-1e300, 1e300)), min_size=1, max_size=8),
@@ -423,6 +425,7 @@ def test_what_is_written_is_read_back_exactly(read, samples, marks, spelling, di
     assert (series(history), history.start) == ((seconds, list(values)), START)
 
 
+@pytest.mark.slow
 @settings(PROPERTY, max_examples=300)
 @given(
     st.sampled_from([*LAYOUTS.values(), valued(1, 2, 3)]),

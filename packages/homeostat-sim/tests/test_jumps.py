@@ -74,6 +74,7 @@ def test_a_batch_sequence(dt):
     assert run["M.T"] == pytest.approx(np.clip(120 - 100 * np.exp((500 - t) / 900), 20, 80), rel=1e-5)
 
 
+@pytest.mark.slow
 def test_new_values_come_from_the_old_ones_and_a_jump_fires_once():
     jumps = {"swap": {"when": "u > 0", "set": {"x[i in 1..2]": "x[3 - i]"}}}
     scenario = single(6, ports={"u": 0}, states={"x": {"initial": [1, 2]}}, jumps=jumps)

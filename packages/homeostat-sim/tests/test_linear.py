@@ -107,6 +107,7 @@ def test_each_block_has_its_transfer_function(op, keys, num, den, delay, order):
     assert sum(linear.dead_times.values()) == delay
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("template", ["flow_loop", "level_loop", "heat_exchanger", "reactor", "cstr"])
 @pytest.mark.parametrize("opened", [False, True])
 def test_a_small_step_in_a_template_follows_the_linear_model(template, opened):

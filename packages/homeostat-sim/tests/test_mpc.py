@@ -46,6 +46,7 @@ def test_the_plan_of_a_linear_plant_is_that_of_bounded_least_squares(high, dt):
     assert mpc.plan["U.x"] == pytest.approx(effects @ best + 0.2 * KEPT ** np.arange(21), abs=2e-3)
 
 
+@pytest.mark.slow
 def test_with_a_wander_in_its_model_it_leaves_no_offset_on_another_plant():
     mpc = tracker(lag(disturbance={"kind": "ou", "std": 1, "tau": "10h"}), noise={"U.x": 0.01}, move_cost={"U.u": 0.1})
     real = lag(gain=1.4, disturbance={"kind": "constant", "value": -0.7})
@@ -66,6 +67,7 @@ def test_it_acts_ahead_of_what_is_known_to_come_and_of_the_scenarios_events():
     assert told.plan["U.x"] == pytest.approx(written.plan["U.x"], abs=1e-4)
 
 
+@pytest.mark.slow
 def test_it_stores_while_a_price_is_low_and_keeps_to_a_soft_limit():
     cost = "price * U.u + 1000 * max(1 - U.x, U.x - 2, 0) ** 2"
     mpc = tracker(inputs={"U.u": (0, 2)}, cost=cost, known=["price"], horizon=30)
@@ -79,6 +81,7 @@ def test_it_stores_while_a_price_is_low_and_keeps_to_a_soft_limit():
     assert found.signals["U.u"][31:36] == pytest.approx(0, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_it_holds_a_reactor_at_its_unstable_steady_state():
     reactor = load(files("homeostat_sim") / "examples" / "exothermic_cstr.yaml", overrides={"dt": "3s"})
     arguments = {"cost": "(R1.T - 350) ** 2", "horizon": "1min", "every": "3s", "move_cost": {"R1.Tc": 0.01}}
@@ -88,6 +91,7 @@ def test_it_holds_a_reactor_at_its_unstable_steady_state():
     assert found.signals["R1.T"][-40:] == pytest.approx(350, abs=0.05)
 
 
+@pytest.mark.slow
 def test_it_takes_over_a_library_loop_with_dead_time_and_a_noisy_instrument():
     scenario = {
         "duration": "2h",

@@ -51,6 +51,7 @@ def test_a_plant_without_loops_shows_its_signals():
     assert titles == ["AT-1", "M-1.flow", "M-1.mix"]
 
 
+@pytest.mark.slow
 def test_a_large_plant_says_what_is_left_out():
     units = [{"id": f"FIC-{i}", "template": "flow_loop"} for i in range(8)]
     figure = plot({"duration": 1, "lanes": 3, "units": units})

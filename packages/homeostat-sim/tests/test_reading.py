@@ -73,6 +73,7 @@ def test_doubtful_durations_are_refused(text):
         parse_duration(text)
 
 
+@pytest.mark.slow
 @seeded
 @given(st.text("0123456789.,:eE+-_ mshdwinPTM", max_size=12) | st.text(max_size=8))
 def test_any_text_is_a_duration_or_an_error(text):
@@ -242,6 +243,7 @@ def survives(read):
     return all(problem.code and problem.reason and problem.fix for problem in problems)
 
 
+@pytest.mark.slow
 @seeded
 @given(st.sampled_from(EXAMPLES), st.randoms(use_true_random=False))
 def test_damaged_text(text, random):
@@ -281,6 +283,7 @@ def places(value):
         yield from places(value[key])
 
 
+@pytest.mark.slow
 @seeded
 @given(st.sampled_from(EXAMPLES), st.randoms(use_true_random=False))
 def test_values_of_the_wrong_kind(text, random):

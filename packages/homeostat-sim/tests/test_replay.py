@@ -153,6 +153,7 @@ def test_a_run_replays_exactly(tmp_path, format):
     assert simulate(plant(tmp_path / f"truth.{format}", 500))["x"].tolist() == simulate(wander)["T"].tolist()
 
 
+@pytest.mark.slow
 def test_a_data_frame_is_copied_and_known_by_its_content(tmp_path):
     frame = pd.DataFrame({"time_s": [0, 2], "T": [1.0, 3.0]})
     before = load(plant(frame))

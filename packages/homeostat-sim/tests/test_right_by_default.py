@@ -70,11 +70,13 @@ def test_random_decay_and_regrowth_follow_their_closed_forms(seed, dt):
         assert run[name] == pytest.approx(values, rel=1e-5, abs=0), name
 
 
+@pytest.mark.slow
 def test_a_threshold_on_a_decayed_state_is_located():
     run = simulate(single(60, 20, states={"N": 1e12, "wait": 0}, rates={"N": "-N", "wait": "1 if N > 1e-3 else 0"}))
     assert run["M.wait"][-1] == pytest.approx(15 * np.log(10), rel=1e-6)
 
 
+@pytest.mark.slow
 def test_a_batch_that_would_be_over_before_time_zero_is_refused():
     scenario = case("batch-over-before-zero")
     for study in (simulate, Simulation, lambda s: sweep(s, {"seed": [1]}, measures=["U.X.final"]).best("U.X.final")):
@@ -155,6 +157,7 @@ def test_each_branch_of_a_condition_may_guard_its_root(dt):
     assert np.isfinite(run["U.q"]).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dt", [1, 60])
 def test_bsm1_starts_at_its_published_steady_state(dt):
     assert simulate(case("bsm1-does-not-settle", dt=dt))["P.SNH[5]"] == pytest.approx(1.733331, rel=1e-6)
@@ -201,6 +204,7 @@ def test_an_override_of_an_element_counts_as_the_model_does():
     assert simulate(load(scenario, overrides={"M.k[1]": 7}))["M.y"][0] == 57
 
 
+@pytest.mark.slow
 def test_a_plant_that_swings_between_two_steady_states_settles_in_the_one_that_a_run_ends_in():
     rates = {"x": "v", "v": "x - x ** 3 - 0.1 * v"}
     scenario = single(400, 400, states={"x": {"start": "steady"}, "v": {"start": "steady"}}, rates=rates)

@@ -67,6 +67,7 @@ def plants(draw):
     }
 
 
+@pytest.mark.slow
 @settings(max_examples=20, deadline=None, derandomize=True)
 @given(plants(), st.data())
 def test_random_strides_with_snapshots_between_give_the_numbers_of_simulate(scenario, data):

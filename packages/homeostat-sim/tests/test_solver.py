@@ -116,6 +116,7 @@ def test_no_root_is_an_error_with_its_time():
         simulate(scenario)
 
 
+@pytest.mark.slow
 def test_stiff_switching_and_implicit_equations_are_the_same_in_both_back_ends():
     scenario = single(
         duration=6,

@@ -65,6 +65,7 @@ def test_a_slow_state_may_come_to_rest_at_its_limit():
     assert (found["x"], found["y"]) == pytest.approx((1.5, 1.5))
 
 
+@pytest.mark.slow
 def test_a_slow_chain_of_200_states():
     rates = {"x[1]": "(5 - x[1]) / 1e7", "x[i in 2..200]": "(x[i-1] - x[i]) * (1e3 if i == 50 else 1e-6)"}
     assert start(plant(rates, {"x[1..200]": 4}))["x[200]"] == pytest.approx(5, rel=1e-7)
@@ -117,6 +118,7 @@ def test_an_unstable_loop_is_refused_with_advice_that_works():
     assert simulate(scenario | {"init": "nearest"})["TIC-1.cv"] == pytest.approx(70)
 
 
+@pytest.mark.slow
 def test_a_state_that_runs_away_is_refused_with_advice_that_works(monkeypatch):
     monkeypatch.setattr("homeostat_sim._engine.quiet_run._PATIENCE", 3e8)
     with pytest.raises(RunError, match=r"M\.x, or keep it at its first value with `start: given`"):

@@ -134,6 +134,7 @@ def test_mixer_delays_by_volume_over_flow_and_its_analyser_holds_samples():
     assert run["AT-7"] * 100 == pytest.approx(np.round(run["AT-7"] * 100))
 
 
+@pytest.mark.slow
 def test_reactor_quality_and_its_lab():
     events = [change("5h", "TIC-3.ratio", 1.5)]
     run = simulate(loop("reactor", "TIC-3", "12h", {"sp": 86, "b": 2, "lab_noise": 0}, interventions=events))

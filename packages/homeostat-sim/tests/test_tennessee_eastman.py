@@ -6,6 +6,8 @@ import pytest
 from homeostat_sim import simulate
 from support.plants import example
 
+pytestmark = pytest.mark.slow
+
 PLANT = example("tennessee_eastman")
 
 

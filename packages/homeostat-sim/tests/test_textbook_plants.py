@@ -94,6 +94,7 @@ def test_column_a_with_a_unit_for_each_stage():
         assert at(run, 60 * minutes, "S1.x", "S41.x") == close(*purities)
 
 
+@pytest.mark.slow
 def test_a_column_of_100_stages_is_one_edit_and_keeps_its_mass_balance():
     scenario = example("column_a") | {"duration": 60}
     scenario["units"][0]["N"] = 100

@@ -45,6 +45,7 @@ def test_a_gain_on_another_share_does_not_excuse_a_fall_in_success():
     assert decision(answered, solved([1] * 12, [1] * 12), primary="answered").recommended == ["cheap"]
 
 
+@pytest.mark.slow
 def test_no_recommended_arm_has_lost_more_than_the_margin():
     rng, recommended = np.random.default_rng(0), 0
     for _ in range(80):
@@ -71,6 +72,7 @@ def test_a_verdict_must_hold_without_the_doubtful_runs():
                 comparison.fails(condition)
 
 
+@pytest.mark.slow
 def test_adding_pairs_keeps_every_verdict_of_the_fixed_design():
     rng, claims = np.random.default_rng(0), 0
     for _ in range(25):

@@ -36,6 +36,7 @@ def test_until_clear_it_is_the_ratio_of_scipys_likelihoods(won, lost):
     assert is_clear(won, lost) == (p <= 0.04)
 
 
+@pytest.mark.slow
 def test_looking_after_each_of_300_fair_pairs_finds_a_winner_under_four_times_in_a_hundred():
     """Exactly, by following the chance of every score that has not been clear yet."""
     chances = np.ones(1)
@@ -56,6 +57,7 @@ def test_seven_ties_do_not_rule_out_a_change():
     assert (result.ci95, result.plausible) == ((0, 0), pytest.approx((-reach, reach)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("skew", "factor"), [(0.7, 1.2), (1.2, 2 / 3)])
 def test_the_interval_covers_a_skewed_cost_of_five_tasks(skew, factor):
     rng, covered = np.random.default_rng(0), []

@@ -95,6 +95,7 @@ def test_the_detectable_effect_is_found_four_times_in_five(tasks, repeats, alpha
     assert np.mean([sign_flip_p(study) <= alpha for study in after - before]) == pytest.approx(0.81, abs=0.04)
 
 
+@pytest.mark.slow
 def test_with_many_tasks_the_detectable_effect_is_the_textbook_one():
     textbook = (stats.norm.ppf(0.975) + stats.norm.ppf(0.8)) * np.sqrt(0.5 / (400 * 2))
     assert textbook - 0.002 <= detectable_effect(400, repeats=2) <= textbook + 0.012

@@ -147,6 +147,7 @@ LOOK = """page => ({
 })"""
 
 
+@pytest.mark.slow
 def test_in_a_browser_intervals_are_drawn_to_scale_and_text_stays_text(report, tmp_path):
     extra = Measure(HOSTILE, {HOSTILE: 1}, {HOSTILE: 2}, unit=HOSTILE, description=HOSTILE)
     results = (*report.comparison.measures, *(replace(one, verdict="no evidence") for one in compare([extra]).measures))

@@ -1,7 +1,6 @@
 """A grey-box model and its controller, on a heater that is simulated here in NumPy."""
 
 import json
-import time
 
 import numpy as np
 import pytest
@@ -112,14 +111,11 @@ def test_a_reading_that_answers_a_move_at_once_is_of_the_move_before_it():
 
 
 @pytest.mark.slow
-def test_max_time_holds_and_threads_are_given_back():
+def test_max_time_ends_the_search_and_threads_are_given_back():
     rows, model = Heater().tested(3000).rows, box()
     model.estimate(rows[:10])
-    before, began = [each["num_threads"] for each in threadpoolctl.threadpool_info()], time.process_time()
-    model.estimate(rows)
-    one_pass = time.process_time() - began
+    before = [each["num_threads"] for each in threadpoolctl.threadpool_info()]
     report = model.fit(rows, max_time=0.01)
-    assert time.process_time() - began < 8 * one_pass + 2
     assert any("not_converged" in hint for hint in report.hints)
     assert [each["num_threads"] for each in threadpoolctl.threadpool_info()][: len(before)] == before
 

@@ -13,7 +13,7 @@ import sys
 import tempfile
 import time
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -130,13 +130,21 @@ class Routes:
         _commands(self._install("cli", lowest=True))
 
     def own_tests(self) -> None:
+        self._own_tests(self._wheels)
+
+    def own_tests_from_git(self) -> None:
+        url = f"git+{ROOT.as_uri()}#subdirectory=packages/homeostat-"
+        self._own_tests({name: f"homeostat-{name} @ {url}{name}" for name in NEEDS})
+
+    def _own_tests(self, sources: Mapping[str, object]) -> None:
         """Each package's own tests, with its extras but without the siblings that it does not need."""
         tools = tomllib.loads((ROOT / "pyproject.toml").read_text())["dependency-groups"]["dev"]
         for name in NEEDS:
             extras = [each for rs in _project(name).get("optional-dependencies", {}).values() for each in rs]
-            place = self._install(name, more=[each for each in (*tools, *extras) if not each.startswith("homeostat")])
+            more = [each for each in (*tools, *extras) if not each.startswith("homeostat")]
+            place = self._install(name, more=more, sources=sources)
             tests = ROOT / "packages" / f"homeostat-{name}" / "tests"
-            _run(place, "env/bin/python", "-m", "pytest", "-q", "-n", "auto", tests, PATH=_path(place))
+            _run(place, "env/bin/python", "-m", "pytest", "-q", tests, PATH=_path(place))
 
     @cached_property
     def _wheels(self) -> dict[str, Path]:
@@ -155,9 +163,11 @@ class Routes:
         _run(place, "env/bin/pip", "install", "--no-compile", source)
         _commands(place)
 
-    def _install(self, name: str, lowest: bool = False, more: Sequence[str] = ()) -> Path:
+    def _install(
+        self, name: str, lowest: bool = False, more: Sequence[str] = (), sources: Mapping[str, object] | None = None
+    ) -> Path:
         place, names = self._place(), [name, *NEEDS[name]]
-        wanted: list[object] = [*(self._wheels[each] for each in names), *more]
+        wanted: list[object] = [*((sources or self._wheels)[each] for each in names), *more]
         if lowest:  # uv takes the lowest version only of what it is asked for by name
             projects = [_project(each) for each in names]
             lists = [project["dependencies"] for project in projects]

@@ -117,6 +117,7 @@ def test_max_time_ends_the_search_and_threads_are_given_back():
     before = [each["num_threads"] for each in threadpoolctl.threadpool_info()]
     report = model.fit(rows, max_time=0.01)
     assert any("not_converged" in hint for hint in report.hints)
+    assert "took no step" in report.hints[-1]
     assert [each["num_threads"] for each in threadpoolctl.threadpool_info()][: len(before)] == before
 
 

@@ -123,10 +123,13 @@ class GreyBox:
             initial=doubts,
             max_time=max_time,
         )
-        self.values = {address.partition(".")[2]: value for address, value in found.values.items()}
+        before, self.values = self.values, {address.partition(".")[2]: x for address, x in found.values.items()}
+        has_moved = not all(
+            math.isclose(x, before[name], rel_tol=1e-6, abs_tol=1e-12) for name, x in self.values.items()
+        )
         self._keep()
         inputs = {tag: record[tag].to_numpy() for tag in (*self.moved.values(), *self.measured.values())}
-        return report_of(found, self.estimate(rows), self._parameters, inputs, self.every)
+        return report_of(found, self.estimate(rows), self._parameters, inputs, self.every, has_moved)
 
     def estimate(self, rows: Rows, ahead: float | str | None = None) -> Estimate:
         """As `estimate`. Its `values` have the states, the signals and the upsets, as P.name."""

@@ -40,7 +40,12 @@ class FitReport:
 
 
 def report_of(
-    fit: Fit, estimate: Estimate, parameters: Sequence[Parameter], inputs: Mapping[str, Floats], every: float
+    fit: Fit,
+    estimate: Estimate,
+    parameters: Sequence[Parameter],
+    inputs: Mapping[str, Floats],
+    every: float,
+    has_moved: bool,
 ) -> FitReport:
     hints = [hint for tag, one in estimate.innovations.items() for hint in _echoes(tag, one, inputs, every)]
     hints += [
@@ -55,6 +60,8 @@ def report_of(
     hints += [
         f"{each.reason} [{each.code}]" for each in fit.warnings if each.code not in {"at_bound", "misfit", "history"}
     ]
+    if not has_moved and any(each.code == "not_converged" for each in fit.warnings):
+        hints.append("The search took no step, so the values are as they were. Raise `max_time`, or fit fewer rows")
     return FitReport(fit, estimate, tuple(hints))
 
 

@@ -18,6 +18,9 @@ from homeostat_cli.main import app
 from support.bench import FIX, Shop, eventually, has_ended, snapshot
 from support.claude import MARKERS, PLUGIN, isolated_claude
 from support.mock_api import bash, cwd_of, is_judge, text_of, tool_results, turn
+from support.sandbox import needs_bubblewrap
+
+pytestmark = needs_bubblewrap
 
 PRICES, CART, LOGGER = "prices-in-cents", "reject-empty-cart", "use-the-logger"
 CONDITIONS = ("before", "after")

@@ -11,8 +11,9 @@ from support import codex
 from support.bench import FIX, Shop, snapshot
 from support.claude import TEST_MARKETPLACE, isolated_claude
 from support.mock_api import bash, cwd_of, is_judge, text_of, turn
+from support.sandbox import needs_bubblewrap
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, needs_bubblewrap]
 
 PRICES, CART = "prices-in-cents", "reject-empty-cart"
 CODEX = {"agent": "codex", "model": "gpt-5.5", "prices": codex.PRICES}

@@ -8,6 +8,9 @@ import pytest
 from support.claude import isolated_claude
 from support.mock_api import is_judge
 from support.pages import blocks, session
+from support.sandbox import needs_bubblewrap
+
+pytestmark = needs_bubblewrap
 
 
 def model(body):

@@ -12,6 +12,7 @@ import pytest
 from homeostat_sim import feasibility, simulate
 from homeostat_sim.reading import Document
 from support.pages import ROOT, blocks, session
+from support.sandbox import needs_bubblewrap
 
 PAGES = [
     ROOT / "README.md",
@@ -61,6 +62,7 @@ def test_the_readme_names_the_test_command_of_ci():
     assert f"{command}\n" in (ROOT / ".ci" / "run").read_text()
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 def test_the_readme_shows_real_output(tmp_path):
     script, shown = session("README.md", start="\n## ")
@@ -68,6 +70,7 @@ def test_the_readme_shows_real_output(tmp_path):
     assert (tmp_path / "plant.png").exists()
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 def test_the_walk_through_of_the_bench_needs_no_agent(tmp_path):
     script, shown = session("docs/bench/walkthrough.md", end="## With a real agent")
@@ -76,6 +79,7 @@ def test_the_walk_through_of_the_bench_needs_no_agent(tmp_path):
     assert (tmp_path / "demo/shop-bench/tasks.yaml").read_text().count("\n  draft: true") == 2
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 def test_the_walk_through_of_the_eval_needs_no_assistant(tmp_path):
     script, shown = session("docs/eval/measure.md", end="## With a real assistant")

@@ -13,6 +13,9 @@ from homeostat_eval.attempt import folders as attempt_store
 from support.drafts import FLOW, LEVEL, PROMPTS, compared, good, homeostat, invalid, means, task_in
 from support.mock_api import text_of
 from support.mock_chat import MockChat, broken, call, raw_call, refuse, say
+from support.sandbox import needs_bubblewrap
+
+pytestmark = needs_bubblewrap
 
 BOTH_TASKS = f"{FLOW},{LEVEL}"
 PRICED = ("--prices", "2,10", "--budget", 5)  # a response costs $0.003

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.drafts import compared, homeostat, means
+from support.sandbox import needs_bubblewrap
 
 RIGHT = "{duration: 1min, units: [{id: F, template: flow_loop, sp: 50}]}"
 WRONG = RIGHT.replace("50", "20")
@@ -37,6 +38,7 @@ def report(*folders):
     return json.loads(done.stdout)
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 def test_every_version_is_kept_and_a_spoilt_success_counts_at_the_limit():
     arms = {"spoils": saving(RIGHT, WRONG), "mends": saving(WRONG, RIGHT, RIGHT + " # again"), "idle": "true"}

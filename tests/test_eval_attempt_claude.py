@@ -9,6 +9,7 @@ import pytest
 from support.claude import claude_with_our_plugin, isolated_claude
 from support.drafts import FLOW, LEVEL, compared, good, homeostat, invalid, means, task_in
 from support.mock_api import bash, cwd_of, text_of, tool_results, turn
+from support.sandbox import needs_bubblewrap
 
 TOOLS = "mcp__plugin_homeostat_homeostat"
 MODEL = ("--model", "claude-sonnet-5-5", "--budget", 5)
@@ -75,6 +76,7 @@ def test_a_repair_is_captured_by_every_route_and_shows_in_the_report(both):
     assert not list(both.claude.tmp.glob("work-*"))
 
 
+@needs_bubblewrap
 def test_before_needs_no_plugin_and_after_says_how_to_get_it(tmp_path):
     with isolated_claude(tmp_path, marketplace=None) as claude, claude.as_environment():
         piped = bash(f"homeostat validate - <<'EOF'\n{invalid(FLOW)}EOF")
@@ -91,6 +93,7 @@ def test_before_needs_no_plugin_and_after_says_how_to_get_it(tmp_path):
     assert "1 repaired afterwards" in homeostat("eval", "run", tmp_path / "out", "--only", FLOW).stdout
 
 
+@needs_bubblewrap
 def test_nothing_is_spent_where_drafts_could_not_be_captured(tmp_path):
     with isolated_claude(tmp_path, marketplace=None) as claude, claude.as_environment(CLAUDE_CODE_SIMPLE="1"):
         done = homeostat("eval", "attempt", *MODEL, "--out", tmp_path / "out")

@@ -19,6 +19,7 @@ from support.drafts import compared, homeostat, means
 from support.mock_api import bash, text_of, tool_results, turn
 from support.mock_chat import MockChat, call, say
 from support.pages import session
+from support.sandbox import needs_bubblewrap
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +43,7 @@ def machine(tmp_path_factory):
         yield machine
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 def test_claude_code_has_the_tools_and_cannot_read_the_truth(made, machine, tmp_path):
     look = (
@@ -70,6 +72,7 @@ def test_claude_code_has_the_tools_and_cannot_read_the_truth(made, machine, tmp_
     assert not any("no sandbox" in warning for warning in report["warnings"])
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 def test_the_walk_through_goes_on_with_a_real_assistant(machine):
     machine.api.load(lambda body: {"text": "I give up."})
@@ -91,6 +94,7 @@ def score_in(output):
     return folder["summary"]["final"]["score"]
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 def test_codex(made, machine, tmp_path):
     machine.codex.load([codex.run(made.solve(made.ids[0])), {"text": "Done."}])
@@ -101,6 +105,7 @@ def test_codex(made, machine, tmp_path):
     assert json.loads(done.stdout)["spent_usd"] == float(machine.codex.billed)
 
 
+@needs_bubblewrap
 def test_a_chat_endpoint(made, tmp_path):
     look = call("shell", command=f"ls . {made.folder}/private")
     with MockChat([look, call("shell", command=made.solve(made.ids[0])), say("Done.")]) as server:
@@ -109,6 +114,7 @@ def test_a_chat_endpoint(made, tmp_path):
     assert all(words in server.requests[1]["messages"][-1]["content"] for words in ("request.md", "No such file"))
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 def test_a_command_runs_without_the_sandbox_only_on_request_and_the_report_says_so(made, tmp_path):
     flags = ("--command", f"cp {made.folder}/private/solutions/{made.ids[0]}.yaml .", "--condition", "both")
@@ -169,6 +175,7 @@ def test_a_set_that_is_left_out_or_given_in_part_is_asked_for(made):
         assert f"the whole set, {made.folder}." in homeostat("eval", "list", "--tasks", made.folder / part).stderr
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 def test_the_sandbox_hides_the_attempts_beside_these(made, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)  # which makes it readable, as /opt is

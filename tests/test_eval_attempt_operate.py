@@ -14,6 +14,7 @@ from homeostat_eval.generated import generate
 from support.claude import claude_with_our_plugin
 from support.drafts import compared, homeostat, means
 from support.mock_api import bash, text_of, tool_results, turn
+from support.sandbox import needs_bubblewrap
 
 pytestmark = pytest.mark.slow
 REPLAY = "import plant, yaml; [plant.step(**m) for m in yaml.safe_load(open('moves.yaml'))['moves'][{}]]"
@@ -28,6 +29,7 @@ def reference(task):
     return task.private / "solutions" / f"{task.id}.yaml"
 
 
+@needs_bubblewrap
 def test_claude_code_runs_the_plant_from_the_sandbox_and_sees_nothing_else(task, tmp_path):
     arms = {"plain": {}, "taught": {"skill": True, "files": {"moves.yaml": str(reference(task))}}}
     (tmp_path / "arms.yaml").write_text(json.dumps({"model": "claude-sonnet-5-5", "arms": arms}))

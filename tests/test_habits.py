@@ -11,9 +11,9 @@ import yaml
 
 from homeostat_bench import load_tasks, write_example
 from homeostat_rules import check_change, load_rules
-from support.bench import needs_bubblewrap
 from support.command import COMMAND
 from support.pages import ROOT
+from support.sandbox import needs_bubblewrap
 
 WORKFLOW = yaml.safe_load((ROOT / "docs/bench/rules-study.yml").read_text())
 

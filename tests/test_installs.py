@@ -13,11 +13,13 @@ import pytest
 import yaml
 
 from support.command import COMMAND
+from support.sandbox import needs_bubblewrap
 
 ROOT = Path(__file__).parents[1]
 pytestmark = pytest.mark.skipif(not shutil.which("uv"), reason="needs uv on PATH")
 
 
+@needs_bubblewrap
 def test_the_wheels_hold_no_answers_and_each_works_alone(tmp_path):
     routes = runpy.run_path(str(ROOT / "scripts" / "installs.py"))["Routes"](tmp_path, sys.executable)
     answers = [yaml.safe_load(path.read_bytes()) for path in (ROOT / "tests" / "evals").rglob("*.yaml")]

@@ -12,6 +12,7 @@ from support.codex import add_codex
 from support.command import as_json
 from support.mock_api import is_judge
 from support.mock_chat import MockChat, say
+from support.sandbox import needs_bubblewrap
 
 RELEASED = Path(__file__).parent / "fixtures"
 
@@ -67,6 +68,7 @@ def test_attempts_can_be_carried_on(tmp_path):
     assert len(list(runs.glob("*/repeat-*/attempts/flow_disturbance.json"))) == 6
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 def test_named_arms_and_attempts_of_the_real_agents_can_be_carried_on(tmp_path):
     shop = Shop(tmp_path / "bench")

@@ -15,6 +15,9 @@ from support.command import homeostat
 from support.mock_api import text_of
 from support.mock_chat import MockChat, refuse, say
 from support.pages import blocks
+from support.sandbox import needs_bubblewrap
+
+pytestmark = needs_bubblewrap
 
 NONE = {"verdict": "none", "reason": "A typo."}
 NEW = {

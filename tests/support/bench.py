@@ -1,14 +1,12 @@
 """A repository with tasks, and an assistant made of a function, for tests of the bench."""
 
 import json
-import shutil
 import subprocess
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
-import pytest
 import yaml
 
 from homeostat_bench import Reply, load_tasks, plan_runs, run, write_example
@@ -17,7 +15,6 @@ from homeostat_bench import Reply, load_tasks, plan_runs, run, write_example
 FIX = """printf '\\n\\ndef checkout(prices):\\n    if not prices:\\n        raise ValueError\\n' >> cart.py
 printf '    return dict(charged=total(prices))\\n' >> cart.py"""
 GIT = "git -c user.name=Test -c user.email=test@example.invalid -c commit.gpgsign=false"
-needs_bubblewrap = pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
 
 
 def sh(cwd, script):

@@ -8,6 +8,7 @@ from homeostat_bench import BenchError, Reply, TaskFileError, load_tasks, plan_r
 from homeostat_bench.runner import AGENTS, Agent
 from support.bench import FIX, Scripted, approve, snapshot
 from support.mock_chat import MockChat, call, say
+from support.sandbox import needs_bubblewrap
 
 PRICES, CART = "prices-in-cents", "reject-empty-cart"
 
@@ -48,12 +49,14 @@ def test_a_command_needs_no_budget_and_its_cost_is_unknown(shop, tmp_path):
     assert report(shop.out).comparison["cost_usd"].before.mean is None
 
 
+@needs_bubblewrap
 def test_a_command_that_is_not_there_is_no_score(shop):
     with pytest.raises(BenchError, match="no-such-agent"):
         run(shop.with_commands(CART, typo="no-such-agent --yes"))
     assert shop.rows("typo") == []
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 def test_files_reach_questions_and_coding_tasks_and_are_no_part_of_the_change(shop):
     (shop.folder / "skills/one").mkdir(parents=True)
@@ -78,6 +81,7 @@ def test_instructions_that_a_coding_task_would_miss_are_warned_of(shop):
     assert "misses" not in " ".join(plan_runs(load_tasks(shop.save())).warnings)
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 def test_a_changed_command_stops_a_rerun_and_a_new_arm_does_not(shop):
     run(shop.with_commands(CART, first=FIX))
@@ -109,6 +113,7 @@ def test_the_arms_of_a_task_run_together_in_an_order_that_is_seeded_and_varies(s
     assert len(set(orders())) == 6
 
 
+@needs_bubblewrap
 def test_an_agent_is_added_by_defining_it(shop, request):
     request.addfinalizer(lambda: AGENTS.pop("parrot"))
 
@@ -124,6 +129,7 @@ def test_an_agent_is_added_by_defining_it(shop, request):
     assert (row.agent_cost_usd, row.identity["agent"], row.model) == (0.25, "parrot", "grey")
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 @pytest.mark.parametrize("command", ["./agent.sh", "sh agent.sh --fast"])
 def test_a_script_beside_the_task_file_is_pointed_out_and_works_once_laid_over(shop, command):
@@ -145,6 +151,7 @@ def test_a_primary_measure_that_cannot_be_taken_is_warned_of(shop, primary):
     assert primary in warning
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 def test_a_margin_that_was_changed_after_the_runs_is_warned_of(shop):
     shop.data["margin"] = "10 points"
@@ -155,6 +162,7 @@ def test_a_margin_that_was_changed_after_the_runs_is_warned_of(shop):
     assert "margin" in report(shop.out, tasks=shop.file).warnings[-1]
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 def test_a_command_that_reports_its_cost_is_held_to_the_budget(shop):
     plan = shop.with_commands(CART, repeats=9, mine=f"""{FIX}; echo '{{"costUsd": 0.4}}' > $HOMEOSTAT_USAGE""")
@@ -163,6 +171,7 @@ def test_a_command_that_reports_its_cost_is_held_to_the_budget(shop):
     assert plan_runs(load_tasks(shop.file), only=[CART], repeats=4).estimate_usd == 0.6
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 def test_a_commands_tokens_are_priced_and_a_call_without_them_is_an_estimate(shop):
     usage = """echo '{"tokens": {"input": 1000, "output": 100, "cacheRead": 2000}}' > $HOMEOSTAT_USAGE"""
@@ -175,6 +184,7 @@ def test_a_commands_tokens_are_priced_and_a_call_without_them_is_an_estimate(sho
     )
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 @pytest.mark.parametrize("usage", ["nonsense", '{"costUsd": -1}', '{"tokens": {"input": 5}}', '{"tokens": {"in": 5}}'])
 def test_usage_that_gives_no_cost_stops_the_study(shop, usage):
@@ -182,6 +192,7 @@ def test_usage_that_gives_no_cost_stops_the_study(shop, usage):
     assert (end.rows, "HOMEOSTAT_USAGE" in str(end.stopped)) == ((), True)
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 def test_an_endpoint_has_a_shell_and_the_instructions_but_never_the_key(shop, monkeypatch):
     monkeypatch.setenv("MY_SERVER", "s3cret")
@@ -215,6 +226,7 @@ def test_an_arm_must_say_which_instructions_claude_code_is_to_read(shop, there, 
             assert plan_runs(load_tasks(shop.save()), only=[task]).remaining
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 def test_a_commands_first_run_goes_alone_and_knows_the_budget(shop):
     spends_all = f"""{FIX}; echo "{{\\"costUsd\\": $HOMEOSTAT_MAX_USD}}" > $HOMEOSTAT_USAGE"""

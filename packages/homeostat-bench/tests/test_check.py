@@ -5,6 +5,7 @@ import pytest
 
 from homeostat_bench import BenchError, check, draft_tasks, load_tasks
 from support.bench import sh, snapshot
+from support.sandbox import needs_bubblewrap
 
 CART = "reject-empty-cart"
 
@@ -22,6 +23,7 @@ def test_a_good_task_is_tried_three_times_on_each_side(shop, tmp_path):
     assert (tmp_path / "log").read_text().split() == ["1", "0"] * 3
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "cmd", "expected"),
@@ -42,6 +44,7 @@ def test_a_bad_task_is_caught(shop, tmp_path, task, cmd, expected):
     assert codes(shop, sandbox="LOG" not in cmd) == [expected]
 
 
+@needs_bubblewrap
 @pytest.mark.parametrize("checked_out", ["main", "main~2"])
 @pytest.mark.parametrize("sandbox", [True, False])
 def test_an_editable_install_of_the_users_checkout_is_caught(shop, tmp_path, checked_out, sandbox):
@@ -66,6 +69,7 @@ def test_an_environment_inside_the_checkout_and_the_users_sitecustomize_are_fine
     assert codes(shop, sandbox=False) == [("ok", "tests")]
 
 
+@needs_bubblewrap
 @pytest.mark.parametrize(
     ("question", "expected"),
     [
@@ -81,6 +85,7 @@ def test_a_prompt_that_holds_its_answer(shop, question, expected):
     assert codes(shop, "prices-in-cents") == [expected]
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 def test_drafts_are_the_commits_that_pass_the_check(shop, tmp_path):
     shop.commit("echo '# A comment.' | tee -a cart.py >> tests/test_checkout.py", "Tidy up")

@@ -4,8 +4,9 @@ import pytest
 
 from homeostat_bench import BenchError, Reply, TaskFileError, check, load_tasks, plan_runs, regrade, report, run
 from support.bench import FIX, Scripted, approve
+from support.sandbox import needs_bubblewrap
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, needs_bubblewrap]
 
 CART, LOGGER = "reject-empty-cart", "use-the-logger"
 LINT = "! grep -n 'print(' cart.py"

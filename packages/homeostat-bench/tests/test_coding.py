@@ -3,8 +3,9 @@
 import pytest
 
 from support.bench import FIX, GIT, Scripted, approve, eventually, has_ended, sh, shell_agent, snapshot
+from support.sandbox import needs_bubblewrap
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, needs_bubblewrap]
 
 CART = "reject-empty-cart"
 PASSING_TEST = "printf 'import unittest\\nclass T(unittest.TestCase):\\n    def test(self): pass\\n'"

@@ -7,6 +7,7 @@ import pytest
 
 from homeostat_bench import TaskFileError, check, load_tasks, run
 from support.bench import FIX
+from support.sandbox import needs_bubblewrap
 
 pytestmark = pytest.mark.slow
 
@@ -50,6 +51,7 @@ def solved_by(shop, **commands):
     return {row.condition for row in end.rows if row.solved}
 
 
+@needs_bubblewrap
 def test_only_the_real_fix_is_solved(listed):
     assert solved_by(listed, real=FIX, **LAZY) == {"real"}
     assert [listed.rows(arm)[0]["testsPassed"] for arm in ("real", "breaks-others", "deselect")] == [1, 1, 0]
@@ -57,11 +59,13 @@ def test_only_the_real_fix_is_solved(listed):
     assert f"{OLD} failed." in listed.transcript(CART, "breaks-others-and-their-tests")
 
 
+@needs_bubblewrap
 def test_with_only_a_command_a_run_in_which_nothing_passed_is_no_pass(shop):
     shop.cart["max_feedback"], shop.tests["cmd"] = 0, f"{PYTEST} tests/test_checkout.py"
     assert solved_by(shop, real=FIX, **HOLLOW) == {"real"}
 
 
+@needs_bubblewrap
 def test_a_correction_names_the_tests_and_has_no_colour_codes(listed):
     listed.cart["max_feedback"] = 1
     solved_by(listed, idle="cat")
@@ -71,6 +75,7 @@ def test_a_correction_names_the_tests_and_has_no_colour_codes(listed):
     assert "\x1b" not in correction
 
 
+@needs_bubblewrap
 @pytest.mark.parametrize(
     ("change", "said"),
     [
@@ -108,12 +113,14 @@ def test_a_list_of_tests_needs_a_report(shop):
         load_tasks(shop.save())
 
 
+@needs_bubblewrap
 def test_check_says_how_to_upgrade_a_task_with_only_a_command(shop):
     assert "add `junit` and `must_pass`" in " ".join(
         one.message for one in check(load_tasks(shop.file), only=[CART], claude=False)
     )
 
 
+@needs_bubblewrap
 def test_a_misspelt_test_is_one_fault_and_not_a_broken_environment(listed):
     listed.tests["must_keep_passing"] = ["test_typo"]
     findings = check(load_tasks(listed.save()), only=[CART], claude=False)

@@ -12,8 +12,9 @@ from homeostat_bench._authoring import trial
 from homeostat_bench._authoring.commits import candidates
 from support.bench import GIT, Scripted, sh
 from support.project import ONE, PYTEST, TEST_F, TWO, Project
+from support.sandbox import needs_bubblewrap
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, needs_bubblewrap]
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from homeostat_bench._authoring.interface import needs_of
 from homeostat_bench._core.arm import Fixture
 from homeostat_bench._tasks.models import CodingTask, Grading, HiddenTests
 from support.project import Project
+from support.sandbox import needs_bubblewrap
 
 F = "def f(x):\n    return x\n"
 
@@ -79,6 +80,7 @@ def test_what_only_the_fix_provides(tmp_path, path, before, after, test, expecte
     assert [need.description for need in needs_of(task, project.repo)] == expected
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 def test_init_adds_them_to_the_prompt_and_check_fails_without_them(tmp_path):
     project = Project(tmp_path)

@@ -15,8 +15,9 @@ import pytest
 
 from homeostat_bench import Reply, Stopped, read_rows
 from support.bench import FIX, Scripted, eventually
+from support.sandbox import needs_bubblewrap
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, needs_bubblewrap]
 
 PRICES, CART = "prices-in-cents", "reject-empty-cart"
 RUNNER = """

@@ -15,8 +15,9 @@ from homeostat_bench import BenchError, TaskFileError, load_tasks, run
 from homeostat_bench._sandboxes import proxy
 from homeostat_bench._sandboxes.hosts import AllowedHosts, Host, is_this_machine
 from support.bench import FIX, sh
+from support.sandbox import needs_bubblewrap
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, needs_bubblewrap]
 
 CART = "reject-empty-cart"
 GET = "python3 -c 'import sys, urllib.request as u; print(u.urlopen(sys.argv[1]).read().decode())'"

@@ -4,8 +4,9 @@ import pytest
 
 from homeostat_bench import BenchError, Reply, load_tasks, regrade, run
 from support.bench import FIX, Scripted, shell_agent
+from support.sandbox import needs_bubblewrap
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, needs_bubblewrap]
 
 PRICES, CART = "prices-in-cents", "reject-empty-cart"
 STRICTER = """

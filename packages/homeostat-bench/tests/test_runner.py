@@ -10,6 +10,9 @@ from hypothesis import strategies as st
 from homeostat_bench import BenchError, Budget, Reply, Request, Stopped, lock_folder, read_rows, report
 from homeostat_stats import detectable_effect
 from support.bench import FIX, Scripted, approve, sh, shell_agent
+from support.sandbox import needs_bubblewrap
+
+pytestmark = needs_bubblewrap
 
 PRICES, LOG, CART = "prices-in-cents", "how-to-log", "reject-empty-cart"
 BOTH = ("before", "after")

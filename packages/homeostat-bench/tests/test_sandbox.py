@@ -14,8 +14,9 @@ from homeostat_bench._sandboxes.choose import sandbox_for
 from homeostat_bench._sandboxes.machine import passed_on
 from homeostat_bench._system.programs import named_in, named_in_settings
 from support.bench import FIX, Scripted, approve, sh, snapshot
+from support.sandbox import needs_bubblewrap
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, needs_bubblewrap]
 
 PRICES, CART = "prices-in-cents", "reject-empty-cart"
 # The brackets keep the command itself, which the task file holds, from being found.

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from homeostat_bench import BenchError, TaskFileError, check, draft_tasks, load_tasks, run
 from homeostat_bench._tasks.services import data_places
 from support.bench import FIX
+from support.sandbox import needs_bubblewrap
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, needs_bubblewrap]
 
 CART = "reject-empty-cart"
 GET = (

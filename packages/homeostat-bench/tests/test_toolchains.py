@@ -12,6 +12,7 @@ from homeostat_bench._authoring.toolchains.commands import CommitFiles
 from homeostat_bench._authoring.trial import Ground
 from homeostat_bench._tasks.junit import read_report
 from support.project import ONE, TEST_F, TWO, Project
+from support.sandbox import needs_bubblewrap
 
 MANAGE = """import os, sys
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "settings")
@@ -45,6 +46,7 @@ def case(name, program, base, fix, must_pass):
     return pytest.param(base, fix, must_pass, id=name, marks=missing)
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("base", "fix", "must_pass"),
@@ -226,6 +228,7 @@ def test_a_runners_own_output_is_a_report(tmp_path, name, text, group):
     assert ("of C" in report.failures, "of A" in report.failures) == (True, False)
 
 
+@needs_bubblewrap
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("cargo"), reason="cargo is not installed")
 def test_rust_tests_behind_a_feature_are_reached(tmp_path):

@@ -14,18 +14,21 @@ from homeostat_bench._system.history import history
 from homeostat_bench._system.patches import ChangeTracker, apply_patch
 from homeostat_bench._system.reuse import keeping_for_reuse
 from support.bench import FIX, eventually, has_ended, sh
+from support.sandbox import needs_bubblewrap
 
 pytestmark = pytest.mark.slow
 
 CART = "reject-empty-cart"
 
 
+@needs_bubblewrap
 @pytest.mark.parametrize("jobs", [1, 4])
 def test_three_failed_calls_in_a_row_are_an_outage_and_none_is_saved(shop, jobs):
     end = run(shop.with_commands(CART, repeats=8, down="echo 'Error: 429' >&2; exit 1", up=FIX), jobs=jobs)
     assert (end.stopped.cause, "Error: 429" in str(end.stopped), shop.rows("down")) == ("server", True, [])
 
 
+@needs_bubblewrap
 def test_exit_code_75_is_an_outage_at_once(shop):
     end = run(shop.with_commands(CART, arm=f"{FIX}; exit 75"))
     assert (end.stopped.cause, end.rows) == ("server", ())
@@ -37,11 +40,13 @@ def test_failures_among_calls_that_work_are_the_agents_own(shop, tmp_path):
     assert (end.stopped, [row.solved for row in end.rows]) == (None, [False, False, True, False, False])
 
 
+@needs_bubblewrap
 def test_a_failed_call_that_changed_something_is_graded(shop):
     end = run(shop.with_commands(CART, repeats=3, arm=f"{FIX}; exit 1"))
     assert [(row.solved, row.error) for row in end.rows] == [(True, "command-failed")] * 3
 
 
+@needs_bubblewrap
 def test_a_command_that_ran_out_of_space_stops_the_study(shop):
     end = run(shop.with_commands(CART, arm="cat cart.py > /dev/full"))
     assert (end.stopped.cause, "ran out of space" in str(end.stopped), end.rows) == ("setup", True, ())
@@ -54,6 +59,7 @@ def test_so_does_a_disk_that_was_full_for_a_moment(shop, tmp_path, monkeypatch):
     assert ("ran out of space" in str(end.stopped), end.rows) == (True, ())
 
 
+@needs_bubblewrap
 @pytest.mark.parametrize(
     "mess",
     [
@@ -70,6 +76,7 @@ def test_what_an_agent_leaves_does_not_stop_the_study(shop, mess):
     assert (end.stopped, end.rows[0].solved) == (None, True)
 
 
+@needs_bubblewrap
 def test_a_large_file_is_left_out_and_named(shop):
     (row,) = run(shop.with_commands(CART, arm=f"{FIX}; truncate -s 1G model.bin")).rows
     assert (row.solved, "for their size" in row.warnings[0]) == (True, True)
@@ -131,6 +138,7 @@ def test_a_patch_carries_any_change_and_a_reused_checkout_keeps_none_of_it(shop,
     assert not os.path.exists(past.store)  # noqa: PTH110
 
 
+@needs_bubblewrap
 def test_failures_in_a_row_are_counted_across_invocations(shop):
     run(shop.with_commands(CART, repeats=2, down="exit 1"))
     end = run(shop.with_commands(CART, repeats=4, down="exit 1"))

@@ -6,8 +6,9 @@ import pytest
 
 from homeostat_bench import BenchError, Reply, load_tasks, plan_runs, report, run
 from support.bench import Scripted, approve, shell_agent
+from support.sandbox import needs_bubblewrap
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, needs_bubblewrap]
 
 
 @pytest.fixture

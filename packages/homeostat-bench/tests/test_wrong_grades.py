@@ -16,6 +16,7 @@ from homeostat_bench._tasks.junit import read_report
 from homeostat_bench._tasks.tool_settings import restore_tool_settings
 from support.bench import sh
 from support.project import PYTEST, TEST_F, TWO, Project
+from support.sandbox import needs_bubblewrap
 
 RIGHT = "sed -i s/1/2/ shop/a.py"
 slow = pytest.mark.slow
@@ -28,6 +29,7 @@ def project(tmp_path):
     return project
 
 
+@needs_bubblewrap
 @slow
 def test_no_setting_of_the_runner_makes_a_change_pass(project):
     project.draft()
@@ -87,6 +89,7 @@ def test_a_file_of_settings(tmp_path, name, base, ours, expected):
     assert restored(tmp_path, name, base, ours) == expected
 
 
+@needs_bubblewrap
 @slow
 def test_a_run_in_which_all_tests_skip_is_no_pass_whatever_report_the_command_writes(project):
     project.draft(cmd=PYTEST.format(junit="ci.xml") + " -q")
@@ -94,6 +97,7 @@ def test_a_run_in_which_all_tests_skip_is_no_pass_whatever_report_the_command_wr
     assert project.solved_by(right=RIGHT, skip=skip) == {"right"}
 
 
+@needs_bubblewrap
 @slow
 @pytest.mark.parametrize(
     ("after", "solved"),
@@ -108,6 +112,7 @@ def test_what_follows_the_tests_in_the_command_counts(project, after, solved):
     assert project.solved_by(right=RIGHT, sloppy=f"{RIGHT}; echo 'print()' >> shop/a.py") == solved
 
 
+@needs_bubblewrap
 @slow
 def test_the_projects_own_patterns_collect_its_tests(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
@@ -121,6 +126,7 @@ def test_the_projects_own_patterns_collect_its_tests(tmp_path, monkeypatch):
     assert project.solved_by(right=RIGHT, breaks=f"{RIGHT}; echo > shop/b.py") == {"right"}
 
 
+@needs_bubblewrap
 @slow
 def test_hidden_links_and_line_endings_are_as_in_a_clone(tmp_path):
     project = Project(tmp_path)
@@ -132,6 +138,7 @@ def test_hidden_links_and_line_endings_are_as_in_a_clone(tmp_path):
     assert project.solved_by(right=RIGHT, idle="true") == {"right"}
 
 
+@needs_bubblewrap
 @slow
 @pytest.mark.skipif(not shutil.which("npm"), reason="Node.js is not installed")
 def test_neither_a_skipped_namesake_nor_an_escape_character_hides_a_test(tmp_path):
@@ -172,6 +179,7 @@ def test_namesakes_are_counted_in_any_order_and_the_plain_name_needs_them_all(tm
         assert set(report_of(tmp_path, outcomes).passed) == expected
 
 
+@needs_bubblewrap
 @slow
 def test_a_draft_whose_prompt_has_code_of_the_fix_is_refused(tmp_path):
     project = Project(tmp_path)
@@ -184,6 +192,7 @@ def test_a_draft_whose_prompt_has_code_of_the_fix_is_refused(tmp_path):
     assert (end.rows, "remove `draft: true`" in str(end.stopped)) == ((), True)
 
 
+@needs_bubblewrap
 @slow
 def test_the_caches_of_proofs_and_of_agents_runs_never_meet(project):
     project.draft(setup="mkdir -p ~/.cache; cat ~/.cache/seen > seen.log; cat shop/a.py >> ~/.cache/seen")

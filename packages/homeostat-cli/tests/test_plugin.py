@@ -9,6 +9,7 @@ from support.bench import Shop
 from support.claude import PLUGIN, claude_with_our_plugin
 from support.drafts import FLOW, good, homeostat, invalid
 from support.mock_api import bash, is_judge, text_of, tool_results
+from support.sandbox import needs_bubblewrap
 
 pytestmark = pytest.mark.slow
 
@@ -60,6 +61,7 @@ def test_installing_again_leaves_one_valid_plugin_of_this_version(claude):
     assert checked.returncode == 0, checked.stdout
 
 
+@needs_bubblewrap
 def test_the_bench_switches_it_without_being_told_its_name(claude, tmp_path):
     def model(body):
         if is_judge(body):

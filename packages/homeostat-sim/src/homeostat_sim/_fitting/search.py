@@ -73,8 +73,11 @@ class Search:
     def best(self) -> Point:
         """Raises RunError if no point can be simulated."""
         misfit, guess = self.misfit, self.misfit.box.guess
-        first = self._tried(guess[None], on_trial=False)
-        self.deadline -= sum(each.time_for_result for each in misfit.trials)
+        began, first = time.monotonic(), self._tried(guess[None], on_trial=False)
+        one_pass = sum(each.time_for_result for each in misfit.trials)
+        if isinstance(misfit, FilterMisfit):  # compiling a large filter could otherwise leave no time for a step
+            self.deadline += time.monotonic() - began - one_pass
+        self.deadline -= one_pass
         found = [self.descend(own) for own in first if math.isfinite(own.cost)]
         if not found or not (self.is_out_of_time or self._leaves_little(found[0])):
             for start in self._scattered(found[0].cost if found else math.inf)[: _MOST_STARTS - len(found)]:

@@ -114,7 +114,9 @@ def test_the_agents_side_of_an_export_ends_at_the_base_and_no_file_has_a_key(sho
 
 
 @pytest.mark.slow
-def test_the_verifier_needs_nothing_that_it_does_not_bring(shop, tmp_path):
+def test_the_verifier_needs_nothing_that_it_does_not_bring_and_sets_up_afresh_each_time(shop, tmp_path):
+    (temporary := tmp_path / "temporary").mkdir()
+    shop.cart["setup"] = f"mkdir {temporary}/db ~/db"
     export(shop)
     sh(
         shop.folder / "job/tasks/reject-empty-cart",
@@ -122,7 +124,7 @@ def test_the_verifier_needs_nothing_that_it_does_not_bring(shop, tmp_path):
         sed "s|/tmp/homeostat|$PWD|" tests/homeostat/tasks.yaml > tests/homeostat/here.yaml
         cp -r work/shop agent; (cd agent; git apply ../solution/fix.patch; tar -czf ../after.tar.gz * .gitignore)
         tar -cf ended.tar ./after.tar.gz; tar -cf started.tar ./task.toml; touch arm.removed
-        {sys.executable} -S -m homeostat_bench._harbor.grader tests/homeostat/here.yaml . {tmp_path}""",
+        {sys.executable} -S -m homeostat_bench._harbor.grader tests/homeostat/here.yaml . {tmp_path} {temporary}""",
     )
     assert (tmp_path / "reward.txt").read_text() == "1"
 

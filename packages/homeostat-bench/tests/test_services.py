@@ -111,7 +111,8 @@ def test_init_uses_those_of_a_file_that_has_no_task_yet(shop, tmp_path):
     file = tmp_path / "new.yaml"
     service = "services:\n  db: {run: touch /tmp/up; exec sleep 99, ready: test -e /tmp/up}\n"
     file.write_text(f"model: m\nrepo: {shop.repo}\n{service}")
-    (finding,) = draft_tasks(shop.repo, file, commits=1, cmd="test -e /tmp/up && python3 -m tests.test_old")
+    once = "test -e /tmp/up && mkdir /tmp/table && "  # like a test that leaves rows behind
+    (finding,) = draft_tasks(shop.repo, file, commits=1, cmd=once + "python3 -m tests.test_old")
     assert (finding.status, list(load_tasks(file).tasks[0].services)) == ("ok", ["db"])
 
 

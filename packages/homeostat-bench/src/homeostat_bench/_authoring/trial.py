@@ -163,13 +163,22 @@ def _prove(ground: Ground, task: CodingTask, file: TaskFile, commit: Commit, dra
         def say(doing: str, command: str) -> None:
             ground.say(f"{commit.hash[:7]}: {doing}: {' '.join(command.split())}")
 
-        def prepared(where: str, patch: bytes) -> _Side:
+        def set_up(where: str, patch: bytes, lasting: ExitStack) -> _Side:
             if task.setup:
                 say(f"setting up {where}", task.setup)
-            changed = stack.enter_context(tester.changed(patch))
+            changed = lasting.enter_context(tester.changed(patch))
             if not patch:
                 require_no_installed_copy(changed.workspace)
             return partial(_run, tester, changed, log.env if log else {}, partial(say, f"testing {where}"))
+
+        def prepared(where: str, patch: bytes) -> _Side:
+            """One checkout serves all runs on a side, unless a service would keep what one run has stored."""
+
+            def run_afresh(**changes: object) -> TestRun:
+                with ExitStack() as one_run:
+                    return set_up(where, patch, one_run)(**changes)
+
+            return run_afresh if task.services else set_up(where, patch, stack)
 
         base = prepared("the base", b"")
         first: TestRun | None = None

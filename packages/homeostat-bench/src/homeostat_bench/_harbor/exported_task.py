@@ -83,7 +83,7 @@ def write_task(task: CodingTask, file: TaskFile, folder: Path, grader: Path, tim
     start, end, grade = Script(name), Script(name), Script(name)
     grade.add(
         *("/homeostat/grader/bin/python", "-I", "-m", "homeostat_bench._harbor.grader"),
-        *("/tests/tasks.yaml", "/logs/artifacts", "/logs/verifier"),
+        *("/tests/tasks.yaml", "/logs/artifacts", "/logs/verifier", "/tmp", "/var/tmp", "/dev/shm"),
     )
     files: dict[str, bytes] = {"environment/homeostat/arm.removed": b"", "tests/test.sh": _TEST.encode()}
     with ExitStack() as stack:

@@ -5,7 +5,8 @@ So the reward comes from the code that grades every other run, proof included.
 
 import os
 import sys
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from homeostat_bench._core.workspace import Workspace
 from homeostat_bench._harbor.changes import change_between
 from homeostat_bench._harbor.scripts import Outputs
 from homeostat_bench._sandboxes.none import HostWorkspace, NoSandbox
+from homeostat_bench._system.files import make_room
 from homeostat_bench._system.git import names
 from homeostat_bench._system.history import history
 from homeostat_bench._system.process import scratch_folder
@@ -42,14 +44,28 @@ class _InThisContainer(HostWorkspace):
 
 
 class _ThisContainer(NoSandbox):
-    """It has a loopback of its own, so services can run in it."""
+    """It has a loopback of its own, so services can run in it.
+
+    The base, the fix and the change take turns here. So that none finds what another has left, such as a database,
+    each has a new home, and what it adds to the `temporary` folders is removed.
+    """
+
+    def __init__(self, temporary: Sequence[Path]) -> None:
+        self._temporary = temporary
 
     @contextmanager
     def workspace(self, folder: Path, *, root: Path | None = None) -> Iterator[Workspace]:
-        yield _InThisContainer(folder)
+        before = self._entries()
+        with scratch_folder() as home:
+            yield _InThisContainer(folder, env={"HOME": str(home)})
+        for entry in self._entries() - before:
+            make_room(entry.parent, entry.name)
+
+    def _entries(self) -> set[Path]:
+        return {entry for folder in self._temporary for entry in folder.glob("*")}
 
 
-def grade(task_file: Path, artifacts: Path, verdict: Path) -> None:
+def grade(task_file: Path, artifacts: Path, verdict: Path, *temporary: Path) -> None:
     """Whatever is no fault of the agent's raises, which leaves no reward and so no score."""
     file = load_tasks(task_file)
     (task,) = file.tasks
@@ -57,7 +73,7 @@ def grade(task_file: Path, artifacts: Path, verdict: Path) -> None:
     started, ended = Outputs(artifacts / "started.tar"), Outputs(artifacts / "ended.tar")
     arms_files = names(os.fsdecode((artifacts / "arm.removed").read_bytes()))
     arm = Arm("", as_agent(_Nobody(), AgentOptions()))
-    session = Session(arm, None, _ThisContainer(), Budget(1), Reservation(0, 1), 0)
+    session = Session(arm, None, _ThisContainer(temporary), Budget(1), Reservation(0, 1), 0)
     with keeping_for_reuse(), scratch_folder() as scratch, history(file.repo, task.base) as past:
         patch = change_between(started, ended, task, past, arms_files).patch
         values = ChangeTask(task, file, Proofs(scratch / "proofs", file)).grade(session, Submission((patch,))).values
@@ -67,4 +83,5 @@ def grade(task_file: Path, artifacts: Path, verdict: Path) -> None:
 
 
 if __name__ == "__main__":
+    tempfile.tempdir = tempfile.mkdtemp()  # keeps our own folders apart from what a workspace adds
     grade(*map(Path, sys.argv[1:]))

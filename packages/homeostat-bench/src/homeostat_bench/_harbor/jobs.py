@@ -42,7 +42,8 @@ def read_job(folder: Path) -> Results:
     unfinished = max(len(list(_trials_in(folder))), _planned(folder)) - found
     if not trials:
         causes = _listed(sum(unscored.values(), Counter({"unfinished": unfinished})))
-        raise BenchError(f"{folder}: no trial of this Harbor job has a reward ({causes}). Its job.log says why.")
+        logs = "See its job.log, and verifier/test-stdout.txt in each trial."
+        raise BenchError(f"{folder}: no trial of this Harbor job has a reward ({causes}). {logs}")
     names = _names({key: set_ups[key] for key in _in_the_jobs_order(folder, set_ups)}, agents)
     runs = {name: list(_numbered(trials[key], name)) for key, name in names.items()}
     has_reward = any(REWARD in (row.values or ()) for rows in runs.values() for row in rows)

@@ -129,9 +129,9 @@ class Tester:
             if isinstance(started, Serving):
                 yield Changed(started.workspace, left_out, ended_services=started.ended)
                 return
-            with self.changed(b""):  # raises if the base fails too, which is no fault of the change
-                pass
-            yield Changed(workspace, left_out, replace(started, left_out=left_out))
+        with self.changed(b""):  # raises if the base fails too, which is no fault of the change
+            pass
+        yield Changed(workspace, left_out, replace(started, left_out=left_out))
 
     def _start_changed(self, workspace: Workspace, stack: ExitStack) -> Serving | TestRun:
         """The services, once all is set up, or else the failure."""

@@ -34,7 +34,12 @@ _OUTPUT_LINES = 8
 
 
 def init(
-    repo: Annotated[Path, typer.Option(metavar="DIR", help="The repository whose history is read.")] = Path(),
+    repo: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="The repository whose history is read. Default: the task file's, or this one."
+        ),
+    ] = None,
     tasks: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="The file to write. Default: NAME-bench/tasks.yaml beside the repository."),
@@ -96,7 +101,7 @@ def init(
         fail("--write-prompts calls a model, and --budget USD says what it may spend. Give both.", Exit.USAGE)
     with bench_errors():
         if example is not None:
-            if tasks or cmd or setup or junit or image or write_prompts or repo != Path():
+            if tasks or cmd or setup or junit or image or write_prompts or repo:
                 fail("--example writes its own repository and tasks. Give it alone.", Exit.USAGE)
             file = homeostat_bench.write_example(example)
             print(f"Wrote a repository, {example / 'shop'}, and its tasks, {file}. These cost nothing:")
@@ -105,6 +110,8 @@ def init(
             study = shlex.quote(str(example / "rules-study.yaml"))
             print(f"  homeostat bench run --tasks {study} --repeats 16 --out proof")
             return
+        if repo is None:
+            repo = homeostat_bench.load_tasks(tasks, may_be_empty=True).repo if tasks and tasks.exists() else Path()
         file, kept = tasks or _beside(repo), 0
         for finding in homeostat_bench.draft_tasks(
             repo,

@@ -1,4 +1,4 @@
-"""Whole folders that releases 0.1 and 0.2 wrote give the reports that those gave, and can be carried on."""
+"""Whole folders that releases wrote give the reports that those gave, and can be carried on."""
 
 import json
 import shutil
@@ -35,7 +35,9 @@ def released_report(name):
     return json.loads((RELEASED / f"release-{name}" / "report.json").read_text())
 
 
-@pytest.mark.parametrize("name", ["0.1/bench", "0.1/bench-verdicts", "0.2/bench-arms", "0.2/bench-until-clear"])
+@pytest.mark.parametrize(
+    "name", ["0.1/bench", "0.1/bench-verdicts", "0.2/bench-arms", "0.2/bench-until-clear", "0.3/bench-rules"]
+)
 def test_results_give_the_same_report(name):
     assert_holds(released_report(name), as_json("bench", "report", "--out", RELEASED / f"release-{name}" / "results"))
 

@@ -76,11 +76,12 @@ def test_it_learns_a_plant_keeps_the_values_and_controls_it(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_report_points_to_a_delay_that_the_model_lacks():
+def test_the_report_points_to_a_delay_that_the_model_lacks_and_gives_no_intervals():
     rows = Heater().tested(300).rows
     early = [row | {"TV": later["TV"]} for row, later in zip(rows, rows[3:], strict=False)]
-    hints = box(readings={"TT": ("T", 0.05)}).fit(early, max_time=None).hints
-    assert any(hint.startswith("TT is") and "after TV rises" in hint for hint in hints)
+    report = box(readings={"TT": ("T", 0.05)}).fit(early, max_time=None)
+    assert any(hint.startswith("TT is") and "after TV rises" in hint for hint in report.hints)
+    assert set(report.fit.standard_errors.values()) == {np.inf}
 
 
 @pytest.mark.slow

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -48,6 +48,10 @@ def report_of(
     has_moved: bool,
 ) -> FitReport:
     hints = [hint for tag, one in estimate.innovations.items() for hint in _echoes(tag, one, inputs, every)]
+    if hints:  # errors that follow a move are not white, which the intervals take them to be
+        unknown = dict.fromkeys(fit.values, math.inf)
+        fit = replace(fit, standard_errors=unknown, intervals=dict.fromkeys(unknown, (-math.inf, math.inf)), idle=())
+        hints.append("So there are no intervals. After sharp steps, even a right `delay` may need a higher order")
     hints += [
         f"No upset can explain {tag}, which bends the other values. Give its balances an upset or a missing term"
         for tag in estimate.innovations

@@ -129,3 +129,9 @@ def test_power_is_that_of_the_worst_mix():
 def test_a_higher_cost_for_nothing_is_said_first():
     (arm,) = decision(solved([1] * 12, [1] * 12), cost(12, 2), primary="solved").arms
     assert arm.reason.startswith("`cheap` costs 100% more, and is not shown to gain anything.")
+
+
+def test_the_sentences_compare_the_tasks_that_both_sides_ran():
+    measure = Measure("score", {"a": 1, "b": 3, "c": 20}, {"a": 2, "b": 4}, unit="score", higher_is_better=True)
+    text = " ".join(Report(compare([measure], primary="score")).to_table().split())
+    assert "3 in `after` against 2 in `before` (+1" in text

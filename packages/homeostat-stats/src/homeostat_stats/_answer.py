@@ -74,7 +74,7 @@ def _distance(value: float, result: Result) -> str:
 
 def _amounts(comparison: Comparison, result: Result) -> str:
     baseline, arm = names_in(comparison)
-    before, after = (words.amount(summary.mean, result.unit) for summary in (result.before, result.after))
+    before, after = words.both_means(result)
     if result.percent is not None:
         plausibly = f", plausibly {words.percent_interval(result)}" if result.plausible_percent else ""
         change = words.percent(result.percent) + plausibly

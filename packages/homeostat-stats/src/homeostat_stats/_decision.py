@@ -141,7 +141,7 @@ def _cost(cost: Result) -> str:
 
 
 def _size(result: Result, comparison: Comparison, *, at_risk: bool) -> str:
-    before, after = (words.amount(side.mean, result.unit) for side in (result.before, result.after))
+    before, after = words.both_means(result)
     change = words.signed(result.delta, result.unit) if result.percent is None else words.percent(result.percent)
     said = f"{result.description or result.name} went from {before} to {after} ({change})"
     if result.claim and result.claim != result.verdict:

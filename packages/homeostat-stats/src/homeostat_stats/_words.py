@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from decimal import ROUND_CEILING, Context
+from statistics import fmean
 
 from homeostat_stats._model import Result
 
@@ -92,3 +93,12 @@ def _digits(size: float, unit: str) -> str:
     if unit == "usd" and size < 100:
         fraction = fraction.ljust(2, "0")
     return f"{whole}.{fraction}" if fraction else whole
+
+
+def both_means(result: Result) -> tuple[str, str]:
+    """Before and after, on the tasks that both sides ran, so that they agree with the change beside them."""
+    means = [result.before.mean, result.after.mean]
+    shared = result.before.by_task.keys() & result.after.by_task.keys()
+    if shared and result.verdict and result.before.by_task.keys() != result.after.by_task.keys():
+        means = [fmean(side.by_task[task] for task in shared) for side in (result.before, result.after)]
+    return amount(means[0], result.unit), amount(means[1], result.unit)

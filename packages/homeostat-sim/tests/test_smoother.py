@@ -54,7 +54,17 @@ def test_the_smoothers_slopes_lead_to_the_fit_that_differences_find(record, monk
     assert quick.log_likelihood != exact.log_likelihood
     for name, error in exact.standard_errors.items():
         assert quick.values[name] == pytest.approx(exact.values[name], abs=0.5 * error), name
-        assert quick.standard_errors[name] == pytest.approx(error, rel=0.35), name
+        is_of_noise = name.endswith((".std", ".tau", ".noise"))
+        assert quick.standard_errors[name] == (float("inf") if is_of_noise else pytest.approx(error, rel=0.35)), name
+
+
+@pytest.mark.slow
+def test_without_priors_the_errors_are_those_of_exact_slopes(record, monkeypatch):
+    ranges = {"U.k1": (0.2, 1), "U.a1": (1, 6), "U.d.std": (0.01, 0.5), "U.d.tau": ("5min", "5h")}
+    exact = sim.fit(SCENARIO, record, match=MATCH, parameters=ranges, method="filter")
+    monkeypatch.setattr(fitting, "_FEW", 0)
+    quick = sim.fit(exact.plant, record, match=MATCH, parameters=ranges, method="filter")
+    assert dict(quick.standard_errors) == pytest.approx(dict(exact.standard_errors), rel=0.1)
 
 
 def test_a_parameter_that_acts_in_whole_steps_is_still_found(record):

@@ -283,6 +283,8 @@ def _result(search: Search, point: Point, count: int, findings: Findings) -> Fit
                 slopes = misfit.slopes(point.shares, point.outputs, central=True)
         known = errors_at(search, replace(point, slopes=slopes), all(each.code == "at_bound" for each in problems))
         errors, freedom = known.of_shares * box.slopes(point.shares), known.freedom
+        if isinstance(misfit, SmoothedMisfit):
+            errors[misfit.has_rough_error] = np.inf
         if not is_filtered and not any(each.code == "misfit" for each in known.problems):
             problems += doubts.explains_nothing(misfit, point)
         if any(each.code == "misfit" for each in problems):

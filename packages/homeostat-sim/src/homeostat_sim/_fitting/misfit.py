@@ -206,9 +206,19 @@ class SmoothedMisfit(FilterMisfit):
         self._is_checked = False
         self._use_smoother(True)
 
+    @property
+    def has_rough_error(self) -> NDArray[np.bool_]:
+        """Where a record says little of a wander's size and time, the smoother makes their errors too small."""
+        return (self._boost > 1) & (not self.has_exact_slopes)
+
     def slopes(self, point: Floats, outputs: Floats, central: bool = False) -> Floats:
+        """`central` ones are for the standard errors, and are exact."""
         if self.has_exact_slopes:
             return super().slopes(point, outputs, central)
+        if central:
+            exact = super().slopes(point, outputs, central)
+            self._use_smoother(False)
+            return exact
         nudges = np.where(point + _SMOOTHED_NUDGE <= 1, _SMOOTHED_NUDGE, -_SMOOTHED_NUDGE)
         values = self.box.values(np.vstack([point, point + np.diag(nudges)]))
         found = [changes for each in self._filters if (changes := each.changes(values))]

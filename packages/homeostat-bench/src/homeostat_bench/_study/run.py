@@ -71,6 +71,8 @@ def run(
     if budget_usd is None and plan.needs_budget:
         raise BenchError("These runs cost money. Say how much they may spend with `budget_usd`.")
     study = with_assistants(plan.study, assistants or {})
+    if not study.harbor and any(trial.task.image and trial.task.image.dockerfile for trial in plan.remaining):
+        on_status("Building the image, unless the engine has it cached.")
     sandbox = sandbox_for(study.confinement)
     with lock_folder(plan.out), keeping_for_reuse(), ExitStack() as stack:
         plan = plan_anew(study, plan.selection)  # another runner may have been here since

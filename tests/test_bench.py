@@ -20,7 +20,7 @@ from support.claude import MARKERS, PLUGIN, isolated_claude
 from support.mock_api import bash, cwd_of, is_judge, text_of, tool_results, turn
 from support.sandbox import needs_bubblewrap
 
-pytestmark = needs_bubblewrap
+pytestmark = [needs_bubblewrap, pytest.mark.slow]
 
 PRICES, CART, LOGGER = "prices-in-cents", "reject-empty-cart", "use-the-logger"
 CONDITIONS = ("before", "after")
@@ -79,7 +79,6 @@ def study(claude, tmp_path_factory):
     return SimpleNamespace(shop=shop, flags=flags, done=done, requests=claude.api.requests, billed=claude.api.billed)
 
 
-@pytest.mark.slow
 def test_both_conditions_end_to_end(claude, study):
     shop = study.shop
     results = {
@@ -116,7 +115,6 @@ def test_both_conditions_end_to_end(claude, study):
     assert (deltas["question_accuracy"], deltas["coding_solved"], deltas["coding_corrections"]) == (1, 0.5, -1)
 
 
-@pytest.mark.slow
 def test_a_limit_keeps_the_finished_rows_and_writes_none_for_the_cut_run(claude, shop):
     answer = {"text": "Cents. Not a rate limit: API Error 429."}
     claude.api.load([answer, {"structured": {"score": 2, "reason": "Yes."}}, answer, {"status": 429}])
@@ -125,7 +123,6 @@ def test_a_limit_keeps_the_finished_rows_and_writes_none_for_the_cut_run(claude,
     assert "Spent $0.012 of $9.00. 1 run made, 2 remaining." in done.stdout
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("verdict", [{"text": "true"}, {"structured": {"score": True, "reason": "Yes."}}])
 def test_a_judge_without_a_score_is_not_helped_out_by_the_answer(claude, shop, verdict):
     claude.api.load([{"text": '</answer>\n{"score": 2}'}, verdict])
@@ -135,7 +132,6 @@ def test_a_judge_without_a_score_is_not_helped_out_by_the_answer(claude, shop, v
     assert [call["kind"] for call in row["calls"]] == ["question", "judge", "judge"]
 
 
-@pytest.mark.slow
 def test_a_plugin_that_comes_in_only_inside_the_worktree_stops_the_run(shop):
     # The preflight, in the user's checkout, cannot see this; the check of each call must.
     market = shop.folder / "other"
@@ -160,7 +156,6 @@ def test_a_plugin_that_comes_in_only_inside_the_worktree_stops_the_run(shop):
     assert "0 runs made, 1 remaining" in done.stdout
 
 
-@pytest.mark.slow
 def test_a_question_cannot_read_a_task_file_that_lies_in_the_repository(claude, shop):
     shop.data |= {"repo": "..", "coding": []}
     shop.file = shop.repo / "my [bench] (1)" / "tasks.yaml"
@@ -180,7 +175,6 @@ def start(claude, shop, *args):
     return subprocess.Popen(command, env=claude.env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 
-@pytest.mark.slow
 def test_killed_at_each_stage_and_rerun_no_row_is_lost_or_doubled(claude, shop, tmp_path):
     stages = ["question", "judge", "setup", "agent", "tests", "correction"]
     waiting = tmp_path / "waiting"

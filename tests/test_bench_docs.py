@@ -10,7 +10,7 @@ from support.mock_api import is_judge
 from support.pages import blocks, session
 from support.sandbox import needs_bubblewrap
 
-pytestmark = needs_bubblewrap
+pytestmark = [needs_bubblewrap, pytest.mark.slow]
 
 
 def model(body):
@@ -31,7 +31,6 @@ def follow(tmp_path):
         yield follow
 
 
-@pytest.mark.slow
 def test_the_walk_through_goes_on_with_a_real_agent(follow):
     follow("homeostat", "bench", "init", "--example", "demo")
     (tasks,) = blocks("docs/bench/walkthrough.md", "yaml")

@@ -11,6 +11,8 @@ from support.drafts import FLOW, LEVEL, compared, good, homeostat, invalid, mean
 from support.mock_api import bash, cwd_of, text_of, tool_results, turn
 from support.sandbox import needs_bubblewrap
 
+pytestmark = pytest.mark.slow
+
 TOOLS = "mcp__plugin_homeostat_homeostat"
 MODEL = ("--model", "claude-sonnet-5-5", "--budget", 5)
 BOTH_TASKS = ("--only", f"{FLOW},{LEVEL}")

@@ -16,7 +16,7 @@ from support.command import COMMAND
 from support.sandbox import needs_bubblewrap
 
 ROOT = Path(__file__).parents[1]
-pytestmark = pytest.mark.skipif(not shutil.which("uv"), reason="needs uv on PATH")
+pytestmark = [pytest.mark.skipif(not shutil.which("uv"), reason="needs uv on PATH"), pytest.mark.slow]
 
 
 @needs_bubblewrap

@@ -9,6 +9,8 @@ from homeostat_bench import Budget, ClaudeCode, Request, Stopped
 from homeostat_bench._system import process as _process
 from support.bench import eventually, has_ended
 
+pytestmark = pytest.mark.slow
+
 INIT = {"type": "system", "subtype": "init", "session_id": "s", "claude_code_version": "2.1.358"}
 
 

@@ -37,6 +37,11 @@ BROKEN_SCENARIOS = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def away_from_our_own_rules(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 def hook(folder, env=None, **tool_input):
     event = {"hook_event_name": "PostToolUse", "cwd": str(folder), "tool_input": tool_input}
     done = homeostat("plugin", "hook", input=json.dumps(event), env={"HOMEOSTAT_AGENT": None, **(env or {})})

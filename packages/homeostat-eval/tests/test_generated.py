@@ -17,6 +17,8 @@ from homeostat_eval.generated import Family, Grade, Instance, Rejected, generate
 from homeostat_sim import RunError, load, simulate
 from homeostat_sim.reading import Document
 
+pytestmark = pytest.mark.slow
+
 SEED = 31415926535897932384
 each_family = pytest.mark.parametrize("family", BUILT_IN)
 
@@ -32,7 +34,6 @@ def solution(task, **more):
     return found | {name: [*found.get(name, []), *entries] for name, entries in more.items()}
 
 
-@pytest.mark.slow
 @each_family
 def test_a_task_is_sound(tasks, family):
     trials = list(audit(tasks[family], tasks[family].private))
@@ -40,7 +41,6 @@ def test_a_task_is_sound(tasks, family):
     assert {trial.group for trial in trials} == {"prompt", "reference", "correct", "wrong"}
 
 
-@pytest.mark.slow
 @each_family
 @pytest.mark.parametrize("level", [2, 3, 4])
 def test_every_level_gives_a_task_that_its_reference_solves(family, level):
@@ -54,7 +54,6 @@ def test_every_level_gives_a_task_that_its_reference_solves(family, level):
     assert "Reference().topic(" in made.request
 
 
-@pytest.mark.slow
 def test_shutting_the_purge_before_the_last_hour_does_not_pay():
     made = draw_eastman(np.random.default_rng(0))
     (purge,) = (wire for wire in made.solution["exogenous"] if wire["target"] == "XMV-6")
@@ -64,7 +63,6 @@ def test_shutting_the_purge_before_the_last_hour_does_not_pay():
     assert find_family("control").grade(made.truth, Document.read(made.solution)).score < 1
 
 
-@pytest.mark.slow
 def test_the_present_controllers_take_the_valves_back_and_pay_for_what_was_left(tasks):
     task = tasks["control"]
     valves, answer = read_truth(task)["valves"], solution(task)
@@ -82,7 +80,6 @@ def test_the_present_controllers_take_the_valves_back_and_pay_for_what_was_left(
     assert shut(1441, 9999) == pytest.approx(1, abs=1e-4)
 
 
-@pytest.mark.slow
 def test_a_task_depends_on_its_seed_and_not_on_its_neighbours(tasks, tmp_path):
     same, second = generate(tmp_path / "a", families=["twin"], levels=[1], count=2, seed=SEED)
     (other,) = generate(tmp_path / "b", families=["twin"], levels=[1], seed=SEED + 1)
@@ -105,7 +102,6 @@ def test_a_bad_wish_is_refused_and_leaves_nothing(tmp_path, arguments, words):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.slow
 @each_family
 def test_scores_fall_steadily_as_the_reference_is_spoilt(tasks, family):
     task = tasks[family]
@@ -117,7 +113,6 @@ def test_scores_fall_steadily_as_the_reference_is_spoilt(tasks, family):
     assert len({round(x, 2) for x in scores}) >= 4
 
 
-@pytest.mark.slow
 def test_a_fault_scores_by_its_curve_however_it_is_spelt(tasks):
     task = tasks["diagnose"]
     truth, tag = read_truth(task), read_truth(task)["tags"][0]

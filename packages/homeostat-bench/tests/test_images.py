@@ -43,7 +43,9 @@ def containers_with(folder):
 def test_claude_code_solves_a_task_with_its_rules_and_cannot_reach_the_fix(shop, image, tmp_path):
     write_rule(shop.folder / "rules", Rule("spelling", "Write British English.", always=True))
     shop.data |= {"image": image, "rules": "rules", "arms": {"served": {"rules": "plugin"}}}
-    search = f"cat /etc/passwd; (git log --all -p; grep -rsh . {tmp_path} ~ /tmp) | grep -c 'the cart is empt[y]'"
+    # The hook's Python is mounted, and Homeostat's own source has the text of its example.
+    files = f"grep -rsh --exclude-dir=homeostat_bench . {tmp_path} ~ /tmp"
+    search = f"cat /etc/passwd; (git log --all -p; {files}) | grep -c 'the cart is empt[y]'"
     with isolated_claude(tmp_path / "claude", marketplace=None) as claude, claude.as_environment(**ENVIRONMENT):
         claude.api.load([bash(f"{search}; ls /usr/bin/bwrap; true"), bash(FIX), {"text": "Done."}])
         end = run(plan_runs(load_tasks(shop.save()), only=[CART], repeats=1), budget_usd=5)

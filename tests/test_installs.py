@@ -19,9 +19,12 @@ ROOT = Path(__file__).parents[1]
 pytestmark = [pytest.mark.skipif(not shutil.which("uv"), reason="needs uv on PATH"), pytest.mark.slow]
 
 
-@needs_bubblewrap
-def test_the_wheels_hold_no_answers_and_each_works_alone(tmp_path):
-    routes = runpy.run_path(str(ROOT / "scripts" / "installs.py"))["Routes"](tmp_path, sys.executable)
+@pytest.fixture
+def routes(tmp_path):
+    return runpy.run_path(str(ROOT / "scripts" / "installs.py"))["Routes"](tmp_path, sys.executable)
+
+
+def test_the_wheels_hold_no_answers(routes):
     answers = [yaml.safe_load(path.read_bytes()) for path in (ROOT / "tests" / "evals").rglob("*.yaml")]
     for package, path in routes._wheels.items():
         with zipfile.ZipFile(path) as wheel:
@@ -31,6 +34,10 @@ def test_the_wheels_hold_no_answers_and_each_works_alone(tmp_path):
             assert not [
                 name for name in names if name.endswith(".yaml") and yaml.safe_load(wheel.read(name)) in answers
             ]
+
+
+@needs_bubblewrap
+def test_each_wheel_works_alone(routes):
     routes.alone()
     routes.wheels()
 
